@@ -1,0 +1,12 @@
+/** Input past one of these is refused. Each is set well above real use. */
+export const limits = {
+  workflowFileBytes: 4_000_000,
+  yamlAliasExpansions: 10_000,
+  jsonDepth: 100,
+  /** Of a variable's JSON text. */
+  variableChars: 16_000_000,
+  messageChars: 16_000_000,
+  sessionFileBytes: 100_000_000,
+  sessionIdChars: 512,
+  pathChars: 1024,
+} as const;

@@ -1,0 +1,82 @@
+import type { JsonSchema } from "../spec/machine.js";
+
+/** A language model as the runtime calls it. Streaming is the only path: a whole answer is a stream of one piece. */
+export interface Model {
+  readonly id: string;
+  /** One attempt. Resolves only with a whole answer; rejects with a `ModelError`, or with the signal's reason. */
+  answer(request: ModelRequest, options: AnswerOptions): Promise<ModelAnswer>;
+}
+
+export interface AnswerOptions {
+  signal: AbortSignal;
+  onText?: (delta: string) => void;
+}
+
+/**
+ * `system`, `tools` and each message are immutable, and the same object comes back in later requests for as long as
+ * its content holds. A model may therefore keep what it derives from one in a `WeakMap`.
+ */
+export interface ModelRequest {
+  /** One system message in two parts: the first is the same in every state of a workflow. */
+  system: { stable: string; state: string };
+  /** Starts with a user message, answers every call, and puts no user message straight after a tool's. */
+  messages: readonly ModelMessage[];
+  tools: readonly ToolSpec[];
+  promptCache?: { enabled?: boolean; ttl?: "5m" | "1h" };
+  /** Who is asking. Never sent to a provider. */
+  asker: { sessionId: string; workflow: string; state: string; purpose: ModelPurpose };
+}
+
+/** `reply` is a reply-only call at a park. */
+export type ModelPurpose = "agent" | "reply" | "grader" | "summary" | "judge";
+
+export type ModelMessage =
+  | { role: "user"; text: string }
+  | { role: "assistant"; text: string; calls: readonly ToolCall[]; opaque?: Opaque }
+  | { role: "tool"; id: string; tool: string; text: string };
+
+/** JSON that a provider wants back unchanged, such as reasoning and signatures. Only the model that made it reads it. */
+export type Opaque = Record<string, unknown>;
+
+export interface ToolCall {
+  /** The runtime's own id: nine letters and digits, unique in the session. */
+  id: string;
+  name: string;
+  args: Record<string, unknown>;
+  /** Why the arguments could not be read. `args` is then empty. */
+  malformed?: string;
+  opaque?: Opaque;
+}
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  parameters: JsonSchema;
+}
+
+export interface ModelAnswer {
+  text: string;
+  /** Under the tools' real names, whatever they were called on the wire. */
+  calls: Omit<ToolCall, "id">[];
+  /** Set when the output limit, or a provider's filter, ended the answer early. */
+  cut?: true;
+  opaque?: Opaque;
+  /** Absent when the provider reported none. */
+  usage?: TokenUsage;
+}
+
+export interface TokenUsage {
+  /** Includes the tokens read from and written to the cache. */
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens: number;
+  cacheCreationTokens: number;
+}
+
+/** US dollars per million tokens. A cache price that is left out is the input price. */
+export interface Prices {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+}

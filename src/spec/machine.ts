@@ -1,0 +1,162 @@
+/** A workflow as the runtime reads it: checked, with every default filled in. */
+export interface Machine {
+  slug: string;
+  title?: string;
+  instructions?: string;
+  disabled: boolean;
+  settings: Settings;
+  budget: SessionBudget;
+  /** The workflow-wide lists. `tools.allow` is absent when the default tools apply. */
+  tools: { allow?: ToolEntry[]; forbid: ToolEntry[] };
+  skills: Lists<string>;
+  mounts: MountLists;
+  tests: TestSettings;
+  metadata?: unknown;
+  states: ReadonlyMap<string, State>;
+  triggers: ReadonlyMap<string, Trigger>;
+  /** Variable name to the one state that may write it. */
+  variableOwners: ReadonlyMap<string, string>;
+  /** Every variable that some guard reads. */
+  guardedVariables: ReadonlySet<string>;
+  /** The slugs of the workflows that a grant lets this one call. */
+  delegates: ReadonlySet<string>;
+  messagePathForTrigger(id: string): string | undefined;
+  connectionForTrigger(id: string): string | undefined;
+}
+
+export interface Settings {
+  model?: string;
+  fallbackModels: string[];
+  timeoutMs: number;
+  memoryLimitBytes: number;
+  maxPtcCalls: number;
+  maxResultChars: number;
+  promptCache: { enabled?: boolean; ttl?: "5m" | "1h" };
+}
+
+export interface SessionBudget {
+  maxModelCalls?: number;
+  maxTokens?: number;
+  maxCostUsd?: number;
+}
+
+export interface TestSettings {
+  maxConcurrency?: number;
+  caseTimeoutMs: number;
+  judge: { model?: string; modelOptions?: { temperature?: number; maxTokens?: number } };
+}
+
+export type StateType = "agent" | "human" | "grader" | "code";
+
+export interface State {
+  slug: string;
+  type: StateType;
+  title?: string;
+  summary?: string;
+  metadata?: unknown;
+  instructions?: string;
+  model?: string;
+  /** Empty in a terminal state. */
+  transitions: Transition[];
+  requires: string[];
+  locks: string[];
+  tools: Lists<ToolEntry>;
+  skills: Lists<string>;
+  mounts: MountLists;
+  budget: { maxTurns?: number; timeoutMs?: number; maxParks?: number };
+  onError?: string;
+  /** A code state's script, relative to the workflow's folder. */
+  script?: string;
+  evidence: string[];
+  /** Empty when anyone may decide. */
+  approvers: string[];
+  /** Where a human state goes when nobody has decided in time. */
+  timeout?: { afterMs: number; to: string };
+  before: Hook[];
+  after: Hook[];
+}
+
+export interface Transition {
+  to: string;
+  description?: string;
+  type?: "approve" | "reject" | "refine" | "none";
+}
+
+export interface Hook {
+  /** Relative to the workflow's folder. */
+  script: string;
+  maxIterations: number;
+}
+
+export interface Lists<Entry> {
+  allow: Entry[];
+  forbid: Entry[];
+}
+
+/** A grant or a denial. One with neither `args` nor `paths` is bare: it covers every call of the tool. */
+export interface ToolEntry {
+  tool: string;
+  args?: Record<string, string[]>;
+  paths?: string[];
+  connection?: string;
+  source?: string;
+  /** The dotted path of the entry in workflow.yaml. */
+  field: string;
+}
+
+export interface MountLists {
+  allow: { mount: string; access?: "read" | "read_write" }[];
+  forbid: string[];
+}
+
+export interface Trigger {
+  id: string;
+  /** The state that declares it. */
+  entry: string;
+  description?: string;
+  session?: string;
+  message?: string;
+  connection?: string;
+  schedule?: string;
+  timezone?: string;
+  requires: SignatureEntry[];
+  returns: SignatureEntry[];
+  /** The declaration as written, with the keys that only a host reads. */
+  declaration: Record<string, unknown>;
+}
+
+export type SignatureType =
+  "string" | "integer" | "number" | "boolean" | "date" | "date-time" | "object" | "array" | "file";
+
+export interface SignatureEntry {
+  name: string;
+  type?: SignatureType;
+  description?: string;
+  format?: "email" | "url" | "phone";
+  pattern?: string;
+  minLength?: number;
+  maxLength?: number;
+  enum?: string[];
+  content?: "text" | "markdown" | "html";
+  minimum?: number | string;
+  maximum?: number | string;
+  minItems?: number;
+  maxItems?: number;
+  accept?: string[];
+  maxSize?: number | string;
+}
+
+export type JsonSchema = Record<string, unknown>;
+
+/** Everything authored that decides how a workflow runs. */
+export interface Definition {
+  machine: Machine;
+  /** WORKFLOW.md without its comments. */
+  prose?: string;
+  /** The source of each script and hook, by its path in the workflow's folder. */
+  scripts: ReadonlyMap<string, string>;
+  /** The definition of each of `machine.delegates`. */
+  children: ReadonlyMap<string, Definition>;
+  /** All of the above as JSON, less any metadata, and the SHA-256 of those bytes in hex. */
+  snapshot: { hash: string; bytes: Uint8Array };
+}

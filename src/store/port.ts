@@ -1,0 +1,119 @@
+/**
+ * Where sessions live. A session is an append-only log of JSON records, the blobs that they refer to, and a small
+ * head for finding it. The store does not read the records. Any string in them comes back unchanged.
+ */
+export interface SessionStore {
+  /**
+   * Waits, first in first out and across processes, for the sole right to write a session, which need not exist yet.
+   * A holder that has died, or stalled past its lease, loses the right. Rejects with the signal's reason.
+   */
+  claim(sessionId: string, options?: { signal?: AbortSignal }): Promise<Claim>;
+  /** Asks the current holder, in whichever process, to stop. Does nothing when there is none. */
+  requestCancel(sessionId: string): Promise<void>;
+  head(sessionId: string): Promise<SessionHead | undefined>;
+  /** The records from index `from` on; none for an unknown session. */
+  read(sessionId: string, from?: number): Promise<unknown[]>;
+  readBlob(hash: string): Promise<Uint8Array | undefined>;
+  list(query: SessionQuery): Promise<{ heads: SessionHead[]; next?: string }>;
+  /** Stores a firing to be run later. Does nothing if one with the same `id` is still waiting. */
+  enqueue(firing: QueuedFiring, blobs: readonly Blob[]): Promise<void>;
+  /** How many firings are waiting, in all sessions. */
+  queueLength(): Promise<number>;
+  /** The sessions that are `running` or have a firing waiting, and that no live process holds or waits for. */
+  abandoned(): Promise<string[]>;
+  /** Calls back soon after each append to the session, by any process. Returns the function that stops it. */
+  watch(sessionId: string, onAppend: () => void): () => void;
+  /** Small named values that a host keeps beside the sessions, such as token hashes. */
+  readonly values: ValueStore;
+  close(): Promise<void>;
+}
+
+export interface Claim {
+  /** The session as it stood when the claim was granted; `length` counts its records. */
+  readonly stored: { uid: string; length: number } | undefined;
+  /** The firings queued before the claim was asked for and still waiting when it was granted, oldest first. */
+  readonly queued: readonly QueuedFiring[];
+  /** Sets the one listener, which is called at once if either has already happened. */
+  onInterrupt(listener: (cause: "cancel" | "lost") => void): void;
+  /**
+   * Stores the commit whole or not at all, and resolves once it would survive a power loss. Rejects with
+   * `ClaimLostError` when another holder has taken over. The caller awaits one append before it starts the next.
+   */
+  append(commit: Commit): Promise<void>;
+  /** Deletes the session, its queued firings and the blobs that nothing else refers to. The claim is still held. */
+  erase(): Promise<void>;
+  /** Never rejects, and does nothing the second time. */
+  release(): Promise<void>;
+}
+
+export interface Commit {
+  /** May be empty, when only `dequeue` is wanted. */
+  records: readonly unknown[];
+  /** Given with a session's first records, and whenever it has changed. */
+  head?: SessionHead;
+  /** The blobs that the session refers to from now on. */
+  blobs?: readonly Blob[];
+  /** The id of a queued firing that this commit takes off the queue. */
+  dequeue?: string;
+  /** Releases the claim in the same transaction. */
+  release?: boolean;
+}
+
+/** Bytes named by their SHA-256 in hex, and stored once. `bytes` is left out for a blob that the store already has. */
+export interface Blob {
+  hash: string;
+  bytes?: Uint8Array;
+}
+
+export interface QueuedFiring {
+  id: string;
+  sessionId: string;
+  /** JSON. */
+  body: unknown;
+}
+
+export type SessionStatus = "running" | "awaiting_decision" | "awaiting_input" | "completed" | "failed" | "rejected";
+
+export interface SessionHead {
+  /** Well-formed text with no control characters. */
+  sessionId: string;
+  /** Tells a session from an earlier, deleted one of the same id. */
+  uid: string;
+  workflow: string;
+  status: SessionStatus;
+  state: string;
+  title?: string;
+  parentSessionId?: string;
+  /** Who started it, when the host said. */
+  principal?: string;
+  createdAt: number;
+  updatedAt: number;
+  /** Set while the session waits at a human state of its own: who may decide, or nobody in particular if empty. */
+  approvers?: string[];
+  /** When a timed wait or a human state's timeout is due. */
+  wakeAt?: number;
+}
+
+export interface SessionQuery {
+  workflow?: string;
+  statuses?: readonly SessionStatus[];
+  principal?: string;
+  /** `null` for top-level sessions only. */
+  parentSessionId?: string | null;
+  /** Only sessions at a human state of their own: any, or those that this person may decide. */
+  decidableBy?: string | true;
+  dueBy?: number;
+  updatedBefore?: number;
+  /** `newest` by creation, the default; `waiting` by least recent update; `due` by earliest `wakeAt`. */
+  order?: "newest" | "waiting" | "due";
+  limit: number;
+  /** The `next` of the page before. */
+  cursor?: string;
+}
+
+export interface ValueStore {
+  get(space: string, key: string): Promise<string | undefined>;
+  entries(space: string): Promise<[key: string, value: string][]>;
+  /** Durably sets the value, or with `undefined` removes it, only if it is now `expected`. Says whether it did. */
+  swap(space: string, key: string, expected: string | undefined, value: string | undefined): Promise<boolean>;
+}
