@@ -1,0 +1,23 @@
+import { ArchmaxError } from "../errors.js";
+
+/** The session store could not do what was asked, and changed nothing. */
+export class StoreError extends ArchmaxError {
+  override readonly name: string = "StoreError";
+}
+
+/** The store is damaged, of a newer format, or not a session store at all. Trying again will not help. */
+export class StoreFormatError extends StoreError {
+  override readonly name = "StoreFormatError";
+}
+
+/** The right to write a session has been given up, or has passed to another holder. */
+export class ClaimLostError extends ArchmaxError {
+  override readonly name = "ClaimLostError";
+
+  constructor(sessionId: string) {
+    super(
+      `This process no longer holds session '${sessionId}', so its last step was not stored. ` +
+        "That happens when a process stalls and another takes over. Read the session to see where it stands.",
+    );
+  }
+}

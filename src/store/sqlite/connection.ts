@@ -1,0 +1,151 @@
+import { closeSync, fsyncSync, mkdirSync, openSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import Sqlite from "better-sqlite3";
+import { StoreFormatError } from "../errors.js";
+import { codeOf, damaged } from "./failures.js";
+import { applicationId, formatVersion, schema } from "./schema.js";
+
+/** How long SQLite itself waits for a lock. It blocks the event loop meanwhile, so longer waits are timers. */
+const blockingWaitMs = 3;
+
+/** An open store of the right format. Each statement is prepared once, when it is first used. */
+export class Connection {
+  readonly location: string;
+  readonly #sqlite: Sqlite.Database;
+  readonly #statements = new Map<string, Sqlite.Statement>();
+  #durable = true;
+
+  constructor(sqlite: Sqlite.Database, location: string) {
+    this.#sqlite = sqlite;
+    this.location = location;
+  }
+
+  /** Returns how many rows changed. */
+  run(sql: string, ...parameters: unknown[]): number {
+    return this.#prepare(sql).run(...parameters).changes;
+  }
+
+  /** Returns the new row's key. */
+  insert(sql: string, ...parameters: unknown[]): number {
+    return Number(this.#prepare(sql).run(...parameters).lastInsertRowid);
+  }
+
+  get<Row>(sql: string, ...parameters: unknown[]): Row | undefined {
+    return this.#prepare(sql).get(...parameters) as Row | undefined;
+  }
+
+  all<Row>(sql: string, ...parameters: unknown[]): Row[] {
+    return this.#prepare(sql).all(...parameters) as Row[];
+  }
+
+  /** A transaction that is not `durable` skips the fsync: it survives a crash of the process, but not of the machine. */
+  transaction<Result>(durable: boolean, work: () => Result): Result {
+    if (durable !== this.#durable) {
+      this.#sqlite.exec(durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
+      this.#durable = durable;
+    }
+    this.run("BEGIN IMMEDIATE");
+    try {
+      const result = work();
+      this.run("COMMIT");
+      return result;
+    } finally {
+      if (this.#sqlite.inTransaction) this.run("ROLLBACK");
+    }
+  }
+
+  close(): void {
+    this.#sqlite.close();
+  }
+
+  #prepare(sql: string): Sqlite.Statement {
+    let statement = this.#statements.get(sql);
+    if (!statement) {
+      statement = this.#sqlite.prepare(sql);
+      this.#statements.set(sql, statement);
+    }
+    return statement;
+  }
+}
+
+export function connectToMemory(location: string): Connection {
+  return new Connection(new Sqlite(":memory:").exec(schema), location);
+}
+
+/** Gives nothing if there is no store yet and `create` is false. Nothing is written before the format is known. */
+export function connectToFile(file: string, location: string, create: boolean): Connection | undefined {
+  if (!statSync(file, { throwIfNoEntry: false })) {
+    if (!create) return undefined;
+    createFiles(file);
+  }
+  const sqlite = new Sqlite(file, { timeout: blockingWaitMs, fileMustExist: true });
+  try {
+    const blank = isBlank(sqlite, location);
+    if (blank && !create) {
+      sqlite.close();
+      return undefined;
+    }
+    // Small pages waste the least room around a step's records. A short WAL is soon reused, and an fsync is cheaper
+    // when the file has not grown; its size limit gives back what a large blob took. macOS needs `fullfsync` to flush.
+    sqlite.exec(`
+      PRAGMA page_size = 1024;
+      PRAGMA journal_mode = WAL;
+      PRAGMA synchronous = FULL;
+      PRAGMA fullfsync = ON;
+      PRAGMA wal_autocheckpoint = 500;
+      PRAGMA journal_size_limit = 8000000;
+    `);
+    const connection = new Connection(sqlite, location);
+    // Another process may have got there first, so look again under the lock.
+    if (blank) connection.transaction(true, () => isBlank(sqlite, location) && sqlite.exec(schema));
+    return connection;
+  } catch (error) {
+    sqlite.close();
+    throw error;
+  }
+}
+
+/** Whether the database has nothing in it yet. Throws unless it is that, or a store that this version can use. */
+function isBlank(sqlite: Sqlite.Database, location: string): boolean {
+  const { application, version, objects } = sqlite
+    .prepare(
+      `SELECT application_id AS application, user_version AS version, (SELECT count(*) FROM sqlite_schema) AS objects
+       FROM pragma_application_id, pragma_user_version`,
+    )
+    .get() as { application: number; version: number; objects: number };
+  if (application === 0 && version === 0 && objects === 0) return true;
+  if (application !== applicationId || version < 1) throw damaged(location, "it is another program's database");
+  if (version > formatVersion) {
+    throw new StoreFormatError(
+      `The session store ${location} has format ${version}, which is newer than the format ${formatVersion} ` +
+        "that this version reads. Upgrade archmax-runtime to use it.",
+    );
+  }
+  return false;
+}
+
+function createFiles(file: string): void {
+  const directory = dirname(file);
+  const created = mkdirSync(directory, { recursive: true, mode: 0o700 });
+  // Only the store's own files are named, in case the folder holds others.
+  writeIfAbsent(join(directory, ".gitignore"), `/.gitignore\n/${basename(file)}*\n/owners/\n`);
+  // SQLite gives the WAL the same mode.
+  writeIfAbsent(file, "");
+  // SQLite syncs the folder, but not the folder's own entry in its parent. Windows has no way to.
+  if (created && process.platform !== "win32") {
+    const parent = openSync(dirname(directory), "r");
+    try {
+      fsyncSync(parent);
+    } finally {
+      closeSync(parent);
+    }
+  }
+}
+
+function writeIfAbsent(file: string, text: string): void {
+  try {
+    writeFileSync(file, text, { flag: "wx", mode: 0o600 });
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+  }
+}

@@ -1,0 +1,43 @@
+import type { Blob, QueuedFiring } from "../port.js";
+import { dropBlobs, referToBlobs } from "./blobs.js";
+import type { Connection } from "./connection.js";
+import { decode, encode } from "./schema.js";
+
+export function enqueue(connection: Connection, firing: QueuedFiring, blobs: readonly Blob[]): void {
+  const id = encode(firing.id);
+  if (connection.get("SELECT 1 FROM firings WHERE id = ?", id)) return;
+  const body = JSON.stringify(firing.body ?? null);
+  const number = connection.insert("INSERT INTO firings VALUES (NULL, ?, ?, ?)", id, encode(firing.sessionId), body);
+  referToBlobs(connection, -number, blobs);
+}
+
+/** Takes one of the session's firings off the queue, or with no id all of them. */
+export function dequeue(connection: Connection, sessionId: string, id?: string): void {
+  const session = encode(sessionId);
+  const removed: { number: number }[] =
+    id === undefined
+      ? connection.all("DELETE FROM firings WHERE session = ? RETURNING number", session)
+      : connection.all("DELETE FROM firings WHERE id = ? AND session = ? RETURNING number", encode(id), session);
+  for (const { number } of removed) dropBlobs(connection, -number);
+}
+
+export function countFirings(connection: Connection): number | undefined {
+  return connection.get<{ count: number }>("SELECT count(*) AS count FROM firings")?.count;
+}
+
+/** The number of the session's newest waiting firing, or 0. Any firing queued later has a higher one. */
+export function newestFiring(connection: Connection, sessionId: string): number {
+  const sql = "SELECT number FROM firings WHERE session = ? ORDER BY number DESC LIMIT 1";
+  return connection.get<{ number: number }>(sql, encode(sessionId))?.number ?? 0;
+}
+
+export function firingsUpTo(connection: Connection, sessionId: string, number: number): QueuedFiring[] {
+  if (number === 0) return [];
+  return connection
+    .all<{ id: string; body: string }>(
+      "SELECT id, body FROM firings WHERE session = ? AND number <= ? ORDER BY number",
+      encode(sessionId),
+      number,
+    )
+    .map((row) => ({ id: decode(row.id), sessionId, body: JSON.parse(row.body) }));
+}

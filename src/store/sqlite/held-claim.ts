@@ -1,0 +1,143 @@
+import { ClaimLostError, StoreError } from "../errors.js";
+import type { Claim, Commit, QueuedFiring, SessionHead } from "../port.js";
+import { dropBlobs, referToBlobs } from "./blobs.js";
+import type { Connection } from "./connection.js";
+import type { Database } from "./database.js";
+import { dequeue, firingsUpTo } from "./firings.js";
+import { deleteHead, findSession, type HeadRow, insertHead, rowOf, updateHead } from "./heads.js";
+import { appendRecords, deleteRecords, lengthOf } from "./log.js";
+import { notify } from "./poll.js";
+import { frontTicket, removeTicket } from "./tickets.js";
+
+/** What a claim needs from the line that granted it. */
+export interface Grant {
+  database: Database;
+  sessionId: string;
+  owner: string;
+  serial: number;
+  /** The number of the newest firing that was waiting when the claim was asked for. */
+  newestFiring: number;
+  onAppend(): void;
+  /** The ticket is no longer in the store. */
+  onRemoved(): void;
+  /** Takes the ticket out of the store. Never rejects. */
+  leave(): Promise<void>;
+}
+
+/** Nobody else writes the session while it is held, so an append need not read any of this again. */
+interface Session {
+  key: number;
+  length: number;
+  row: HeadRow;
+}
+
+type Cause = "cancel" | "lost";
+
+export class HeldClaim implements Claim {
+  readonly stored: Claim["stored"];
+  readonly queued: readonly QueuedFiring[];
+  readonly #grant: Grant;
+  #session: Session | undefined;
+  #listener: ((cause: Cause) => void) | undefined;
+  #cause: Cause | undefined;
+  #cancels = 0;
+  #ended = false;
+
+  /** Reads the session in the transaction that grants the claim. */
+  constructor(connection: Connection, grant: Grant) {
+    this.#grant = grant;
+    this.queued = firingsUpTo(connection, grant.sessionId, grant.newestFiring);
+    const found = findSession(connection, grant.sessionId);
+    if (!found) return;
+    const head: SessionHead = JSON.parse(found.head);
+    const length = lengthOf(connection, found.key);
+    this.#session = { key: found.key, length, row: rowOf(head) };
+    this.stored = { uid: head.uid, length };
+  }
+
+  onInterrupt(listener: (cause: Cause) => void): void {
+    this.#listener = listener;
+    if (this.#cause) listener(this.#cause);
+  }
+
+  async append(commit: Commit): Promise<void> {
+    const { sessionId, owner, serial } = this.#grant;
+    const count = commit.records.length;
+    const records = JSON.stringify(commit.records);
+    const row = commit.head && rowOf(commit.head);
+    await this.#write((connection) => {
+      const session = row ? this.#saveHead(connection, row) : this.#session;
+      if (!session && (count > 0 || commit.blobs?.length)) {
+        throw new StoreError(`Session '${sessionId}' is not stored yet, so this commit must come with its head.`);
+      }
+      if (session && count > 0) appendRecords(connection, session.key, session.length + count, records);
+      // Before the dequeue, so that a firing's blobs pass to the session and are not deleted on the way.
+      if (session && commit.blobs) referToBlobs(connection, session.key, commit.blobs);
+      if (commit.dequeue !== undefined) dequeue(connection, sessionId, commit.dequeue);
+      if (commit.release) removeTicket(connection, sessionId, owner, serial);
+      return session && { key: session.key, length: session.length + count, row: session.row };
+    });
+    if (commit.release) {
+      this.#ended = true;
+      this.#grant.onRemoved();
+    }
+    this.#grant.onAppend();
+  }
+
+  erase(): Promise<void> {
+    return this.#write((connection) => {
+      dequeue(connection, this.#grant.sessionId);
+      if (!this.#session) return undefined;
+      deleteRecords(connection, this.#session.key);
+      dropBlobs(connection, this.#session.key);
+      deleteHead(connection, this.#session.key);
+      return undefined;
+    });
+  }
+
+  async release(): Promise<void> {
+    if (this.#ended) return;
+    this.#ended = true;
+    await this.#grant.leave();
+  }
+
+  /** Takes note of the count of cancel requests on the ticket. */
+  sawCancels(cancels: number): void {
+    if (this.#ended || cancels <= this.#cancels) return;
+    this.#cancels = cancels;
+    this.#interrupt("cancel");
+  }
+
+  lose(): void {
+    this.#grant.onRemoved();
+    if (this.#ended) return;
+    this.#ended = true;
+    this.#interrupt("lost");
+  }
+
+  #interrupt(cause: Cause): void {
+    this.#cause = cause;
+    notify(() => this.#listener?.(cause));
+  }
+
+  /** Runs `work` behind the fence, and keeps the session that it returns once that is stored. */
+  async #write(work: (connection: Connection) => Session | undefined): Promise<void> {
+    const { database, sessionId, owner, serial } = this.#grant;
+    if (this.#ended) throw new ClaimLostError(sessionId);
+    const outcome = await database.write("durable", (connection) => {
+      const front = frontTicket(connection, sessionId);
+      return front?.owner === owner && front.serial === serial ? work(connection) : "lost";
+    });
+    if (outcome === "lost") {
+      this.lose();
+      throw new ClaimLostError(sessionId);
+    }
+    this.#session = outcome;
+  }
+
+  #saveHead(connection: Connection, row: HeadRow): Session {
+    if (!this.#session) return { key: insertHead(connection, this.#grant.sessionId, row), length: 0, row };
+    updateHead(connection, this.#session.key, this.#session.row, row);
+    return { ...this.#session, row };
+  }
+}

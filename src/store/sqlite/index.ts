@@ -1,0 +1,79 @@
+import { resolve } from "node:path";
+import { ConfigurationError, InvalidInputError } from "../../errors.js";
+import type { SessionHead, SessionStore } from "../port.js";
+import { readBlob } from "./blobs.js";
+import { Claims } from "./claims.js";
+import { Database } from "./database.js";
+import { countFirings, enqueue } from "./firings.js";
+import { findSession } from "./heads.js";
+import { listSessions } from "./list-sessions.js";
+import { readRecords } from "./log.js";
+import { namedValues } from "./named-values.js";
+import { Owner } from "./owner.js";
+import { Poll } from "./poll.js";
+import { Watchers } from "./watchers.js";
+
+const defaultLeaseMs = 30_000;
+/** The longest delay that a timer takes. */
+const longestLeaseMs = 2 ** 31 - 1;
+
+export type SqliteStoreOptions =
+  | {
+      /** The store's folder, on a local disk. The first write creates it. Any number of processes may share it. */
+      directory: string;
+      /** How long this process may stall before another may take over its sessions. 30 seconds by default. */
+      leaseMs?: number;
+    }
+  | {
+      /** Keeps the sessions in this process only, until the store is closed. */
+      memory: true;
+    };
+
+/** Opens the embedded store. Nothing is read or created until it is used. */
+export function openSqliteStore(options: SqliteStoreOptions): SessionStore {
+  const onDisk = "directory" in options ? options : undefined;
+  const directory = onDisk && resolve(onDisk.directory);
+  const leaseMs = onDisk?.leaseMs ?? defaultLeaseMs;
+  if (!(leaseMs > 0 && leaseMs <= longestLeaseMs)) {
+    throw new ConfigurationError(`The store's leaseMs must be from 1 to ${longestLeaseMs}, not ${leaseMs}.`);
+  }
+  const database = new Database(directory);
+  const owner = new Owner(directory, leaseMs);
+  const poll = new Poll(database);
+  const watchers = new Watchers(database, poll);
+  const claims = new Claims(database, owner, poll, (sessionId) => watchers.appended(sessionId));
+  let closing: Promise<void> | undefined;
+
+  async function close(): Promise<void> {
+    // Writes that were already asked for finish first, while their claims still stand.
+    await database.close();
+    claims.close();
+    watchers.close();
+    poll.stop();
+    owner.close();
+  }
+
+  return {
+    claim: (sessionId, claimOptions) => claims.claim(sessionId, claimOptions?.signal),
+    requestCancel: (sessionId) => claims.requestCancel(sessionId),
+    head: (sessionId) =>
+      database.read((connection): SessionHead | undefined => {
+        const session = findSession(connection, sessionId);
+        return session && JSON.parse(session.head);
+      }),
+    async read(sessionId, from = 0) {
+      if (!Number.isSafeInteger(from) || from < 0) {
+        throw new InvalidInputError(`A position in a session must be a whole number from 0 up, not ${from}.`);
+      }
+      return (await database.read((connection) => readRecords(connection, sessionId, from))) ?? [];
+    },
+    readBlob: (hash) => database.read((connection) => readBlob(connection, hash)),
+    list: (query) => listSessions(database, query),
+    enqueue: (firing, blobs) => database.write("durable", (connection) => enqueue(connection, firing, blobs)),
+    queueLength: async () => (await database.read(countFirings)) ?? 0,
+    abandoned: () => claims.abandoned(),
+    watch: (sessionId, onAppend) => watchers.watch(sessionId, onAppend),
+    values: namedValues(database),
+    close: () => (closing ??= close()),
+  };
+}

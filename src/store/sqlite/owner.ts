@@ -1,0 +1,104 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync, rmSync, statSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import Sqlite from "better-sqlite3";
+
+/**
+ * This handle on the store, as other processes see it: an empty file in `owners/`. The handle keeps an operating
+ * system lock on the file, which ends with the process however it dies, whatever becomes of its pid. The file's
+ * modification time is when the lease runs out, so renewing it needs neither the database's lock nor room on the disk.
+ */
+export class Owner {
+  readonly id = randomUUID();
+  readonly #folder: string | undefined;
+  readonly #leaseMs: number;
+  #lock: Sqlite.Database | undefined;
+  #heartbeat: NodeJS.Timeout | undefined;
+  #renewedAt = 0;
+
+  /** With no directory the store is in memory, where there is no other owner to tell. */
+  constructor(directory: string | undefined, leaseMs: number) {
+    this.#folder = directory && join(directory, "owners");
+    this.#leaseMs = leaseMs;
+  }
+
+  /**
+   * Makes sure that others see this owner as live. The first time, it clears away dead owners' files and returns true.
+   * Call it under the database's write lock, so that nobody clears away a file that is made but not yet locked.
+   */
+  announce(): boolean {
+    if (!this.#folder) return false;
+    const file = join(this.#folder, this.id);
+    if (this.#lock) {
+      if (Date.now() - this.#renewedAt > this.#leaseMs / 2) this.#renew(file);
+      return false;
+    }
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    for (const name of readdirSync(this.#folder)) {
+      if (isUnlocked(join(this.#folder, name))) remove(join(this.#folder, name));
+    }
+    const lock = new Sqlite(file);
+    try {
+      this.#lock = lock.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+    } catch (error) {
+      lock.close();
+      throw error;
+    }
+    this.#renew(file);
+    this.#heartbeat = setInterval(() => this.#renew(file), this.#leaseMs / 4).unref();
+    return true;
+  }
+
+  /** Whether another owner is running and within its lease. */
+  sees(other: string): boolean {
+    if (!this.#folder) return false;
+    const file = join(this.#folder, other);
+    const leaseEnd = statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    return leaseEnd > Date.now() && !isUnlocked(file);
+  }
+
+  /** Whether another owner has closed or been cleared away. One that has only stalled may come back. */
+  isGone(other: string): boolean {
+    return !this.#folder || !statSync(join(this.#folder, other), { throwIfNoEntry: false });
+  }
+
+  close(): void {
+    if (!this.#lock) return;
+    clearInterval(this.#heartbeat);
+    this.#lock.close();
+    remove(this.#lock.name);
+  }
+
+  #renew(file: string): void {
+    const now = Date.now();
+    const leaseEnd = new Date(now + this.#leaseMs);
+    try {
+      utimesSync(file, leaseEnd, leaseEnd);
+      this.#renewedAt = now;
+    } catch {
+      // The next beat tries again. If none succeeds the lease runs out, and the fence keeps the sessions safe.
+    }
+  }
+}
+
+/** True only on proof. A file that cannot be probed counts as locked, and its lease decides. */
+function isUnlocked(file: string): boolean {
+  let probe: Sqlite.Database | undefined;
+  try {
+    probe = new Sqlite(file, { readonly: true, timeout: 0 });
+    probe.exec("PRAGMA schema_version");
+    return true;
+  } catch {
+    return false;
+  } finally {
+    probe?.close();
+  }
+}
+
+function remove(file: string): void {
+  try {
+    rmSync(file);
+  } catch {
+    // Someone else removed it, or on Windows is probing it. An unlocked file means a dead owner all the same.
+  }
+}

@@ -1,0 +1,83 @@
+export const formatVersion = 1;
+
+/** "amax" in ASCII. Tells a session store from any other SQLite database. */
+export const applicationId = 0x616d6178;
+
+/**
+ * Every TEXT column that holds a caller's string holds it as JSON, because SQLite's text is UTF-8, which has no room
+ * for half a character. A commit costs by the pages that it touches, so the tables that each step writes have no index.
+ */
+export const schema = `
+  PRAGMA application_id = ${applicationId};
+  PRAGMA user_version = ${formatVersion};
+
+  CREATE TABLE sessions (
+    key INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    workflow TEXT NOT NULL,
+    status TEXT NOT NULL,
+    principal TEXT,
+    parent TEXT,
+    created INTEGER NOT NULL,
+    updated INTEGER NOT NULL,
+    wake INTEGER,
+    head TEXT NOT NULL
+  );
+  -- The columns after the key let a search pass over a session without fetching its row.
+  CREATE INDEX sessions_by_created ON sessions (status, created, key, workflow, principal, parent);
+  CREATE INDEX sessions_by_updated ON sessions (status, updated, key, workflow, principal, parent);
+  CREATE INDEX sessions_by_workflow ON sessions (workflow, created);
+  CREATE INDEX sessions_by_principal ON sessions (principal, created) WHERE principal IS NOT NULL;
+  CREATE INDEX sessions_by_parent ON sessions (parent, created) WHERE parent IS NOT NULL;
+  CREATE INDEX sessions_by_wake ON sessions (wake) WHERE wake IS NOT NULL;
+
+  CREATE TABLE inboxes (
+    key INTEGER NOT NULL,
+    inbox TEXT NOT NULL,
+    created INTEGER NOT NULL,
+    updated INTEGER NOT NULL,
+    PRIMARY KEY (key, inbox)
+  ) WITHOUT ROWID;
+  CREATE INDEX inboxes_by_created ON inboxes (inbox, created, key);
+  CREATE INDEX inboxes_by_updated ON inboxes (inbox, updated, key);
+
+  -- One row a commit. The address is (session key << 32) | the session's length after the commit.
+  CREATE TABLE log (address INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, records TEXT NOT NULL);
+
+  CREATE TABLE blobs (key INTEGER PRIMARY KEY, hash TEXT NOT NULL UNIQUE, checksum INTEGER NOT NULL, bytes BLOB NOT NULL);
+  -- The referrer is a session's key, or a firing's number negated.
+  CREATE TABLE blob_references (referrer INTEGER, blob INTEGER, PRIMARY KEY (referrer, blob)) WITHOUT ROWID;
+  CREATE INDEX blob_references_by_blob ON blob_references (blob);
+
+  CREATE TABLE firings (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    session TEXT NOT NULL,
+    body TEXT NOT NULL
+  );
+  CREATE INDEX firings_by_session ON firings (session);
+
+  -- Owner and serial together are never used twice, which makes them the fence.
+  CREATE TABLE tickets (
+    session TEXT,
+    place INTEGER,
+    owner TEXT NOT NULL,
+    serial INTEGER NOT NULL,
+    cancels INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (session, place)
+  ) WITHOUT ROWID;
+
+  CREATE TABLE named_values (space TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (space, key)) WITHOUT ROWID;
+`;
+
+export function encode(text: string): string {
+  return JSON.stringify(text);
+}
+
+export function encodeOptional(text: string | undefined): string | null {
+  return text === undefined ? null : encode(text);
+}
+
+export function decode(column: string): string {
+  return JSON.parse(column);
+}
