@@ -44,7 +44,7 @@ function parseArguments(tool: string, schema: z.ZodMiniObject, args: Record<stri
   for (const [name, value] of Object.entries(args)) {
     if (!Object.hasOwn(schema.shape, name)) {
       problems.push(`unknown argument '${name}' (it takes ${quoted(Object.keys(schema.shape)) || "none"})`);
-    } else if (value !== null || schema.shape[name]._zod.optin === undefined) {
+    } else if (value !== null || schema.shape[name]?._zod.optin === undefined) {
       // Many models fill the optional arguments that they do not use with null.
       given[name] = value;
     }
