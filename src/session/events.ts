@@ -1,0 +1,181 @@
+import { madeCall } from "./fold-calls.js";
+import { usageOf } from "./fold-usage.js";
+import type { NoteKind } from "./history.js";
+import type { Pending } from "./park.js";
+import type {
+  CallEntry,
+  CallOrigin,
+  Disposition,
+  Ending,
+  HookEntry,
+  MoveEntry,
+  ResultEntry,
+  SessionRecord,
+  Usage,
+} from "./records.js";
+import type { Session } from "./session.js";
+
+/** `seq` rises along the stream that the event is read from. */
+export type RuntimeEvent = EventBody & { ts: number; seq: number; sessionId?: string };
+
+type Status = "ok" | "error";
+
+interface CallFields {
+  state: string;
+  callId: string;
+  tool: string;
+  /** Absent on a model's call. */
+  origin?: CallOrigin;
+}
+
+export type EventBody = StoredEvent | LiveEvent;
+
+/** Read from the log, and so announced only once it is stored. */
+export type StoredEvent =
+  | { type: "turn-start"; workflow: string; disposition: Disposition }
+  | { type: "turn-end"; state: string; kind: Ending["kind"]; code?: string; reason?: string }
+  | { type: "message"; text: string }
+  | { type: "note"; kind: NoteKind; text: string }
+  | { type: "state-enter" | "state-leave"; state: string }
+  | { type: "advance"; from: string; to: string; kind: MoveEntry["kind"]; reason?: string }
+  | { type: "state-error-routed"; state: string; to: string; reason?: string }
+  | { type: "workflow-reset"; from: string; to: string; reason?: string }
+  | { type: "raised"; state: string; code: string; reason: string }
+  | { type: "parked"; state: string; channel: Pending["channel"]; pending: Pending }
+  | { type: "decided"; state: string; to: string; by?: string; comment?: string }
+  | { type: "delivered"; state: string; trigger: string }
+  | { type: "agent-text" | "park-message"; state: string; text: string }
+  | { type: "variables-set"; state: string; names: string[] }
+  | { type: "title-set"; title: string }
+  | ({ type: "tool-called"; args: unknown } & CallFields)
+  | ({ type: "tool-blocked"; args: unknown; rule: string; reason: string } & CallFields)
+  /** `text` is left out for the history, and for a long result that a script was given. */
+  | ({ type: "tool-result"; status: Status; text?: string } & CallFields)
+  | { type: "code-start"; state: string; script: string }
+  | { type: "code-output"; state: string; line: string }
+  | { type: "grader-start"; state: string }
+  | { type: "code-result" | "grader-result"; state: string; status: Status; durationMs: number; reason?: string }
+  | ({ type: "hook-result" } & Omit<HookEntry, "type" | "id">)
+  | { type: "sub-workflow-start"; state: string; workflow: string; childSessionId: string }
+  | { type: "sub-workflow-result"; state: string; workflow: string; childSessionId: string; status: Status }
+  /** The counts are absent when the provider reported none. */
+  | ({ type: "model-usage"; state: string; model: string } & Partial<Usage>)
+  | { type: "summarised"; state: string; messages: number }
+  | { type: "forked"; from: string; step: number };
+
+/** Announced as it happens, to this process alone. */
+export type LiveEvent =
+  | { type: "model-start"; state: string; model: string; purpose: string }
+  | { type: "agent-text-delta"; state: string; text: string }
+  /** The deltas since the last `model-start` or `model-retry` are void. */
+  | { type: "model-retry"; state: string; model: string; reason: string; delayMs: number }
+  | { type: "model-fallback"; state: string; from: string; to: string; reason: string }
+  | { type: "warning"; message: string };
+
+/** The events that a record stands for, given the session as it was before that record. */
+export function eventsOf(session: Session, record: SessionRecord): StoredEvent[] {
+  const { state } = session;
+  switch (record.type) {
+    case "turn": {
+      const start: StoredEvent = { type: "turn-start", workflow: session.workflow, disposition: record.disposition };
+      const delivered = record.disposition === "deliver" && record.trigger;
+      return delivered ? [start, { type: "delivered", state, trigger: delivered.id }] : [start];
+    }
+    case "message":
+      return [{ type: "message", text: record.text }];
+    case "note":
+      return session.work.run ? [] : [{ type: "note", kind: record.kind, text: record.text }];
+    case "variables": {
+      const names = Object.keys(record.set).filter((name) => name !== "trigger");
+      const title = record.set.title?.value;
+      const events: StoredEvent[] = names.length > 0 ? [{ type: "variables-set", state, names }] : [];
+      return typeof title === "string" ? [...events, { type: "title-set", title }] : events;
+    }
+    case "move":
+      return moveEvents(state, record);
+    case "usage":
+      return [{ type: "model-usage", state, model: record.model, ...(!record.estimated && usageOf(record)) }];
+    case "answer":
+      if (record.by === "grader" || record.cut || !record.text?.trim()) return [];
+      return [{ type: record.by === "reply" ? "park-message" : "agent-text", state, text: record.text }];
+    case "call": {
+      const { tool, args } = madeCall(session, record);
+      const call = { ...callFields(state, record, tool), args: record.input ?? args };
+      return [record.blocked ? { type: "tool-blocked", ...call, ...record.blocked } : { type: "tool-called", ...call }];
+    }
+    case "result":
+      return resultEvents(session, record);
+    case "run":
+      return [record.script ? { type: "code-start", state, script: record.script } : { type: "grader-start", state }];
+    case "output":
+      return record.lines.map((line) => ({ type: "code-output", state, line }));
+    case "ran": {
+      const type = session.work.run?.script ? "code-result" : "grader-result";
+      const { durationMs, error } = record;
+      return [{ type, state, durationMs, ...(error === undefined ? { status: "ok" } : { status: "error", reason: error }) }];
+    }
+    case "hook": {
+      const { phase, script, verdict, reason } = record;
+      return [{ type: "hook-result", state: record.state, phase, script, verdict, reason }];
+    }
+    case "child":
+      return [{ type: "sub-workflow-start", state, workflow: record.workflow, childSessionId: record.sessionId }];
+    case "summary":
+      return [{ type: "summarised", state, messages: record.covers }];
+    case "raised":
+      return [
+        { type: "raised", state, code: record.code, reason: record.reason },
+        { type: "state-leave", state },
+      ];
+    case "end":
+      return endEvents(session, record.ending);
+    case "forked":
+      return [{ type: "forked", from: record.from.sessionId, step: record.from.step }];
+    default:
+      return [];
+  }
+}
+
+function moveEvents(from: string, { to, kind, reason, by }: MoveEntry): StoredEvent[] {
+  const enter: StoredEvent = { type: "state-enter", state: to };
+  const after = (cause: StoredEvent): StoredEvent[] => [cause, { type: "state-leave", state: from }, enter];
+  switch (kind) {
+    case "trigger":
+      return [enter];
+    case "human":
+      return after({ type: "decided", state: from, to, by, comment: reason });
+    case "on_error":
+      return after({ type: "state-error-routed", state: from, to, reason });
+    case "reset":
+      return after({ type: "workflow-reset", from, to, reason });
+    default:
+      return after({ type: "advance", from, to, kind, reason });
+  }
+}
+
+function callFields(state: string, { id, made }: CallEntry, tool: string): CallFields {
+  return { state, callId: id, tool, ...(made && { origin: made.origin }) };
+}
+
+function resultEvents({ state, work }: Session, { id, error, text }: ResultEntry): StoredEvent[] {
+  const call = work.calls.get(id);
+  if (!call || call.entry.blocked) return [];
+  const status = error ? "error" : "ok";
+  const result: StoredEvent = { type: "tool-result", ...callFields(state, call.entry, call.tool), status, text };
+  if (!call.child) return [result];
+  const { workflow, sessionId } = call.child;
+  return [{ type: "sub-workflow-result", state, workflow, childSessionId: sessionId, status }, result];
+}
+
+function endEvents(session: Session, ending: Ending): StoredEvent[] {
+  const { state } = session;
+  const last: StoredEvent = {
+    type: "turn-end",
+    state,
+    kind: ending.kind,
+    ...("code" in ending && { code: ending.code }),
+    ...("reason" in ending && { reason: ending.reason }),
+  };
+  if (ending.kind !== "parked" || session.pending) return [last];
+  return [{ type: "parked", state, channel: ending.pending.channel, pending: ending.pending }, last];
+}

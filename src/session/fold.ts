@@ -1,0 +1,181 @@
+import { applyAnswer, applyAnswered, applyCall, applyResult, closeBatch } from "./fold-calls.js";
+import { applyChildReport, applyUsage } from "./fold-usage.js";
+import type { Ending, MoveEntry, SessionRecord, TurnEntry } from "./records.js";
+import { activeThread, emptySession, emptyThread, emptyVisit, emptyWork, hookKey, type Session } from "./session.js";
+
+export function fold(sessionId: string, records: readonly SessionRecord[]): Session {
+  const session = emptySession(sessionId);
+  for (const record of records) apply(session, record);
+  return session;
+}
+
+/** Needs nothing but the log: not the definition, not the clock. */
+export function apply(session: Session, record: SessionRecord): void {
+  session.updatedAt = record.ts ?? session.updatedAt;
+  session.counts.records++;
+  const { visit, work } = session;
+
+  switch (record.type) {
+    case "created":
+      session.uid = record.uid;
+      session.workflow = record.workflow;
+      session.parent = record.parent;
+      session.principal = record.principal;
+      session.createdAt = session.updatedAt;
+      break;
+    case "forked":
+      applyFork(session, record);
+      break;
+    case "turn":
+      applyTurn(session, record);
+      break;
+    case "message":
+      session.agent.messages.push({ role: "user", text: record.text });
+      break;
+    case "note":
+      activeThread(session).messages.push({ role: "runtime", note: record.kind, text: record.text });
+      // A reminder after an empty or cut answer is not the one that stopping short earns.
+      if (record.kind === "reminder" && activeThread(session).misfires === 0) visit.reminded = true;
+      break;
+    case "variables":
+      for (const [name, variable] of Object.entries(record.set)) session.variables.set(name, variable);
+      break;
+    case "file":
+      if (record.blob === null) session.files.delete(record.path);
+      else session.files.set(record.path, { blob: record.blob, size: record.size });
+      break;
+    case "move":
+      applyMove(session, record);
+      break;
+    case "usage":
+      applyUsage(session, record);
+      break;
+    case "answer":
+      applyAnswer(session, record);
+      break;
+    case "call":
+      applyCall(session, record);
+      break;
+    case "result":
+      applyResult(session, record);
+      break;
+    case "answered":
+      applyAnswered(session, record.held === true);
+      break;
+    case "run":
+      work.run = { script: record.script, trailLength: session.trail.length, grader: emptyThread() };
+      break;
+    case "ran":
+      work.run = undefined;
+      session.turn.steps++;
+      break;
+    case "hook":
+      work.hooks.set(record.id, record);
+      if (record.verdict === "correct") {
+        visit.corrections.set(hookKey(record), (visit.corrections.get(hookKey(record)) ?? 0) + 1);
+      }
+      break;
+    case "admitted":
+      visit.admitted = true;
+      break;
+    case "failure":
+      visit.failure ??= record.reason;
+      break;
+    case "child": {
+      const call = work.calls.get(record.id);
+      const number = ++session.counts.children;
+      if (call) call.child = { sessionId: record.sessionId, workflow: record.workflow, number };
+      break;
+    }
+    case "child-report":
+      applyChildReport(session, record);
+      break;
+    case "summary":
+      session.summary = { covers: record.covers, text: record.text };
+      break;
+    case "wait":
+      visit.waiting = { reason: record.reason, resumeAt: record.resumeAt };
+      visit.parks++;
+      break;
+    case "end":
+      applyEnd(session, record.ending);
+      break;
+    case "step":
+      session.counts.steps++;
+      if (!session.agent.batch) session.work = emptyWork();
+      break;
+    case "output":
+    case "raised":
+      break;
+  }
+}
+
+function applyTurn(session: Session, record: TurnEntry): void {
+  const { disposition, definition, key, relay, trigger } = record;
+  session.turn = { disposition, definition, key, relay, said: [], steps: 0 };
+  if (trigger?.entry !== undefined) session.trigger = { id: trigger.id, entry: trigger.entry };
+  if (disposition === "reply") return;
+
+  session.pending = undefined;
+  session.visit.waiting = undefined;
+  session.visit.brief = briefOf(session);
+  if (disposition === "decide") session.decided = true;
+  if (relay && session.agent.batch) session.agent.batch.held = false;
+}
+
+function applyMove(session: Session, move: MoveEntry): void {
+  const { to, kind, reason, by } = move;
+  session.trail.push({
+    to,
+    kind,
+    ...(reason !== undefined && { reason }),
+    ...(by !== undefined && { by }),
+    ts: session.updatedAt,
+  });
+  if (kind === "reset") {
+    for (const [name, { lock, ...unlocked }] of session.variables) {
+      if (lock === "state") session.variables.set(name, unlocked);
+    }
+  }
+  if (kind === "reset" || (kind === "trigger" && !move.stays)) session.decided = false;
+  if (kind === "on_error") session.turn.steps++;
+
+  const admitted = move.stays ? session.visit.admitted : move.admitted === true;
+  session.state = to;
+  session.visit = { ...emptyVisit(briefOf(session)), admitted, evidence: move.evidence ?? [] };
+  session.agent.modelCalls = 0;
+  session.agent.misfires = 0;
+}
+
+function applyEnd(session: Session, ending: Ending): void {
+  session.turn.ending = ending;
+  if (session.turn.key !== undefined) session.keys.set(session.turn.key, session.counts.records);
+  if (ending.kind === "parked") {
+    session.pending = ending.pending;
+    session.counts.parks = ending.pending.seq;
+    return;
+  }
+  session.pending = undefined;
+  closeBatch(session, session.agent);
+  session.work = emptyWork();
+}
+
+function applyFork(session: Session, record: Extract<SessionRecord, { type: "forked" }>): void {
+  session.uid = record.uid;
+  session.forkedFrom = record.from;
+  session.principal = record.principal;
+  session.createdAt = session.updatedAt;
+  session.keys.clear();
+  session.turn = { ...session.turn, definition: record.definition, key: undefined, relay: undefined };
+  if (!session.agent.batch) return;
+
+  // The original's unfinished children stay its own. The fork makes those calls again, and asks for its own approvals.
+  for (const [id, call] of session.work.calls) if (!call.result) session.work.calls.delete(id);
+  session.agent.batch.held = false;
+  session.pending = undefined;
+  session.turn = { disposition: "turn", definition: record.definition, said: [], steps: session.turn.steps };
+}
+
+function briefOf(session: Session): Session["visit"]["brief"] {
+  return { at: session.updatedAt, variables: [...session.variables.keys()] };
+}

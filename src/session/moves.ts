@@ -1,0 +1,56 @@
+// How a decision or a failure is written into the log.
+import type { State } from "../spec/machine.js";
+import type { NoteKind } from "./history.js";
+import type { Decision, Ending, Entry } from "./records.js";
+
+export function note(kind: NoteKind, text: string): Entry {
+  return { type: "note", kind, text: `[${kind}] ${text}` };
+}
+
+export function end(ending: Ending): Entry {
+  return { type: "end", ending };
+}
+
+/** `text` with a closing full stop, unless it ends a sentence already. */
+export function sentence(text: string): string {
+  return /[.!?]$/.test(text) ? text : `${text}.`;
+}
+
+/** Carries out what the agent, a grader or a script decided in `state`. */
+export function carryOut(state: State, decision: Decision): Entry[] {
+  const kind = state.type === "grader" || state.type === "code" ? state.type : "agent";
+  const decider = kind === "grader" ? `The '${state.slug}' grader` : `'${state.slug}'`;
+  const explain = (text: string): Entry[] => (kind === "agent" ? [] : [note(kind, `${decider} ${text}`)]);
+
+  switch (decision.type) {
+    case "advance": {
+      const { to, reason, evidence } = decision;
+      return [
+        { type: "move", to, kind, reason, evidence, admitted: true },
+        ...explain(`moved the run to '${to}': ${sentence(reason)} You are now in '${to}'.`),
+      ];
+    }
+    case "raise": {
+      const { code, reason } = decision;
+      return [
+        { type: "raised", code, reason },
+        ...explain(`ended the session as failed ('${code}'): ${reason}`),
+        end({ kind: "failed", code, reason }),
+      ];
+    }
+    case "reset":
+      return [{ type: "move", to: decision.to, kind: "reset", reason: decision.reason }];
+    case "wait":
+      return [{ type: "wait", reason: decision.reason, resumeAt: decision.resumeAt }];
+  }
+}
+
+/** A failed state routes to its `on_error`; without one, the turn is rejected. */
+export function routeFailure(state: State, reason: string): Entry[] {
+  const to = state.onError;
+  if (to === undefined) return [end({ kind: "rejected", reason })];
+  return [
+    { type: "move", to, kind: "on_error", reason },
+    note("error", `'${state.slug}' failed: ${sentence(reason)} You are now in '${to}'.`),
+  ];
+}

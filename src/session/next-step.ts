@@ -1,0 +1,109 @@
+import type { Machine, State } from "../spec/machine.js";
+import type { Pending } from "./park.js";
+import { openChildCalls, type Session, type Thread } from "./session.js";
+
+export type Step =
+  /** Run the `before` hooks of a state that was not entered by an advance. */
+  | { type: "admit" }
+  | { type: "ask" }
+  | { type: "calls" }
+  | { type: "code" }
+  | { type: "grader" }
+  /** The agent has ended its message without a call. */
+  | { type: "finish" }
+  | { type: "fail"; reason: string }
+  /** `speak` asks for the reply-only model call first. */
+  | { type: "park"; pending: Pending; speak: boolean };
+
+const MAX_MISFIRES = 3;
+
+/** What happens next in a running turn. A resumed turn asks the same question and gets the same answer. */
+export function nextStep(session: Session, machine: Machine): Step {
+  const { agent, visit, pending } = session;
+  if (pending) return { type: "park", pending, speak: true };
+  const state = stateOf(session, machine);
+
+  if (agent.batch) {
+    const childPark = agent.batch.held ? parkOfFirstChild(session) : undefined;
+    return childPark ? park(session, childPark) : { type: "calls" };
+  }
+  if (visit.failure !== undefined) return { type: "fail", reason: visit.failure };
+  if (!visit.admitted && state.before.length > 0) return { type: "admit" };
+  if (visit.waiting) return park(session, { channel: "input", state: state.slug, ...visit.waiting, ...stamp(session) });
+
+  switch (state.type) {
+    case "human":
+      return park(session, decisionPark(session, state));
+    case "agent":
+      return nextInThread(agent, state);
+    default:
+      return { type: state.type };
+  }
+}
+
+/** The loop that an agent and a grader share: ask, run the calls, ask again. */
+export function nextInThread(
+  thread: Thread,
+  state: State,
+): Extract<Step, { type: "ask" | "calls" | "finish" | "fail" }> {
+  if (thread.batch) return { type: "calls" };
+  if (thread.messages.at(-1)?.role === "assistant") return { type: "finish" };
+  const name = `${state.type} state '${state.slug}'`;
+  const { maxTurns = Number.POSITIVE_INFINITY } = state.budget;
+  if (thread.modelCalls >= maxTurns) {
+    return { type: "fail", reason: `${name} spent its budget.maxTurns of ${maxTurns} model calls` };
+  }
+  if (thread.misfires >= MAX_MISFIRES) {
+    return { type: "fail", reason: `${name} got ${MAX_MISFIRES} empty or cut-off answers in a row from the model` };
+  }
+  return { type: "ask" };
+}
+
+export function stateOf(session: Session, machine: Machine): State {
+  return stateNamed(machine, session.state);
+}
+
+export function stateNamed(machine: Machine, slug: string): State {
+  const state = machine.states.get(slug);
+  if (!state) throw new Error(`Workflow '${machine.slug}' has no state '${slug}'`);
+  return state;
+}
+
+export function isTerminal(state: State): boolean {
+  return state.transitions.length === 0;
+}
+
+/** A child says nothing at a park: the top-level session speaks for it. */
+function park(session: Session, pending: Pending): Step {
+  const owed = pending.channel === "decision" || session.turn.said.length === 0;
+  return { type: "park", pending, speak: owed && !session.parent };
+}
+
+function stamp(session: Session): { seq: number; parkedAt: string } {
+  return { seq: session.counts.parks + 1, parkedAt: new Date(session.updatedAt).toISOString() };
+}
+
+function decisionPark(session: Session, state: State): Pending {
+  const { slug, title, instructions = "", approvers, transitions, timeout } = state;
+  return {
+    channel: "decision",
+    state: slug,
+    ...(title !== undefined && { title }),
+    instructions,
+    evidence: [...new Set([...state.evidence, ...session.visit.evidence])],
+    approvers,
+    transitions,
+    ...stamp(session),
+    ...(timeout && { resumeAt: new Date(session.updatedAt + timeout.afterMs).toISOString() }),
+  };
+}
+
+function parkOfFirstChild(session: Session): Pending | undefined {
+  for (const { child } of openChildCalls(session)) {
+    const pending = child.report?.parked?.pending;
+    if (!pending) continue;
+    const { sessionId, workflow } = pending.child ?? child;
+    return { ...pending, seq: session.counts.parks + 1, child: { sessionId, workflow } };
+  }
+  return undefined;
+}

@@ -1,0 +1,173 @@
+// The stored format of a session's log. Released logs must fold for ever, so a field is never renamed or reused.
+import type { Opaque, TokenUsage, ToolCall } from "../model/port.js";
+import type { Denials, Variable } from "../policy/scope.js";
+import type { ClockTape } from "../sandbox/port.js";
+import type { NoteKind, TrailKind } from "./history.js";
+import type { Resumption } from "./input.js";
+import type { Pending } from "./park.js";
+
+/** An entry once it is in the log. `ts` is left out while the time is that of the record before. */
+export type SessionRecord = Entry & { ts?: number };
+
+export type Entry =
+  | { type: "created"; uid: string; workflow: string; parent?: Parent; principal?: string }
+  | { type: "forked"; uid: string; from: ForkOrigin; definition: string; principal?: string }
+  | TurnEntry
+  | { type: "message"; text: string }
+  | { type: "note"; kind: NoteKind; text: string }
+  | { type: "variables"; set: Record<string, Variable> }
+  | { type: "file"; path: string; blob: string; size: number }
+  | { type: "file"; path: string; blob: null }
+  | MoveEntry
+  | UsageEntry
+  | AnswerEntry
+  | CallEntry
+  | ResultEntry
+  /** A message's calls have all been answered; or, if `held`, all but those whose children are parked. */
+  | { type: "answered"; held?: true }
+  | { type: "run"; script?: string }
+  | { type: "output"; lines: string[] }
+  | { type: "ran"; durationMs: number; error?: string }
+  | HookEntry
+  | { type: "admitted" }
+  | { type: "failure"; reason: string }
+  | { type: "child"; id: string; sessionId: string; workflow: string }
+  | ChildReportEntry
+  /** Stands in for the first `covers` messages in what the model reads. */
+  | { type: "summary"; covers: number; text: string }
+  | { type: "wait"; reason: string; resumeAt?: string }
+  | { type: "raised"; code: string; reason: string }
+  | { type: "end"; ending: Ending }
+  /** The records before it are whole steps. */
+  | { type: "step" };
+
+export interface Parent {
+  sessionId: string;
+  /** The workflows that led here, outermost first. */
+  callers: string[];
+  denials: Denials;
+}
+
+export interface ForkOrigin {
+  sessionId: string;
+  step: number;
+}
+
+export type Disposition = "turn" | "decide" | "reply" | "deliver";
+
+export interface TurnEntry {
+  type: "turn";
+  disposition: Disposition;
+  /** The hash of the definition that the turn runs under. */
+  definition: string;
+  /** The firing's trigger. A delivery's has no entry state. */
+  trigger?: { id: string; entry?: string };
+  key?: string;
+  relay?: Relay;
+}
+
+/** A decision or delivery on its way down to the parked descendant `target`, through the call `callId`. */
+export interface Relay {
+  callId: string;
+  target: string;
+  input: Resumption;
+}
+
+export interface MoveEntry {
+  type: "move";
+  to: string;
+  kind: Exclude<TrailKind, "sub-workflow">;
+  reason?: string;
+  by?: string;
+  evidence?: string[];
+  /** The target's `before` hooks have already passed. */
+  admitted?: true;
+  /** A follow-up that opens where the session stands. */
+  stays?: true;
+}
+
+export interface UsageEntry {
+  type: "usage";
+  model: string;
+  tokens: [input: number, output: number, cacheRead?: number, cacheCreation?: number];
+  costUsd?: number;
+  /** The provider reported nothing. The figures count against the budget, and are never reported as usage. */
+  estimated?: true;
+}
+
+export interface AnswerEntry {
+  type: "answer";
+  /** The agent's, unless it is a grader's or a reply-only call's. */
+  by?: "grader" | "reply";
+  text?: string;
+  calls?: ToolCall[];
+  opaque?: Opaque;
+  cut?: true;
+}
+
+export type CallOrigin = "script" | "hook";
+
+/** The intent to run a call, or its refusal. A script's calls have the ids `<script's id>.<n>`. */
+export interface CallEntry {
+  type: "call";
+  id: string;
+  /** A script's call as it was made. A model's is in its answer. */
+  made?: { tool: string; args: unknown; origin: CallOrigin; clock?: ClockTape };
+  /** What the tool is given, where substitution or canonical paths make it differ. */
+  input?: Record<string, unknown>;
+  blocked?: { rule: string; reason: string };
+}
+
+export interface ResultEntry {
+  type: "result";
+  id: string;
+  error?: true;
+  /** The text, or the blob that holds it as JSON. The history has neither: it is read from the session again. */
+  text?: string;
+  blob?: string;
+  decision?: Decision;
+}
+
+export type Decision =
+  | { type: "advance"; to: string; reason: string; evidence?: string[] }
+  | { type: "raise"; code: string; reason: string }
+  | { type: "reset"; to: string; reason: string }
+  | { type: "wait"; reason: string; resumeAt?: string };
+
+export interface HookEntry {
+  type: "hook";
+  id: string;
+  state: string;
+  phase: "before" | "after";
+  script: string;
+  verdict: "ok" | "veto" | "correct" | "error";
+  reason?: string;
+}
+
+export interface Usage extends TokenUsage {
+  /** Only when prices are configured. */
+  costUsd?: number;
+}
+
+/** What counts against a session's budget. */
+export interface Spending {
+  modelCalls: number;
+  tokens: number;
+  costUsd: number;
+}
+
+/** Where a child stood when control came back to its caller. `usage` and `spent` are the child's totals. */
+export interface ChildReportEntry {
+  type: "child-report";
+  id: string;
+  usage?: Usage;
+  spent: Spending;
+  parked?: { pending: Pending; reply: string };
+  failure?: string;
+}
+
+export type Ending =
+  | { kind: "completed"; returns?: Record<string, unknown> }
+  | { kind: "parked"; pending: Pending }
+  | { kind: "failed"; code: string; reason: string }
+  | { kind: "rejected"; reason: string };

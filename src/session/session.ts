@@ -1,0 +1,184 @@
+import type { Opaque, ToolCall } from "../model/port.js";
+import type { Variable } from "../policy/scope.js";
+import type { NoteKind, TrailStep } from "./history.js";
+import type { Pending } from "./park.js";
+import type {
+  CallEntry,
+  ChildReportEntry,
+  Decision,
+  Disposition,
+  Ending,
+  ForkOrigin,
+  HookEntry,
+  Parent,
+  Relay,
+  ResultEntry,
+  Spending,
+  Usage,
+} from "./records.js";
+
+/** The fold of a session's log. Only `apply` changes it, in place, so that a step costs the same at any length. */
+export interface Session {
+  readonly id: string;
+  uid: string;
+  workflow: string;
+  parent?: Parent;
+  principal?: string;
+  forkedFrom?: ForkOrigin;
+  createdAt: number;
+  updatedAt: number;
+  /** How many records, whole steps, model tool calls, children and parks there have been. */
+  counts: { records: number; steps: number; calls: number; children: number; parks: number };
+
+  state: string;
+  /** The trigger of the last firing. A delivery does not change it. */
+  trigger: { id: string; entry: string };
+  /** Whether a person has decided since the session last started from an entry state. */
+  decided: boolean;
+  variables: Map<string, Variable>;
+  files: Map<string, { blob: string; size: number }>;
+  trail: TrailStep[];
+  agent: Thread;
+  summary?: { covers: number; text: string };
+  usedRepl: boolean;
+  usage?: Usage;
+  spent: Spending;
+  /** By idempotency key, the number of records at the end of that turn. */
+  keys: Map<string, number>;
+
+  /** The park that the session stands in. A reply-only turn leaves it standing. */
+  pending?: Pending;
+  turn: Turn;
+  visit: Visit;
+  work: Work;
+}
+
+export interface Turn {
+  disposition: Disposition;
+  definition: string;
+  key?: string;
+  relay?: Relay;
+  said: string[];
+  /** Counted against the recursion limit. */
+  steps: number;
+  /** Absent while the turn runs. */
+  ending?: Ending;
+}
+
+export interface Visit {
+  /** What the state's block tells the model. Fixed on entry and when a turn opens, so that requests share a prefix. */
+  brief: { at: number; variables: string[] };
+  admitted: boolean;
+  evidence: string[];
+  parks: number;
+  reminded: boolean;
+  /** By hook. */
+  corrections: Map<string, number>;
+  /** By workflow, the latest child and why it failed, if it did. */
+  children: Map<string, { number: number; failure?: string }>;
+  waiting?: { reason: string; resumeAt?: string };
+  failure?: string;
+}
+
+/** The step in progress. It is all that an interrupted step needs in order to go on. */
+export interface Work {
+  calls: Map<string, CallProgress>;
+  hooks: Map<string, HookEntry>;
+  decision?: Decision;
+  run?: { script?: string; trailLength: number; grader: Thread };
+}
+
+export interface CallProgress {
+  entry: CallEntry;
+  tool: string;
+  args: unknown;
+  /** `position` is its place in the log, and so the order in which a script was given its answers. */
+  result?: ResultEntry & { position: number };
+  child?: { sessionId: string; workflow: string; number: number; report?: ChildReportEntry };
+}
+
+/** A conversation with a model: the agent's, or one grader run's. */
+export interface Thread {
+  messages: Message[];
+  /** In this visit. */
+  modelCalls: number;
+  /** Empty or cut answers in a row. */
+  misfires: number;
+  /** The last answer's calls, until all are answered. Their answers go at index `at`. */
+  batch?: { calls: ToolCall[]; at: number; shown: number; held: boolean };
+}
+
+/** Immutable. A tool's `text` is absent where it is the session's history. */
+export type Message =
+  | { role: "user"; text: string }
+  | { role: "assistant"; text: string; calls: ToolCall[]; opaque?: Opaque }
+  | { role: "tool"; id: string; tool: string; text: string | undefined }
+  | { role: "runtime"; note: NoteKind; text: string };
+
+export function emptySession(id: string): Session {
+  return {
+    id,
+    uid: "",
+    workflow: "",
+    createdAt: 0,
+    updatedAt: 0,
+    counts: { records: 0, steps: 0, calls: 0, children: 0, parks: 0 },
+    state: "",
+    trigger: { id: "", entry: "" },
+    decided: false,
+    variables: new Map(),
+    files: new Map(),
+    trail: [],
+    agent: emptyThread(),
+    usedRepl: false,
+    spent: { modelCalls: 0, tokens: 0, costUsd: 0 },
+    keys: new Map(),
+    turn: { disposition: "turn", definition: "", said: [], steps: 0 },
+    visit: emptyVisit({ at: 0, variables: [] }),
+    work: emptyWork(),
+  };
+}
+
+export function emptyThread(): Thread {
+  return { messages: [], modelCalls: 0, misfires: 0 };
+}
+
+export function emptyVisit(brief: Visit["brief"]): Visit {
+  return {
+    brief,
+    admitted: false,
+    evidence: [],
+    parks: 0,
+    reminded: false,
+    corrections: new Map(),
+    children: new Map(),
+  };
+}
+
+export function emptyWork(): Work {
+  return { calls: new Map(), hooks: new Map() };
+}
+
+export function exists(session: Session): boolean {
+  return session.counts.records > 0;
+}
+
+export function isRunning(session: Session): boolean {
+  return exists(session) && session.turn.ending === undefined;
+}
+
+/** The conversation that the state's model is in. */
+export function activeThread(session: Session): Thread {
+  return session.work.run?.grader ?? session.agent;
+}
+
+/** The calls whose child sessions have not finished, in call order. */
+export function openChildCalls(session: Session): (CallProgress & Required<Pick<CallProgress, "child">>)[] {
+  return [...session.work.calls.values()].flatMap((call) =>
+    call.child && !call.result ? [{ ...call, child: call.child }] : [],
+  );
+}
+
+export function hookKey(hook: Pick<HookEntry, "state" | "phase" | "script">): string {
+  return `${hook.state} ${hook.phase} ${hook.script}`;
+}
