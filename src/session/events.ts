@@ -61,6 +61,7 @@ export type StoredEvent =
   /** The counts are absent when the provider reported none. */
   | ({ type: "model-usage"; state: string; model: string } & Partial<Usage>)
   | { type: "summarised"; state: string; messages: number }
+  | { type: "firing-refused"; reason: string }
   | { type: "forked"; from: string; step: number };
 
 /** Announced as it happens, to this process alone. */
@@ -129,6 +130,8 @@ export function eventsOf(session: Session, record: SessionRecord): StoredEvent[]
       ];
     case "end":
       return endEvents(session, record.ending);
+    case "refused":
+      return [{ type: "firing-refused", reason: record.reason }];
     case "forked":
       return [{ type: "forked", from: record.from.sessionId, step: record.from.step }];
     default:

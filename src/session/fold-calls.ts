@@ -24,6 +24,7 @@ export function isMisfire({ cut, calls, text = "" }: AnswerEntry): boolean {
 
 export function applyCall(session: Session, entry: CallEntry): void {
   session.work.calls.set(entry.id, { entry, ...madeCall(session, entry) });
+  if (entry.id.endsWith(".1")) session.work.inputs.set(entry.id.slice(0, -2), new Map(session.variables));
 }
 
 /** The tool and arguments of a call, which for a model's are in its answer. */

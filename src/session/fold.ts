@@ -106,6 +106,7 @@ export function apply(session: Session, record: SessionRecord): void {
       break;
     case "output":
     case "raised":
+    case "refused":
       break;
   }
 }

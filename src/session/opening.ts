@@ -108,3 +108,30 @@ export function expire(session: Session, machine: Machine, now: number): Entry[]
     note("decision", `Nobody decided '${slug}' in time, so nothing was approved. You are now in '${timeout.to}'.`),
   ];
 }
+
+const LISTED_VALUE_CHARS = 200;
+const LISTED_CHARS = 1_000;
+
+/** Opens a turn that has no message: lists the short scalar inputs, and names the rest. */
+export function openingNote(trigger: string, inputs: Record<string, unknown>): Entry {
+  const listed: string[] = [];
+  const named: string[] = [];
+  let room = LISTED_CHARS;
+  for (const [name, value] of Object.entries(inputs)) {
+    const length = typeof value === "object" && value !== null ? Number.POSITIVE_INFINITY : String(value).length;
+    if (length > Math.min(LISTED_VALUE_CHARS, room)) {
+      named.push(name);
+    } else {
+      listed.push(`${name} = ${JSON.stringify(value)}`);
+      room -= length;
+    }
+  }
+  return note(
+    "opening",
+    [
+      `The trigger '${trigger}' opened this turn, with no message. Follow the state's instructions.`,
+      ...(listed.length > 0 ? [`Inputs: ${listed.join("; ")}.`] : []),
+      ...(named.length > 0 ? [`Read these with archmax_get_variables: ${named.join(", ")}.`] : []),
+    ].join(" "),
+  );
+}

@@ -38,6 +38,8 @@ export type Entry =
   | { type: "wait"; reason: string; resumeAt?: string }
   | { type: "raised"; code: string; reason: string }
   | { type: "end"; ending: Ending }
+  /** A firing that had been queued could not be taken when its turn came. */
+  | { type: "refused"; reason: string }
   /** The records before it are whole steps. */
   | { type: "step" };
 
@@ -163,7 +165,6 @@ export interface ChildReportEntry {
   usage?: Usage;
   spent: Spending;
   parked?: { pending: Pending; reply: string };
-  failure?: string;
 }
 
 export type Ending =

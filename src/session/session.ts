@@ -1,5 +1,5 @@
 import type { Opaque, ToolCall } from "../model/port.js";
-import type { Variable } from "../policy/scope.js";
+import type { Variable, Variables } from "../policy/scope.js";
 import type { NoteKind, TrailStep } from "./history.js";
 import type { Pending } from "./park.js";
 import type {
@@ -85,6 +85,8 @@ export interface Work {
   calls: Map<string, CallProgress>;
   hooks: Map<string, HookEntry>;
   decision?: Decision;
+  /** By id, the variables as each script that has made a call was given them. */
+  inputs: Map<string, Variables>;
   run?: { script?: string; trailLength: number; grader: Thread };
 }
 
@@ -156,7 +158,7 @@ export function emptyVisit(brief: Visit["brief"]): Visit {
 }
 
 export function emptyWork(): Work {
-  return { calls: new Map(), hooks: new Map() };
+  return { calls: new Map(), hooks: new Map(), inputs: new Map() };
 }
 
 export function exists(session: Session): boolean {
@@ -170,6 +172,11 @@ export function isRunning(session: Session): boolean {
 /** The conversation that the state's model is in. */
 export function activeThread(session: Session): Thread {
   return session.work.run?.grader ?? session.agent;
+}
+
+/** The variables that a script is given: for one that is being continued, those that it had the first time. */
+export function variablesFor(session: Session, scriptId: string): Variables {
+  return session.work.inputs.get(scriptId) ?? session.variables;
 }
 
 /** The calls whose child sessions have not finished, in call order. */

@@ -1,0 +1,43 @@
+import { ConfigurationError } from "../errors.js";
+import { addSpending } from "../session/fold-usage.js";
+import type { Spending } from "../session/records.js";
+import { BudgetExceeded } from "./errors.js";
+import type { Turn } from "./turn.js";
+
+/** Throws unless the session, and every session above it, can afford one more model call. */
+export function checkBudget(asker: Turn): void {
+  const chain: Turn[] = [];
+  for (let turn: Turn | undefined = asker; turn; turn = turn.caller?.turn) {
+    chain.push(turn);
+    const reason = overspending(turn);
+    if (reason === undefined) continue;
+    for (const caller of chain.slice(1)) caller.overspent = reason;
+    throw new BudgetExceeded(reason);
+  }
+}
+
+function overspending(turn: Turn): string | undefined {
+  const { slug, budget } = turn.machine;
+  if (budget.maxCostUsd !== undefined && !turn.host.prices) {
+    throw new ConfigurationError(`'${slug}' has a budget.maxCostUsd, so set ARCHMAX_PRICE_INPUT and ARCHMAX_PRICE_OUTPUT.`);
+  }
+  const { modelCalls, tokens, costUsd } = spending(turn);
+  const lines = [
+    ["maxModelCalls", modelCalls],
+    ["maxTokens", tokens],
+    ["maxCostUsd", costUsd],
+  ] as const;
+  const spent = lines.find(([name, amount]) => amount >= (budget[name] ?? Number.POSITIVE_INFINITY));
+  return spent && `the session has spent the budget.${spent[0]} of ${budget[spent[0]]} that '${slug}' allows`;
+}
+
+/** What the log says, plus the calls in flight and what running children have spent since they last reported. */
+function spending(turn: Turn): Spending {
+  let total = { ...turn.session.spent, modelCalls: turn.session.spent.modelCalls + turn.modelCallsInFlight };
+  for (const [callId, child] of turn.children) {
+    const reported = turn.session.work.calls.get(callId)?.child?.report?.spent;
+    total = addSpending(total, spending(child));
+    if (reported) total = addSpending(total, reported, -1);
+  }
+  return total;
+}

@@ -1,0 +1,57 @@
+import { ArchmaxError } from "../errors.js";
+import type { Outcome } from "../session/views.js";
+
+export class GraphRecursionError extends ArchmaxError {
+  override readonly name = "GraphRecursionError";
+
+  constructor(limit: number) {
+    super(`The turn reached its limit of ${limit} steps. Look for a loop with no way out, or raise recursionLimit.`);
+  }
+}
+
+export class TurnCancelledError extends ArchmaxError {
+  override readonly name = "TurnCancelledError";
+
+  constructor(options?: ErrorOptions) {
+    super("The turn was cancelled.", options);
+  }
+}
+
+/** The host shut down during a turn. The session is whole, and `resume` continues it. */
+export class TurnSuspendedError extends ArchmaxError {
+  override readonly name = "TurnSuspendedError";
+
+  constructor() {
+    super("The runtime is closed. A turn that was still running continues with 'archmax resume'.");
+  }
+}
+
+export class SessionOwnershipError extends ArchmaxError {
+  override readonly name = "SessionOwnershipError";
+
+  constructor(sessionId: string) {
+    super(`Session '${sessionId}' was started by someone else. Use another session id.`);
+  }
+}
+
+/** Thrown inside a step to fail the state. */
+export class StateFailure extends Error {}
+
+/** Thrown inside a step to end the session with `budget-exceeded`. */
+export class BudgetExceeded extends Error {}
+
+/** The reason of a stop that must write no ending: the claim is lost, the store has failed, or the host is closing. */
+export class Halt extends Error {}
+
+const outcomes = new WeakMap<object, Outcome>();
+
+export function withOutcome(error: unknown, outcome: Outcome): Error {
+  const thrown = error instanceof Error ? error : new Error(String(error));
+  outcomes.set(thrown, outcome);
+  return thrown;
+}
+
+/** Where the session stood, for an error with which a turn was refused or cut short. */
+export function outcomeOfError(error: unknown): Outcome | undefined {
+  return error instanceof Error ? outcomes.get(error) : undefined;
+}

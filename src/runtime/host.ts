@@ -1,0 +1,42 @@
+import type { Model, Prices } from "../model/port.js";
+import type { HostPolicy } from "../policy/scope.js";
+import type { Voice } from "../prompt/system.js";
+import type { Sandbox } from "../sandbox/port.js";
+import type { EventBody } from "../session/events.js";
+import type { Definition, Machine, State } from "../spec/machine.js";
+import type { SessionStore } from "../store/port.js";
+import type { Mounts } from "../tools/files/mounts.js";
+import type { PreparedHostTool } from "../tools/host-tool.js";
+import type { SessionCache } from "./session-cache.js";
+
+/** Everything that the runtime is given. It reaches the outside world through these alone. */
+export interface Host {
+  store: SessionStore;
+  cache: SessionCache;
+  sandbox: Sandbox;
+  mounts: Mounts;
+  policy: HostPolicy;
+  tools: ReadonlyMap<string, PreparedHostTool>;
+  voice: Voice;
+  prices: Prices | undefined;
+  /** Aborts when the host shuts down. Turns still running then stop where they are, to be resumed. */
+  shutdown: AbortSignal;
+  /** Today's definition. */
+  definition(workflow: string): Promise<Definition>;
+  /** A definition from its stored snapshot. */
+  restore(snapshot: Uint8Array): Definition;
+  /** The state's model and then its fallbacks. Throws `ModelNotConfiguredError` when there is none. */
+  models(machine: Machine, state: State): readonly Model[];
+  now(): number;
+  /** Whether anyone reads events just now. */
+  observed(): boolean;
+  emit(sessionId: string, event: EventBody, ts?: number): void;
+  mock?: ToolMock;
+}
+
+/** Answers a call in the tool's place, once governance has allowed it. Never asked about a control tool. */
+export type ToolMock = (call: {
+  sessionId: string;
+  tool: string;
+  input: Record<string, unknown>;
+}) => { result: string } | { error: string } | undefined;

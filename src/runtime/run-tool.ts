@@ -1,0 +1,81 @@
+// Runs an admitted call of a host tool or a built-in one.
+import { INTERPRETER_TOOLS } from "../spec/tool-names.js";
+import { builtInTools, MOVE_TOOLS } from "../tools/built-in.js";
+import type { PreparedHostTool } from "../tools/host-tool.js";
+import type { Tool } from "../tools/tool.js";
+import { BuiltInCall } from "./built-in-call.js";
+import { untilAborted, withDeadline } from "./concurrency.js";
+import type { Admitted } from "./dispatch.js";
+
+const UNKNOWN = "so its outcome is unknown. It was not run again. Check whether it took effect before you repeat it.";
+
+/** The arguments through which a file tool changes a file. */
+const WRITTEN_PATHS: Record<string, readonly string[] | undefined> = {
+  write_file: ["file_path"],
+  edit_file: ["file_path"],
+  remove_file: ["file_path"],
+  copy_file: ["destination"],
+  move_file: ["source", "destination"],
+};
+
+export function runTool(call: Admitted): Promise<void> {
+  const { turn, progress } = call;
+  const hostTool = turn.host.tools.get(progress.tool);
+  if (hostTool) return runHostTool(call, hostTool);
+  if (INTERPRETER_TOOLS.includes(progress.tool)) return runBuiltIn(call);
+  if (!MOVE_TOOLS.has(progress.tool)) return turn.builtIns.run(() => runBuiltIn(call));
+
+  // A move waits for the writes made before it, but outside their lane, which its hooks may need.
+  const written = turn.builtIns.run(async () => {});
+  return turn.moves.run(async () => {
+    await written;
+    const { work, visit } = turn.session;
+    if (work.decision) throw new Error(`This step has already made its move (${work.decision.type}); only the first counts.`);
+    if (visit.failure !== undefined) throw new Error(`The state has failed: ${visit.failure}`);
+    return runBuiltIn(call);
+  });
+}
+
+async function runHostTool(call: Admitted, tool: PreparedHostTool): Promise<void> {
+  const { turn, caller, progress } = call;
+  const { session } = turn;
+  const input = await parse(tool, call.input);
+  await beginEffect(call, tool.idempotent);
+
+  const workspace = turn.files(caller.scope, tool.name);
+  const idempotencyKey = `${session.uid}-${progress.entry.id}`;
+  const reason = (): Error => new Error(`${tool.name} did not answer within ${tool.timeoutMs} ms, ${UNKNOWN}`);
+  const text = await withDeadline(caller.signal, { ms: tool.timeoutMs, reason }, (signal) =>
+    untilAborted(Promise.resolve(tool.run(input, { sessionId: session.id, signal, idempotencyKey, workspace })), signal),
+  );
+  call.settle({ text, files: workspace.changes });
+  if (turn.calls.size > 1) turn.journal.flushInBackground();
+}
+
+async function runBuiltIn(call: Admitted): Promise<void> {
+  const { turn, caller, progress } = call;
+  const tool = builtInTools.get(progress.tool);
+  if (!tool) throw new Error(`The host stopped during this call and no longer has '${progress.tool}', ${UNKNOWN}`);
+  caller.signal.throwIfAborted();
+  const input = await parse(tool, call.input);
+  if (WRITTEN_PATHS[tool.name]?.some((name) => turn.host.mounts.isMounted(String(call.input[name])))) {
+    await beginEffect(call, false);
+  }
+  const context = new BuiltInCall(call);
+  const text = await untilAborted(Promise.resolve(tool.run(input, context)), caller.signal);
+  call.settle({ text, ...context.effects() });
+}
+
+async function parse(tool: Pick<Tool<never>, "parse">, args: Record<string, unknown>): Promise<unknown> {
+  const parsed = await tool.parse(args);
+  if ("problem" in parsed) throw new Error(parsed.problem);
+  return parsed.input;
+}
+
+/** Nothing outside the session is touched until the intent is durable, and only an idempotent tool is tried twice. */
+async function beginEffect({ turn, caller, progress, interrupted }: Admitted, idempotent: boolean): Promise<void> {
+  if (interrupted && !idempotent) throw new Error(`The process stopped during this call of ${progress.tool}, ${UNKNOWN}`);
+  turn.acted = true;
+  await turn.journal.flush();
+  caller.signal.throwIfAborted();
+}

@@ -1,0 +1,112 @@
+import { pathGate } from "../policy/judge.js";
+import type { Denials, Scope } from "../policy/scope.js";
+import { stateOf } from "../session/next-step.js";
+import type { Session } from "../session/session.js";
+import type { Definition, Machine, State, Trigger } from "../spec/machine.js";
+import { openFiles } from "../tools/files/open-files.js";
+import { Lane } from "./concurrency.js";
+import type { Host } from "./host.js";
+import type { Journal } from "./journal.js";
+
+const DEFAULT_RECURSION_LIMIT = 400;
+const CHILDREN_AT_ONCE = 4;
+const NO_DENIALS: Denials = { tools: [], skills: [], mounts: [] };
+
+export interface TurnOptions {
+  recursionLimit?: number;
+  /** The turn that delegated to this one, and its call. */
+  caller?: { turn: Turn; callId: string };
+}
+
+/** What the steps of one running turn share. Nothing here needs to survive the process. */
+export class Turn {
+  readonly host: Host;
+  readonly journal: Journal;
+  readonly session: Session;
+  readonly definition: Definition;
+  readonly machine: Machine;
+  readonly recursionLimit: number;
+  readonly caller: TurnOptions["caller"];
+
+  /** Built-in tools take turns in call order, so that none sees or loses half of another's write. */
+  readonly builtIns = new Lane(1);
+  readonly moves = new Lane(1);
+  readonly childSlots = new Lane(CHILDREN_AT_ONCE);
+  /** The children whose spending is not in this session's log yet, by call id. */
+  readonly children = new Map<string, Turn>();
+  /** Calls that the turn must see out before it ends. */
+  readonly calls = new Set<Promise<unknown>>();
+  modelCallsInFlight = 0;
+  /** Set when a descendant has run into this session's budget. */
+  overspent: string | undefined;
+  /** Whether a host tool, a mount or a child has been touched. */
+  acted = false;
+
+  constructor(journal: Journal, definition: Definition, options: TurnOptions) {
+    this.host = journal.host;
+    this.journal = journal;
+    this.session = journal.session;
+    this.definition = definition;
+    this.machine = definition.machine;
+    this.recursionLimit = options.recursionLimit ?? DEFAULT_RECURSION_LIMIT;
+    this.caller = options.caller;
+    this.caller?.turn.children.set(this.caller.callId, this);
+  }
+
+  get signal(): AbortSignal {
+    return this.journal.signal;
+  }
+
+  get state(): State {
+    return stateOf(this.session, this.machine);
+  }
+
+  /** The trigger whose returns are owed, unless an edit has removed it. */
+  get trigger(): Trigger | undefined {
+    return this.machine.triggers.get(this.session.trigger.id);
+  }
+
+  scope(role: Scope["role"]): Scope {
+    return scopeOf(this.host, this.machine, this.state, role, this.session);
+  }
+
+  files(scope: Scope, tool: string): ReturnType<typeof openFiles> {
+    return filesOf(this.journal, this.session, scope, tool);
+  }
+
+  runtimeFiles(): ReturnType<typeof openFiles> {
+    return this.files(this.scope("hook"), "read_file");
+  }
+}
+
+/** A session's files and the mounts, as a call of `tool` in `scope` may see them. */
+export function filesOf(
+  source: Pick<Journal, "host" | "readBlob">,
+  session: Pick<Session, "files" | "variables">,
+  scope: Scope,
+  tool: string,
+): ReturnType<typeof openFiles> {
+  const gate = pathGate(scope, tool, session.variables);
+  return openFiles({ sessionFiles: session.files, readBlob: source.readBlob, mounts: source.host.mounts, gate });
+}
+
+const sharedScopes = new WeakMap<State, Partial<Record<Scope["role"], Scope>>>();
+
+/** Sessions with no inherited denials share their scopes, and so all that is cached on them. */
+export function scopeOf(
+  host: Host,
+  machine: Machine,
+  state: State,
+  role: Scope["role"],
+  session: Pick<Session, "parent">,
+): Scope {
+  const inherited = session.parent?.denials ?? NO_DENIALS;
+  if (Object.values(inherited).some((list) => list.length > 0)) {
+    return { machine, state, role, inherited, host: host.policy };
+  }
+  const scopes = sharedScopes.get(state) ?? {};
+  sharedScopes.set(state, scopes);
+  const shared = scopes[role];
+  scopes[role] = shared?.host === host.policy ? shared : { machine, state, role, inherited, host: host.policy };
+  return scopes[role];
+}
