@@ -12,7 +12,8 @@ import { readBlob } from "./journal.js";
 export async function definitionOfTurn(host: Host, session: Session): Promise<Definition> {
   const today = await todays(host, session);
   const hash = session.turn.definition;
-  return today?.snapshot.hash === hash ? today : host.restore(await readBlob(host.store, hash));
+  // A session that has only been seeded with files has run under none.
+  return today && (today.snapshot.hash === hash || hash === "") ? today : host.restore(await readBlob(host.store, hash));
 }
 
 /** Today's if the session's state is still there with the same type. An edit, even a broken one, strands nothing. */

@@ -145,14 +145,19 @@ async function runChild(call: Admitted, sessionId: string, start: Start | undefi
       await take(journal, { workflow: session.workflow, input: relay.input, target: relay.target, key }, options).catch(
         (error) => {
           if (!(error instanceof SessionConflictError || error instanceof ModelNotConfiguredError)) throw error;
-          turn.host.emit(turn.session.id, { type: "warning", message: messageOf(error) });
+          turn.host.emit(turn.session, { type: "warning", message: messageOf(error) });
         },
       );
     }
     return standingOfChild(journal);
   };
 
-  const standing = await hold(turn.host, sessionId, caller.signal, drive).catch((error) => {
+  const attempt = (journal: Journal): Promise<ChildStanding | Error> =>
+    drive(journal).catch((error) => {
+      journal.throwIfHalted();
+      return new Error(messageOf(error));
+    });
+  const standing = await hold(turn.host, sessionId, caller.signal, attempt).catch((error) => {
     // The child could not record an ending, so its caller must not record one for it.
     if (!caller.signal.aborted) turn.journal.halt(error);
     throw error;

@@ -3,6 +3,7 @@ import type { HostPolicy } from "../policy/scope.js";
 import type { Voice } from "../prompt/system.js";
 import type { Sandbox } from "../sandbox/port.js";
 import type { EventBody } from "../session/events.js";
+import type { Session } from "../session/session.js";
 import type { Definition, Machine, State } from "../spec/machine.js";
 import type { SessionStore } from "../store/port.js";
 import type { Mounts } from "../tools/files/mounts.js";
@@ -30,7 +31,7 @@ export interface Host {
   now(): number;
   /** Whether anyone reads events just now. */
   observed(): boolean;
-  emit(sessionId: string, event: EventBody, ts?: number): void;
+  emit(session: Session | undefined, event: EventBody, ts?: number): void;
   mock?: ToolMock;
 }
 

@@ -77,6 +77,14 @@ export class Journal {
     this.#linger ??= setTimeout(() => this.flushInBackground(), LINGER_MS);
   }
 
+  /** Takes over another session's records as they are, announcing nothing. */
+  inherit(records: readonly SessionRecord[]): void {
+    for (const record of records) {
+      apply(this.session, record);
+      this.#unwritten.records.push(record);
+    }
+  }
+
   /** Stores a blob with the records made in this tick. */
   attach({ hash, bytes }: Blob): void {
     this.#unwritten.blobs.push({ hash, bytes });
@@ -115,7 +123,7 @@ export class Journal {
       throw this.#halt;
     }
     for (const { hash } of blobs) this.#bytes.delete(hash);
-    for (const [event, ts] of events) this.host.emit(this.session.id, event, ts);
+    for (const [event, ts] of events) this.host.emit(this.session, event, ts);
   }
 }
 

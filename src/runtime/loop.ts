@@ -46,7 +46,7 @@ export async function runTurn(turn: Turn): Promise<{ error: unknown } | undefine
     if (ending.kind === "failed") await cancelChildren(journal);
     journal.record([end(ending), STEP]);
     if (!(error instanceof BudgetExceeded)) return { error };
-    if (session.pending) turn.host.emit(session.id, { type: "warning", message: `Nothing was said: ${error.message}` });
+    if (session.pending) turn.host.emit(session, { type: "warning", message: `Nothing was said: ${error.message}` });
     return undefined;
   }
 }

@@ -22,7 +22,7 @@ export async function callModel(
   const models = host.models(machine, state);
   const asker = { sessionId: session.id, workflow: machine.slug, state: state.slug, purpose };
   const request = { ...content, promptCache: machine.settings.promptCache, asker };
-  const emit = (event: LiveEvent): void => host.emit(session.id, event);
+  const emit = (event: LiveEvent): void => host.emit(session, event);
   const speaks = host.observed() && (purpose === "agent" || purpose === "reply");
 
   // A grader's timeout is for its whole run, and so is already in `parent`.

@@ -3,11 +3,11 @@ import { randomBytes } from "node:crypto";
 import type { Variable } from "../policy/scope.js";
 import { seed } from "../policy/variables.js";
 import { attachmentPath } from "../session/attachments.js";
-import { DeliveryRefusedError, SessionConflictError, UnknownSessionTriggerError } from "../session/errors.js";
+import { DeliveryRefusedError, SessionConflictError, StaleDecisionError, UnknownSessionTriggerError } from "../session/errors.js";
 import type { Attachment, DeliveryInput, Firing, Input, Resumption } from "../session/input.js";
 import { note } from "../session/moves.js";
 import { stateNamed } from "../session/next-step.js";
-import { arrival, changedFacts, decide, expire, openingNote, parkFor } from "../session/opening.js";
+import { arrival, changedFacts, decide, expire, notParked, openingNote, parkFor } from "../session/opening.js";
 import type { Entry, Parent, TurnEntry } from "../session/records.js";
 import { exists, openChildCalls, type Session } from "../session/session.js";
 import type { Issue } from "../session/views.js";
@@ -64,9 +64,9 @@ async function start(context: Context, firing: Firing): Promise<Opening> {
   const { host, session, definition, envelope } = context;
   const { machine } = definition;
   // A reply names no trigger, and was meant for a park.
-  if (firing.trigger === undefined) parkFor(session, { type: "expiry" });
-  const trigger = machine.triggers.get(firing.trigger ?? "");
-  if (!trigger) throw new UnknownSessionTriggerError(machine.slug, firing.trigger ?? "", machine.triggers.keys());
+  if (firing.trigger === undefined) throw notParked(session);
+  const trigger = machine.triggers.get(firing.trigger);
+  if (!trigger) throw new UnknownSessionTriggerError(machine.slug, firing.trigger, machine.triggers.keys());
   if (machine.disabled) {
     const message = `Workflow '${machine.slug}' is disabled, so it starts no new turn. Remove 'disabled' from its workflow.yaml.`;
     return { refused: message, issues: [{ message }] };
@@ -110,7 +110,12 @@ async function resume(context: Context, input: Resumption): Promise<Entry[]> {
 
   if (input.type === "delivery") return deliver(context, input);
   if (input.type === "decision") return [turnEntry(context, "decide"), ...decide(session, definition.machine, input)];
-  return [turnEntry(context, "deliver"), ...expire(session, definition.machine, host.now())];
+  const { resumeAt, channel } = parkFor(session, input);
+  if (resumeAt === undefined || Date.parse(resumeAt) > host.now()) {
+    throw new StaleDecisionError(`Session '${session.id}' has no timer that is due.`);
+  }
+  if (channel === "input") return deliver(context, { type: "delivery", trigger: "timer" });
+  return [turnEntry(context, "deliver"), ...expire(session, definition.machine)];
 }
 
 /** The descendant is asked first, so that what it would refuse changes nothing above it either. */

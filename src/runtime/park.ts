@@ -17,7 +17,7 @@ export async function park(turn: Turn, pending: Pending, speak: boolean): Promis
   if (!speak) return [parked];
 
   const silently = (why: string): Entry[] => {
-    host.emit(session.id, { type: "warning", message: `The session is parked, but nothing was said. ${why}` });
+    host.emit(session, { type: "warning", message: `The session is parked, but nothing was said. ${why}` });
     return [parked];
   };
   // A person who has asked something is owed an answer or an error. A handoff is a courtesy, and the park stands without it.

@@ -4,7 +4,7 @@ import { ModelError, ModelNotConfiguredError } from "../model/errors.js";
 import { SessionConflictError, UnknownSessionError } from "../session/errors.js";
 import { fold } from "../session/fold.js";
 import type { Entry } from "../session/records.js";
-import { emptySession, exists, isRunning, type Session } from "../session/session.js";
+import { exists, isRunning, type Session } from "../session/session.js";
 import type { Issue, Outcome } from "../session/views.js";
 import { WorkflowLoadError } from "../spec/diagnostics.js";
 import type { Definition } from "../spec/machine.js";
@@ -15,6 +15,7 @@ import type { Host } from "./host.js";
 import type { Journal } from "./journal.js";
 import { runTurn, STEP } from "./loop.js";
 import { type Envelope, openTurn } from "./open-turn.js";
+import { eraseFamily } from "./removal.js";
 import { readRecords } from "./session-cache.js";
 import { Turn, type TurnOptions } from "./turn.js";
 
@@ -40,6 +41,7 @@ export async function catchUp(journal: Journal, options: TurnOptions): Promise<S
     const turn = new Turn(journal, await definitionOfTurn(host, session), options);
     const thrown = await runTurn(turn);
     last = { outcome: { ...outcomeNow(session, turn.definition), disposition: "resume" }, thrown };
+    await journal.flush();
   }
   for (const { id, body } of claim.queued) {
     if (journal.signal.aborted) break;
@@ -60,9 +62,9 @@ async function takeQueued(journal: Journal, id: string, envelope: Envelope, opti
     refusal = messageOf(error);
   }
   if (refusal !== undefined && exists(journal.session)) journal.record([{ type: "refused", reason: refusal }]);
-  else if (refusal !== undefined) journal.host.emit(journal.session.id, { type: "warning", message: refusal });
+  else if (refusal !== undefined) journal.host.emit(journal.session, { type: "warning", message: refusal });
   journal.dequeue(id);
-  if (journal.claim.queued.at(-1)?.id !== id) await journal.flush();
+  await journal.flush();
   return settled;
 }
 
@@ -90,9 +92,7 @@ export async function take(journal: Journal, envelope: Envelope, options: TakeOp
   const retractable = isNew && !session.parent && options.queuedAs === undefined;
   if (retractable && !turn.acted && session.spent.modelCalls === 0 && lacksEndpoint(thrown?.error)) {
     // Nothing has happened, so the same command can simply be given again once the endpoint is there.
-    await journal.flush();
-    await journal.claim.erase();
-    Object.assign(session, emptySession(session.id));
+    await eraseFamily(journal);
   }
   return { outcome, thrown };
 }
@@ -107,9 +107,7 @@ export async function check(
   checkAddress(session, envelope);
   const firstEnded = envelope.key === undefined ? undefined : session.keys.get(envelope.key);
   if (firstEnded !== undefined) {
-    const then = fold(session.id, (await readRecords(host.store, session.id)).slice(0, firstEnded));
-    // The first turn may have been finished only now, by this very claim, and not be stored yet.
-    const first = then.counts.records === firstEnded ? then : session;
+    const first = fold(session.id, (await readRecords(host.store, session.id)).slice(0, firstEnded));
     return { outcome: outcomeNow(first, await definitionOfTurn(host, first)) };
   }
 
@@ -124,9 +122,11 @@ export async function check(
   }
 }
 
-function checkAddress(session: Session, { workflow, input, principal, onlyOwn }: Envelope): void {
+/** `starting` says that a queued firing is about to create the session. */
+export function checkAddress(session: Session, envelope: Envelope, starting = false): void {
+  const { workflow, input, principal, onlyOwn } = envelope;
   if (!exists(session)) {
-    if (input.type !== "firing" || input.trigger === undefined) throw new UnknownSessionError(session.id);
+    if (!starting && (input.type !== "firing" || input.trigger === undefined)) throw new UnknownSessionError(session.id);
     return;
   }
   if (onlyOwn && session.principal !== principal) throw new SessionOwnershipError(session.id);

@@ -73,6 +73,18 @@ export type LiveEvent =
   | { type: "model-fallback"; state: string; from: string; to: string; reason: string }
   | { type: "warning"; message: string };
 
+const LIVE_TYPES: ReadonlySet<string> = new Set<LiveEvent["type"]>([
+  "model-start",
+  "agent-text-delta",
+  "model-retry",
+  "model-fallback",
+  "warning",
+]);
+
+export function isLive(event: EventBody): boolean {
+  return LIVE_TYPES.has(event.type);
+}
+
 /** The events that a record stands for, given the session as it was before that record. */
 export function eventsOf(session: Session, record: SessionRecord): StoredEvent[] {
   const { state } = session;

@@ -37,7 +37,7 @@ export interface DeliveryInput extends Seeds {
   seq?: number;
 }
 
-/** A human state's timeout has passed. */
+/** The park's `resumeAt` has come. */
 export interface ExpiryInput {
   type: "expiry";
   seq?: number;

@@ -67,16 +67,23 @@ export function parkFor(session: Session, input: Resumption): Pending {
     const remedy = pending ? "Decide it instead." : "Send it a message or a declared trigger instead.";
     throw new SessionNotAwaitingInputError(`Session '${id}' is not waiting for input: ${stands}. ${remedy}`);
   }
-  if (!pending || (input.type !== "delivery" && pending.channel !== "decision")) {
+  if (input.type === "decision" && pending?.channel !== "decision") {
     const remedy = pending ? "Deliver an event to it instead." : "Someone may have decided it already.";
     throw new SessionNotParkedError(`Session '${id}' is not waiting for a decision: ${stands}. ${remedy}`);
   }
+  if (!pending) throw notParked(session);
   if (input.seq !== undefined && input.seq !== pending.seq) {
     throw new StaleDecisionError(
       `Session '${id}' has moved on since seq ${input.seq}, and now waits in '${pending.state}' at seq ${pending.seq}. Look at it again first.`,
     );
   }
   return pending;
+}
+
+export function notParked(session: Session): Error {
+  return new SessionNotParkedError(
+    `Session '${session.id}' is not parked: it is ${statusOf(session)} in '${session.state}'. Start its next turn with 'archmax run --session', or send in the SDK.`,
+  );
 }
 
 export function decide(session: Session, machine: Machine, { target, comment, by }: DecisionInput): Entry[] {
@@ -97,14 +104,12 @@ export function decide(session: Session, machine: Machine, { target, comment, by
   ];
 }
 
-export function expire(session: Session, machine: Machine, now: number): Entry[] {
+/** A human state's timeout. An edit may have removed it, in which case the session parks again without one. */
+export function expire(session: Session, machine: Machine): Entry[] {
   const { slug, timeout } = stateOf(session, machine);
-  const due = session.pending?.resumeAt;
-  if (!timeout || due === undefined || Date.parse(due) > now) {
-    throw new StaleDecisionError(`Session '${session.id}' has no timeout that is due. It needs a decision.`);
-  }
+  if (!timeout) return [];
   return [
-    { type: "move", to: timeout.to, kind: "timeout", reason: `nobody decided by ${due}` },
+    { type: "move", to: timeout.to, kind: "timeout", reason: "nobody decided in time" },
     note("decision", `Nobody decided '${slug}' in time, so nothing was approved. You are now in '${timeout.to}'.`),
   ];
 }

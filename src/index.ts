@@ -1,0 +1,35 @@
+export { ArchmaxError, ConfigurationError, InvalidInputError, LimitExceededError } from "./errors.js";
+export { limits } from "./limits.js";
+export { ModelError, ModelNotConfiguredError } from "./model/errors.js";
+export type { Model, ModelAnswer, ModelMessage, ModelRequest, Prices } from "./model/port.js";
+export type { JudgedCall, PathAccess, PolicyRule } from "./policy/scope.js";
+export {
+  GraphRecursionError,
+  outcomeOfError,
+  SessionOwnershipError,
+  TurnCancelledError,
+  TurnSuspendedError,
+} from "./runtime/errors.js";
+export type { RunOptions } from "./runtime/operations.js";
+export { type Agent, createAgent, type InvokeConfig, type InvokeInput } from "./sdk/agent.js";
+export type { ForkOptions, SendOptions, SessionControl } from "./sdk/control.js";
+export type { Decision, Delivery, InputFile, SendInput, TurnInput } from "./sdk/inputs.js";
+export { type AgentOptions, defineConfig, type LanguageModel, type ModelRole } from "./sdk/options.js";
+export { createRuntime, type Runtime } from "./sdk/runtime.js";
+export type { EventOptions, SessionEvent, TimelineStep } from "./sdk/session-events.js";
+export type { SessionDetail, SessionExport, SessionFilter, Sessions } from "./sdk/sessions.js";
+export type { ResolvedSession, Workflow } from "./sdk/workflow.js";
+export * from "./session/errors.js";
+export type { RuntimeEvent } from "./session/events.js";
+export type { HistoryMessage, NoteKind, SessionHistory, TrailStep } from "./session/history.js";
+export type { Pending, PendingDecision, PendingInput } from "./session/park.js";
+export type { Usage } from "./session/records.js";
+export type { Outcome, SessionSummary } from "./session/views.js";
+export { type Diagnostic, WorkflowLoadError } from "./spec/diagnostics.js";
+export type { Machine, State, Trigger } from "./spec/machine.js";
+export { ClaimLostError, StoreError, StoreFormatError } from "./store/errors.js";
+export type { SessionQuery, SessionStatus, SessionStore } from "./store/port.js";
+export { openSqliteStore } from "./store/sqlite/index.js";
+export { type HostTool, type HostToolContext, ReservedToolNameError } from "./tools/host-tool.js";
+export { UnknownWorkflowError } from "./workspace/definition.js";
+export type { MountBackend, MountOption } from "./workspace/mounts.js";

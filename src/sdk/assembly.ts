@@ -1,0 +1,169 @@
+// Wires a workspace, a store, a sandbox and models into the host that the runtime works through.
+import { setMaxListeners } from "node:events";
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { ConfigurationError } from "../errors.js";
+import { readModelSettings } from "../model/environment.js";
+import type { Model } from "../model/port.js";
+import { TurnSuspendedError } from "../runtime/errors.js";
+import type { Host } from "../runtime/host.js";
+import { SessionCache } from "../runtime/session-cache.js";
+import { createSandbox } from "../sandbox/pool.js";
+import type { Sandbox } from "../sandbox/port.js";
+import type { Diagnostic } from "../spec/diagnostics.js";
+import type { Definition } from "../spec/machine.js";
+import { DEFAULT_TOOLS } from "../spec/tool-names.js";
+import { openSqliteStore } from "../store/sqlite/index.js";
+import { prepareHostTools } from "../tools/host-tool.js";
+import { type Environment, loadEnvironment } from "../workspace/config.js";
+import { inspectWorkflow, loadDefinition, restoreDefinition } from "../workspace/definition.js";
+import { openMounts } from "../workspace/mounts.js";
+import { readOptionalText } from "../workspace/read-text.js";
+import { loadSkills } from "../workspace/skills.js";
+import { EventBus } from "./event-bus.js";
+import { modelResolver } from "./models.js";
+import type { ModelRole, ResolvedOptions } from "./options.js";
+
+const DEFAULT_GRACE_MS = 30_000;
+
+/** One pool for the process. Idle, it holds nothing open. */
+let sandbox: Sandbox | undefined;
+
+export interface Assembly {
+  host: Host;
+  options: ResolvedOptions;
+  env: Environment;
+  bus: EventBus;
+  model(role: ModelRole, id: string | undefined): Model;
+  /** The definition in use, once `host.definition` has loaded it. */
+  loaded: ReadonlyMap<string, Definition>;
+  inspect(workflow: string): ReturnType<typeof inspectWorkflow>;
+  reload(): Promise<Diagnostic[]>;
+  /** Runs an operation that `close` waits for. */
+  track<Result>(operation: () => Promise<Result>): Promise<Result>;
+  close(options?: { graceMs?: number }): Promise<void>;
+}
+
+export async function assemble(options: ResolvedOptions): Promise<Assembly> {
+  const { rootDir, clock, essentialTools = [] } = options;
+  if (!statSync(rootDir, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new ConfigurationError(`There is no workspace folder at ${rootDir}. Name one with --root (workspace.rootDir in the SDK).`);
+  }
+  const env = loadEnvironment(rootDir, options.env);
+  const settings = readModelSettings(env);
+  const model = modelResolver(options, env, settings);
+  const tools = await prepareHostTools(options.tools ?? {});
+  const missing = essentialTools.find((name) => !tools.has(name) && !DEFAULT_TOOLS.includes(name));
+  if (missing !== undefined) throw new ConfigurationError(`essentialTools names '${missing}', which is not among the tools. Add it, or remove the name.`);
+
+  const now = clock ? (): number => Number(clock()) : Date.now;
+  const bus = new EventBus(now);
+  const { onEvent } = options;
+  if (onEvent) bus.subscribe((event) => onEvent(event));
+  const shutdown = new AbortController();
+  setMaxListeners(0, shutdown.signal);
+  const loaded = new Map<string, Definition>();
+  const loading = new Map<string, Promise<Definition>>();
+  const operations = new Set<Promise<unknown>>();
+  let closing: Promise<void> | undefined;
+  sandbox ??= createSandbox();
+
+  const host: Host = {
+    ...readWorkspace(options, tools),
+    store: options.workspace?.sessionStore ?? openSqliteStore({ directory: join(rootDir, "sessions") }),
+    cache: new SessionCache(),
+    sandbox,
+    tools,
+    prices: options.pricing ?? settings.prices,
+    shutdown: shutdown.signal,
+    definition: async (workflow) => loaded.get(workflow) ?? loading.get(workflow) ?? load(workflow),
+    restore: restoreDefinition,
+    models(machine, state) {
+      const ids = [state.model ?? machine.settings.model, ...machine.settings.fallbackModels];
+      return [...new Set(ids.map((id) => model(state.type === "grader" ? "grader" : "agent", id)))];
+    },
+    now,
+    observed: () => bus.observed,
+    emit: (session, event, ts) => bus.emit(session, event, ts),
+    mock: options.mockTool,
+  };
+
+  const facts = (): Parameters<typeof inspectWorkflow>[2] => ({
+    tools: new Set(tools.keys()),
+    mounts: new Set(host.policy.mounts.keys()),
+    skills: host.policy.skills,
+    essentialTools,
+    priced: host.prices !== undefined,
+  });
+
+  function load(workflow: string): Promise<Definition> {
+    const definition = loadDefinition(rootDir, workflow, facts())
+      .then(({ definition, warnings }) => {
+        for (const { file, line, message } of warnings) bus.emit(undefined, { type: "warning", message: `${file}:${line}: ${message}` });
+        loaded.set(workflow, definition);
+        return definition;
+      })
+      .finally(() => loading.delete(workflow));
+    loading.set(workflow, definition);
+    return definition;
+  }
+
+  async function drain(graceMs: number): Promise<void> {
+    const timer = setTimeout(() => shutdown.abort(), graceMs);
+    await Promise.allSettled(operations);
+    clearTimeout(timer);
+    shutdown.abort();
+    if (!options.workspace?.sessionStore) await host.store.close();
+  }
+
+  return {
+    host,
+    options,
+    env,
+    bus,
+    model,
+    loaded,
+    inspect: (workflow) => inspectWorkflow(rootDir, workflow, facts()),
+    async reload() {
+      Object.assign(host, readWorkspace(options, tools));
+      const problems: Diagnostic[] = [];
+      for (const workflow of loaded.keys()) {
+        const { definition, diagnostics } = await inspectWorkflow(rootDir, workflow, facts());
+        if (definition) loaded.set(workflow, definition);
+        problems.push(...diagnostics.filter(({ severity }) => severity === "error"));
+      }
+      return problems;
+    },
+    async track(operation) {
+      if (closing) throw new TurnSuspendedError();
+      const running = operation();
+      operations.add(running);
+      try {
+        return await running;
+      } finally {
+        operations.delete(running);
+      }
+    },
+    close({ graceMs = DEFAULT_GRACE_MS } = {}) {
+      closing ??= drain(graceMs);
+      return closing;
+    },
+  };
+}
+
+function readWorkspace(options: ResolvedOptions, tools: Host["tools"]): Pick<Host, "mounts" | "policy" | "voice"> {
+  const { rootDir, systemPrompt, essentialTools = [], policyRules = [] } = options;
+  const { skills } = loadSkills(rootDir);
+  const mounts = openMounts(rootDir, options.workspace?.mounts, skills.keys());
+  return {
+    mounts,
+    voice: { persona: readOptionalText(join(rootDir, "AGENTS.md")), systemPrompt, skills },
+    policy: {
+      tools: new Map(Array.from(tools, ([name, tool]) => [name, tool.paths])),
+      essentialTools,
+      skills: new Set(skills.keys()),
+      mounts: mounts.policy,
+      rules: policyRules,
+    },
+  };
+}

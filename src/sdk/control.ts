@@ -1,0 +1,142 @@
+// Moving a session that exists. Its workflow is found from the session.
+import { randomUUID } from "node:crypto";
+import { InvalidInputError, messageOf } from "../errors.js";
+import { cancelSession } from "../runtime/cancel.js";
+import { Lane } from "../runtime/concurrency.js";
+import { outcomeOfError } from "../runtime/errors.js";
+import { forkSession } from "../runtime/fork.js";
+import { type Parcel, type RunOptions, resume, send } from "../runtime/operations.js";
+import { SessionConflictError, UnknownSessionError } from "../session/errors.js";
+import type { Outcome, SessionSummary } from "../session/views.js";
+import type { SessionHead } from "../store/port.js";
+import type { Assembly } from "./assembly.js";
+import {
+  checkLabel,
+  checkNewSessionId,
+  type Decision,
+  type Delivery,
+  type Packed,
+  packDecision,
+  packDelivery,
+  packFiring,
+} from "./inputs.js";
+
+const RESUMED_AT_ONCE = 16;
+
+export interface SendOptions extends RunOptions {
+  idempotencyKey?: string;
+  /** Who is sending. A session remembers who started it. */
+  principal?: string;
+  /** Refuses a session that another principal started. */
+  onlyOwn?: boolean;
+}
+
+export interface ForkOptions {
+  /** The last step to keep, counted from 1. */
+  at: number;
+  sessionId?: string;
+  principal?: string;
+}
+
+/** Each of these rejects, having changed nothing, if the session cannot take what it is sent. */
+export interface SessionControl {
+  /** Routes a session that is parked at a human state. */
+  decide(sessionId: string, decision: Decision, options?: SendOptions): Promise<Outcome>;
+  /** Continues a session that is waiting for input. */
+  deliver(sessionId: string, delivery: Delivery, options?: SendOptions): Promise<Outcome>;
+  /** Sends a parked session a message: a reply-only turn at a human state, a delivery at a wait. */
+  reply(sessionId: string, message: string, options?: SendOptions): Promise<Outcome>;
+  /** Fires a park whose `resumeAt` has come: a wait gets the trigger `timer`, and a human state takes its timeout. */
+  wake(sessionId: string, options?: RunOptions): Promise<Outcome>;
+  /** Continues an interrupted turn, and runs the session's queued firings. */
+  resume(sessionId: string, options?: RunOptions): Promise<Outcome>;
+  /** The same for every session that needs it and that no live process is working on. */
+  resume(sessionId?: undefined, options?: RunOptions): Promise<Outcome[]>;
+  /** Ends a running or parked session, and its children, as failed with `turn-cancelled`. */
+  cancel(sessionId: string): Promise<Outcome>;
+  /** Makes a new session from a stored step. One forked in mid-turn is `running`, and `resume` continues it. */
+  fork(sessionId: string, options: ForkOptions): Promise<SessionSummary>;
+}
+
+export function parcelOf(sessionId: string, workflow: string, { input, blobs }: Packed, options: SendOptions): Parcel {
+  const { idempotencyKey: key, principal, onlyOwn, recursionLimit } = options;
+  if (key !== undefined) checkLabel(key, "An idempotency key");
+  if (recursionLimit !== undefined && !(recursionLimit >= 1)) throw new InvalidInputError("recursionLimit must be at least 1.");
+  return { sessionId, envelope: { workflow, input, key, principal, onlyOwn }, blobs };
+}
+
+/** With `workflow`, it moves only that workflow's sessions and their descendants. */
+export function sessionControl({ host, track }: Assembly, workflow?: string): SessionControl {
+  async function headOf(sessionId: string): Promise<SessionHead> {
+    if (typeof sessionId !== "string") throw new InvalidInputError("A session id must be a string.");
+    const head = await host.store.head(sessionId);
+    if (!head) throw new UnknownSessionError(sessionId);
+    if (!(await isOurs(head))) {
+      throw new SessionConflictError(`Session '${sessionId}' belongs to the workflow '${head.workflow}', not '${workflow}'.`);
+    }
+    return head;
+  }
+
+  async function isOurs(head: SessionHead | undefined): Promise<boolean> {
+    if (workflow === undefined || head === undefined || head.workflow === workflow) return true;
+    return head.parentSessionId !== undefined && isOurs(await host.store.head(head.parentSessionId));
+  }
+
+  function sendTo(sessionId: string, pack: () => Packed, options: SendOptions = {}): Promise<Outcome> {
+    return track(async () => {
+      const packed = pack();
+      return send(host, parcelOf(sessionId, (await headOf(sessionId)).workflow, packed, options), options);
+    });
+  }
+
+  /** Callers go before their children, which they continue themselves. One that cannot be resumed holds up no other. */
+  async function resumeAll(options: RunOptions): Promise<Outcome[]> {
+    const outcomes: Outcome[] = [];
+    const lane = new Lane(RESUMED_AT_ONCE);
+    let failure: unknown;
+    const resumeOne = async (sessionId: string): Promise<void> => {
+      if (options.signal?.aborted || !(await isOurs(await host.store.head(sessionId)))) return;
+      const outcome = await resume(host, sessionId, options).catch((error) => {
+        if (outcomeOfError(error)) return outcomeOfError(error);
+        host.emit(undefined, { type: "warning", message: `Session '${sessionId}' was not resumed. ${messageOf(error)}` });
+        failure ??= error;
+        return undefined;
+      });
+      if (outcome) outcomes.push(outcome);
+    };
+    for (const children of [false, true]) {
+      const abandoned = (await host.store.abandoned()).filter((id) => id.includes("~") === children);
+      await Promise.all(abandoned.map((id) => lane.run(() => resumeOne(id))));
+    }
+    if (failure !== undefined) throw failure;
+    return outcomes;
+  }
+
+  return {
+    decide: (sessionId, decision, options) => sendTo(sessionId, () => packDecision(decision), options),
+    deliver: (sessionId, delivery, options) => sendTo(sessionId, () => packDelivery(delivery), options),
+    reply: (sessionId, message, options) =>
+      sendTo(
+        sessionId,
+        () => {
+          checkNewSessionId(sessionId);
+          if (!message?.trim()) throw new InvalidInputError("A reply needs a message.");
+          return packFiring({ message }, undefined);
+        },
+        options,
+      ),
+    wake: (sessionId, options) => sendTo(sessionId, () => ({ input: { type: "expiry" }, blobs: [] }), options),
+    resume: ((sessionId?: string, options: RunOptions = {}) =>
+      track<Outcome | Outcome[]>(async () => {
+        if (sessionId === undefined) return resumeAll(options);
+        if (workflow !== undefined && (await host.store.head(sessionId))) await headOf(sessionId);
+        return resume(host, sessionId, options);
+      })) as SessionControl["resume"],
+    cancel: (sessionId) => track(async () => cancelSession(host, (await headOf(sessionId)).sessionId)),
+    fork: (from, { at, sessionId = randomUUID(), principal }) =>
+      track(async () => {
+        checkNewSessionId(sessionId);
+        return forkSession(host, (await headOf(from)).sessionId, { at, sessionId, principal });
+      }),
+  };
+}

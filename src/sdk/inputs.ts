@@ -1,0 +1,167 @@
+// What callers send, checked and turned into the runtime's JSON form.
+import { InvalidInputError, LimitExceededError } from "../errors.js";
+import { limits } from "../limits.js";
+import { checkSeeds } from "../policy/variables.js";
+import { baseName } from "../session/attachments.js";
+import type { Attachment, Input } from "../session/input.js";
+import { copyOf } from "../session/views.js";
+import { nearest } from "../spec/suggest.js";
+import type { Blob } from "../store/port.js";
+import { shorten } from "../text.js";
+import { fileChange } from "../tools/files/open-files.js";
+
+/** A file for the session. It lands in `scratchpad/attachments/`, and its variable holds that path. */
+export interface InputFile {
+  /** The file's name, such as `invoice.pdf`. */
+  name: string;
+  content: string | Uint8Array;
+}
+
+interface Seeds {
+  message?: string;
+  variables?: Record<string, unknown>;
+  /** By variable name. */
+  files?: Record<string, InputFile>;
+}
+
+interface Keyed {
+  /** A repeat with the same key, to the same session, runs nothing and gives the first outcome. */
+  idempotencyKey?: string;
+}
+
+export interface TurnInput extends Seeds, Keyed {
+  trigger?: { id: string };
+  /** A dotted path into `variables` that gives the session id, when none is named. */
+  sessionPath?: string;
+}
+
+export interface Decision {
+  /** One of the human state's transitions. */
+  target: string;
+  comment?: string;
+  /** Who decides. Required, and checked, when the state has `approvers`. */
+  by?: string;
+  /** The `pending.seq` that the decider saw. */
+  seq?: number;
+}
+
+export interface Delivery extends Seeds {
+  /** Any id: it need not be declared. */
+  trigger: { id: string };
+  /** The `pending.seq` that the delivery is meant for. */
+  seq?: number;
+}
+
+export type SendInput = TurnInput | ({ decision: Decision } & Keyed) | ({ delivery: Delivery } & Keyed);
+
+export interface Packed {
+  input: Input;
+  blobs: Blob[];
+}
+
+const MAX_NAME_CHARS = 255;
+const CONTROL_CHARACTER = /\p{Cc}/u;
+const SEED_KEYS = ["message", "variables", "files", "trigger"];
+
+export function packFiring(firing: TurnInput, trigger: string | undefined): Packed {
+  checkKeys(firing, [...SEED_KEYS, "sessionPath", "idempotencyKey"], "A firing");
+  const { blobs, ...seeds } = packSeeds(firing);
+  return { input: { type: "firing", trigger, ...seeds }, blobs };
+}
+
+export function packDelivery(delivery: Delivery): Packed {
+  checkKeys(delivery, [...SEED_KEYS, "seq"], "A delivery");
+  const { blobs, ...seeds } = packSeeds(delivery);
+  return { input: { type: "delivery", trigger: triggerId(delivery.trigger), seq: delivery.seq, ...seeds }, blobs };
+}
+
+export function packDecision(decision: Decision): Packed {
+  checkKeys(decision, ["target", "comment", "by", "seq"], "A decision");
+  const { target, comment, by, seq } = decision;
+  checkLabel(target, "A decision's target");
+  if (by !== undefined) checkLabel(by, "A decision's by");
+  checkText(comment, "comment");
+  return { input: { type: "decision", target, comment, by, seq }, blobs: [] };
+}
+
+export function triggerId(trigger: { id: string }): string {
+  checkLabel(trigger?.id, "A trigger's id, as in { trigger: { id } },");
+  return trigger.id;
+}
+
+/** For an id that is to name a new top-level session. */
+export function checkNewSessionId(sessionId: string): void {
+  checkLabel(sessionId, "A session id");
+  if (sessionId.includes("~")) {
+    throw new InvalidInputError(`The session id '${sessionId}' holds '~', which is kept for child sessions. Use another character.`);
+  }
+}
+
+export function checkLabel(label: unknown, what: string): asserts label is string {
+  if (typeof label !== "string" || label === "") throw new InvalidInputError(`${what} must be a string that is not empty.`);
+  if (label.length > limits.sessionIdChars && [...label.slice(0, 2 * limits.sessionIdChars + 1)].length > limits.sessionIdChars) {
+    throw new LimitExceededError(`${what} has at most ${limits.sessionIdChars} characters, and '${shorten(label, 40)}' has more.`);
+  }
+  if (CONTROL_CHARACTER.test(label) || !label.isWellFormed()) {
+    throw new InvalidInputError(`${what} cannot hold control characters or half a character, as ${JSON.stringify(label)} does.`);
+  }
+}
+
+export function bytesOf(content: unknown, name: string): Uint8Array {
+  if (typeof content !== "string" && !(content instanceof Uint8Array)) {
+    throw new InvalidInputError(`The content of the file '${name}' must be a string or a Uint8Array.`);
+  }
+  if (Buffer.byteLength(content) > limits.sessionFileBytes) {
+    throw new LimitExceededError(
+      `The file '${name}' is over the limit of ${limits.sessionFileBytes} bytes for a session's file. Serve it from a mount instead.`,
+    );
+  }
+  return Buffer.from(content);
+}
+
+function packSeeds({ message, variables = {}, files = {} }: Seeds): {
+  message?: string;
+  variables: Record<string, unknown>;
+  attachments?: Attachment[];
+  blobs: Blob[];
+} {
+  checkText(message, "message");
+  if (!isRecord(variables)) throw new InvalidInputError("variables must be an object of names and values.");
+  if (!isRecord(files)) throw new InvalidInputError("files must map each variable's name to { name, content }.");
+  const names = Object.fromEntries(Object.keys(files).map((name) => [name, name]));
+  const given = Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined));
+  const problem = checkSeeds({ ...given, ...names });
+  if (problem !== undefined) throw new InvalidInputError(problem);
+
+  const blobs: Blob[] = [];
+  const attachments = Object.entries(files).map(([variable, file]): Attachment => {
+    const name = typeof file?.name === "string" ? baseName(file.name).normalize() : "";
+    if (/^\.*$/.test(name.trim()) || name.length > MAX_NAME_CHARS || CONTROL_CHARACTER.test(name) || !name.isWellFormed()) {
+      throw new InvalidInputError(`The file for '${variable}' must be { name, content }, with a plain name of at most ${MAX_NAME_CHARS} characters.`);
+    }
+    const { blob, size, bytes } = fileChange(name, bytesOf(file.content, name));
+    blobs.push({ hash: blob, bytes });
+    return { variable, name, blob, size };
+  });
+  return { message: message?.trim() ? message : undefined, variables: copyOf(given), attachments, blobs };
+}
+
+function checkText(text: unknown, name: string): void {
+  if (text === undefined) return;
+  if (typeof text !== "string") throw new InvalidInputError(`${name} must be a string.`);
+  if (text.length > limits.messageChars) {
+    throw new LimitExceededError(`The ${name} is over the limit of ${limits.messageChars} characters. Send it as a file instead.`);
+  }
+}
+
+export function checkKeys(input: unknown, known: readonly string[], what: string): void {
+  if (!isRecord(input)) throw new InvalidInputError(`${what} must be an object, with any of ${known.join(", ")}.`);
+  const [unknown] = Object.entries(input).find(([key, value]) => value !== undefined && !known.includes(key)) ?? [];
+  if (unknown === undefined) return;
+  const meant = nearest(unknown, known);
+  throw new InvalidInputError(`${what} has no '${unknown}'. ${meant ? `Did you mean '${meant}'?` : `It takes ${known.join(", ")}.`}`);
+}
+
+function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

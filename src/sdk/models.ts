@@ -1,0 +1,26 @@
+import { toModel } from "../model/ai-sdk.js";
+import { endpointModel, type ModelSettings } from "../model/environment.js";
+import type { Model } from "../model/port.js";
+import type { Environment } from "../workspace/config.js";
+import type { ModelRole, RuntimeOptions } from "./options.js";
+
+/** Gives the model for a role and a declared id, making each once and only when it is first needed. */
+export function modelResolver(
+  { model, modelFactory }: Pick<RuntimeOptions, "model" | "modelFactory">,
+  env: Environment,
+  settings: ModelSettings,
+): (role: ModelRole, id: string | undefined) => Model {
+  const explicit = model && toModel(model);
+  const made = new Map<string, Model>();
+  return (role, id) => {
+    if (explicit) return explicit;
+    const key = `${role} ${id ?? ""}`;
+    let resolved = made.get(key);
+    if (!resolved) {
+      const custom = modelFactory?.(role, env, id);
+      resolved = custom ? toModel(custom) : endpointModel(settings, id ?? settings.model);
+      made.set(key, resolved);
+    }
+    return resolved;
+  };
+}

@@ -1,0 +1,154 @@
+import { resolve } from "node:path";
+import { ConfigurationError } from "../errors.js";
+import type { AiSdkLanguageModel } from "../model/ai-sdk.js";
+import type { Model, Prices } from "../model/port.js";
+import type { PolicyRule } from "../policy/scope.js";
+import type { ToolMock } from "../runtime/host.js";
+import type { RuntimeEvent } from "../session/events.js";
+import { nearest } from "../spec/suggest.js";
+import type { SessionStore } from "../store/port.js";
+import type { HostTools } from "../tools/host-tool.js";
+import { type Environment, loadConfigFile } from "../workspace/config.js";
+import type { MountOption } from "../workspace/mounts.js";
+
+export type ModelRole = "agent" | "grader" | "judge";
+
+/** Any AI SDK language model, or your own implementation of the model port. */
+export type LanguageModel = AiSdkLanguageModel | Model;
+
+export type ToolSchemas = Record<string, unknown>;
+
+export interface RuntimeOptions<Schemas extends ToolSchemas = ToolSchemas> {
+  workspace?: {
+    /** The workspace folder. The current directory unless given. */
+    rootDir?: string;
+    /** Folders, files and other backends that workflows may reach, by the path that they appear under. */
+    mounts?: Record<string, MountOption>;
+    /** Where sessions are kept: SQLite in `sessions/` unless given. A store that you pass is yours to close. */
+    sessionStore?: SessionStore;
+  };
+  /** `false` ignores the workspace's `archmax.config` file, whose options otherwise lie under these. */
+  config?: boolean;
+  /** Read in place of `process.env`, over the workspace's `.env`. */
+  env?: Environment;
+  /** Sent on every call of the agent's model, after AGENTS.md. */
+  systemPrompt?: string;
+  /** The model for every role and state. It outranks every id that a workflow declares. */
+  model?: LanguageModel;
+  /** Called once for each role and id. `id` is the state's `model`, else `settings.model`, or one of the fallbacks. */
+  modelFactory?: (role: ModelRole, env: Environment, id: string | undefined) => LanguageModel | undefined;
+  tools?: HostTools<Schemas>;
+  /** Tools that every state has, unless it or its workflow forbids them. */
+  essentialTools?: readonly string[];
+  policyRules?: readonly PolicyRule[];
+  /** US dollars per million tokens, in place of the `ARCHMAX_PRICE_*` variables. */
+  pricing?: Prices;
+  clock?: () => Date | number;
+  /** A listener that throws or rejects does not disturb the session. */
+  onEvent?: (event: RuntimeEvent) => void;
+  /** For tests: answers a call in the tool's place. */
+  mockTool?: ToolMock;
+
+  /** The trigger of a firing that names none. `manual` unless given. */
+  trigger?: { id: string };
+  /** Seeds for every firing, under the firing's own. */
+  variables?: Record<string, unknown>;
+  /** A dotted path into a firing's variables that gives its session id. */
+  sessionPath?: string;
+}
+
+export interface AgentOptions<Schemas extends ToolSchemas = ToolSchemas> extends RuntimeOptions<Schemas> {
+  /** The workflow's slug. It may be left out when the workspace has only one. */
+  workflow?: string;
+}
+
+/** For `archmax.config.ts`: checks the options, and types each tool's `input` from its schema. */
+export function defineConfig<Schemas extends ToolSchemas>(options: AgentOptions<Schemas>): AgentOptions<Schemas> {
+  return options;
+}
+
+type Kind = "object" | "array" | "string" | "function" | "boolean";
+
+const OPTION_KINDS: Record<keyof AgentOptions, Kind> = {
+  workflow: "string",
+  workspace: "object",
+  config: "boolean",
+  env: "object",
+  systemPrompt: "string",
+  model: "object",
+  modelFactory: "function",
+  tools: "object",
+  essentialTools: "array",
+  policyRules: "array",
+  pricing: "object",
+  clock: "function",
+  onEvent: "function",
+  mockTool: "function",
+  trigger: "object",
+  variables: "object",
+  sessionPath: "string",
+};
+
+const WORKSPACE_KINDS: Record<string, Kind> = { rootDir: "string", mounts: "object", sessionStore: "object" };
+
+export type ResolvedOptions = AgentOptions & { rootDir: string };
+
+/** The caller's options over the config file's. Tools, mounts, rules and listeners add up; the rest replace. */
+export async function resolveOptions(given: AgentOptions): Promise<ResolvedOptions> {
+  checkOptions(given, "The options");
+  const rootDir = resolve(given.workspace?.rootDir ?? ".");
+  const file = given.config === false ? undefined : await loadConfigFile(rootDir);
+  if (!file) return { ...given, rootDir };
+
+  const config: AgentOptions = file.config;
+  checkOptions(config, file.name);
+  return {
+    ...config,
+    ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+    rootDir,
+    // A factory that the caller passes must not be outranked by the file's model.
+    model: given.model ?? (given.modelFactory ? undefined : config.model),
+    workspace: {
+      mounts: { ...config.workspace?.mounts, ...given.workspace?.mounts },
+      sessionStore: given.workspace?.sessionStore ?? config.workspace?.sessionStore,
+    },
+    tools: { ...config.tools, ...given.tools },
+    essentialTools: [...new Set([...(config.essentialTools ?? []), ...(given.essentialTools ?? [])])],
+    policyRules: [...new Set([...(config.policyRules ?? []), ...(given.policyRules ?? [])])],
+    onEvent: both(config.onEvent, given.onEvent),
+  };
+}
+
+function both(first: AgentOptions["onEvent"], second: AgentOptions["onEvent"]): AgentOptions["onEvent"] {
+  if (!first || !second || first === second) return first ?? second;
+  return (event) => Promise.allSettled([first, second].map(async (listener) => listener(event)));
+}
+
+/** A misspelt `policyRules` that was ignored would leave a workflow ungoverned, so nothing is. */
+function checkOptions(options: AgentOptions, where: string): void {
+  checkKinds(options, OPTION_KINDS, where, "");
+  checkKinds(options.workspace ?? {}, WORKSPACE_KINDS, where, "workspace.");
+  for (const rule of options.policyRules ?? []) {
+    if (typeof rule?.id !== "string" || typeof rule.deny !== "function") {
+      throw new ConfigurationError(`${where}: each of policyRules must be { id, deny(call) }.`);
+    }
+  }
+  const { pricing } = options;
+  if (pricing && ![pricing.input, pricing.output, ...Object.values(pricing)].every((price) => price >= 0)) {
+    throw new ConfigurationError(`${where}: pricing must be { input, output, cacheRead?, cacheWrite? }, in USD per million tokens.`);
+  }
+}
+
+function checkKinds(options: object, kinds: Record<string, Kind>, where: string, prefix: string): void {
+  for (const [name, value] of Object.entries(options)) {
+    if (!Object.hasOwn(kinds, name)) {
+      const meant = nearest(name, Object.keys(kinds));
+      const remedy = meant ? `Did you mean '${meant}'?` : `The options are ${Object.keys(kinds).join(", ")}.`;
+      throw new ConfigurationError(`${where}: there is no option '${prefix}${name}'. ${remedy}`);
+    }
+    const kind = Array.isArray(value) ? "array" : value === null ? "null" : typeof value;
+    if (value !== undefined && kind !== kinds[name]) {
+      throw new ConfigurationError(`${where}: '${prefix}${name}' must be of type ${kinds[name]}, not ${kind}.`);
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import { InvalidInputError } from "../errors.js";
+import type { Model } from "../model/port.js";
+import type { RuntimeEvent } from "../session/events.js";
+import type { Diagnostic } from "../spec/diagnostics.js";
+import type { SessionStore } from "../store/port.js";
+import { quoted } from "../text.js";
+import type { Environment } from "../workspace/config.js";
+import { listWorkflows } from "../workspace/definition.js";
+import { type Assembly, assemble } from "./assembly.js";
+import { type SessionControl, sessionControl } from "./control.js";
+import { type AgentOptions, type ModelRole, type ResolvedOptions, resolveOptions, type ToolSchemas } from "./options.js";
+import { openSessions, type Sessions } from "./sessions.js";
+import { openWorkflow, type Workflow } from "./workflow.js";
+
+/** A whole workspace: every workflow in it, on one store. */
+export interface Runtime extends SessionControl {
+  /** The options in force, the config file's included. */
+  readonly options: ResolvedOptions;
+  /** The environment, over the workspace's `.env`. */
+  readonly env: Environment;
+  readonly store: SessionStore;
+  readonly sessions: Sessions;
+  /** The slugs of the workflow folders. */
+  workflows(): string[];
+  /** Loads a workflow, or the only one. Throws `WorkflowLoadError` or `UnknownWorkflowError`. */
+  workflow(slug?: string): Promise<Workflow>;
+  /** Every problem of a workflow as its files stand now. */
+  validate(slug: string): Promise<Diagnostic[]>;
+  /** Reads the workspace again. A workflow that has become invalid keeps its last good definition; its errors are returned. */
+  reload(): Promise<Diagnostic[]>;
+  /** The model that a role and an id resolve to. */
+  model(role: ModelRole, id?: string): Model;
+  /** Calls back with each event of this process's turns. Returns the function that stops it. */
+  subscribe(listener: (event: RuntimeEvent) => void): () => void;
+  /** Takes no more work, and waits up to `graceMs` (30 s) for running turns. Any still running are left to be resumed. */
+  close(options?: { graceMs?: number }): Promise<void>;
+}
+
+export async function createRuntime<Schemas extends ToolSchemas>(options: AgentOptions<Schemas> = {}): Promise<Runtime> {
+  return runtimeOf(await assemble(await resolveOptions(options as AgentOptions)));
+}
+
+export function runtimeOf(assembly: Assembly): Runtime {
+  const { options, env, host, bus, model, reload, close } = assembly;
+  const workflows = (): string[] => listWorkflows(options.rootDir);
+
+  function onlyWorkflow(): string {
+    const [only, ...others] = workflows();
+    if (only !== undefined && others.length === 0) return only;
+    throw new InvalidInputError(
+      only === undefined
+        ? `${options.rootDir} has no workflows/<slug>/workflow.yaml. Run 'archmax init', or name the workspace with --root.`
+        : `Say which workflow: the workspace has ${quoted([only, ...others])}.`,
+    );
+  }
+
+  return {
+    ...sessionControl(assembly),
+    options,
+    env,
+    store: host.store,
+    sessions: openSessions(assembly),
+    workflows,
+    workflow: async (slug) => openWorkflow(assembly, slug ?? options.workflow ?? onlyWorkflow()),
+    validate: async (slug) => (await assembly.inspect(slug)).diagnostics,
+    reload,
+    model,
+    subscribe: (listener) => bus.subscribe((event) => listener(event)),
+    close,
+  };
+}

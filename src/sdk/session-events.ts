@@ -1,0 +1,97 @@
+// A session's events, read back from its log and followed as it grows.
+import { onAbort } from "../runtime/concurrency.js";
+import { readWholeSteps } from "../runtime/reading.js";
+import { readRecords } from "../runtime/session-cache.js";
+import { type EventBody, eventsOf, isLive, type RuntimeEvent, type StoredEvent } from "../session/events.js";
+import { apply } from "../session/fold.js";
+import { emptySession } from "../session/session.js";
+import type { Assembly } from "./assembly.js";
+
+/**
+ * `seq` numbers the session's stored events from 1, the same in every process. A `live` event is not stored, and
+ * repeats the `seq` before it. `step` is the step that the event belongs to.
+ */
+export type SessionEvent = EventBody & { ts: number; seq: number; sessionId: string; step: number; live?: true };
+
+export interface EventOptions {
+  /** The last `seq` already seen. */
+  after?: number;
+  /** Keeps going as the session does, until `signal` aborts or the runtime closes. */
+  follow?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface TimelineStep {
+  step: number;
+  ts: number;
+  /** Where the session stood after it. */
+  state: string;
+  events: StoredEvent[];
+}
+
+export async function* sessionEvents({ host, bus }: Assembly, sessionId: string, options: EventOptions): AsyncGenerator<SessionEvent> {
+  const { after = 0, follow, signal } = options;
+  const session = emptySession(sessionId);
+  const live: { event: RuntimeEvent; position: number }[] = [];
+  let [seq, grown, ended] = [0, true, false];
+  let wake = (): void => {};
+  const end = (): void => {
+    ended = true;
+    wake();
+  };
+  const stops = !follow
+    ? []
+    : [
+        onAbort(signal, end),
+        onAbort(host.shutdown, end),
+        host.store.watch(sessionId, () => {
+          grown = true;
+          wake();
+        }),
+        bus.subscribe((event, position) => {
+          if (!isLive(event)) return;
+          live.push({ event, position });
+          wake();
+        }, sessionId),
+      ];
+
+  /** A live event goes out once the records before it have, and before those that follow it. */
+  function* liveEvents(): Generator<SessionEvent> {
+    for (let next = live[0]; next && next.position <= session.counts.records; next = live[0]) {
+      live.shift();
+      yield { ...next.event, seq, sessionId, step: session.counts.steps + 1, live: true };
+    }
+  }
+
+  try {
+    while (!ended) {
+      const reading = grown;
+      grown = false;
+      for (const record of reading ? await readRecords(host.store, sessionId, session.counts.records) : []) {
+        if (live.length > 0) yield* liveEvents();
+        const [ts, step] = [record.ts ?? session.updatedAt, session.counts.steps + 1];
+        for (const event of eventsOf(session, record)) if (++seq > after) yield { ...event, ts, seq, sessionId, step };
+        apply(session, record);
+      }
+      yield* liveEvents();
+      if (!follow) return;
+      if (!grown && !ended) await new Promise<void>((resolve) => (wake = resolve));
+    }
+  } finally {
+    for (const stop of stops) stop();
+  }
+}
+
+export async function timelineOf({ host }: Assembly, sessionId: string): Promise<TimelineStep[]> {
+  const session = emptySession(sessionId);
+  const steps: TimelineStep[] = [];
+  let events: StoredEvent[] = [];
+  for (const record of await readWholeSteps(host, sessionId)) {
+    for (const event of eventsOf(session, record)) events.push(event);
+    apply(session, record);
+    if (record.type !== "step") continue;
+    steps.push({ step: session.counts.steps, ts: session.updatedAt, state: session.state, events });
+    events = [];
+  }
+  return steps;
+}

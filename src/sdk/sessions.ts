@@ -1,0 +1,131 @@
+import { InvalidInputError } from "../errors.js";
+import { hold } from "../runtime/hold.js";
+import { readBlob } from "../runtime/journal.js";
+import { readWholeSteps } from "../runtime/reading.js";
+import { deleteSession, headsOf, pruneSessions } from "../runtime/removal.js";
+import { readSessionFile, seedFiles } from "../runtime/session-files.js";
+import { UnknownSessionError } from "../session/errors.js";
+import { fold } from "../session/fold.js";
+import type { HistoryMessage } from "../session/history.js";
+import type { SessionRecord } from "../session/records.js";
+import { exists, type Session } from "../session/session.js";
+import { messagesOf, type SessionSummary, summaryOf } from "../session/views.js";
+import { parseDuration } from "../spec/duration.js";
+import type { SessionQuery } from "../store/port.js";
+import type { Assembly } from "./assembly.js";
+import { bytesOf, checkNewSessionId } from "./inputs.js";
+import { type EventOptions, type SessionEvent, sessionEvents, type TimelineStep, timelineOf } from "./session-events.js";
+
+export type SessionFilter = Omit<SessionQuery, "limit" | "cursor">;
+
+export interface SessionDetail extends SessionSummary {
+  /** As `archmax_get_history` gives them. */
+  messages: HistoryMessage[];
+}
+
+export interface SessionExport extends SessionDetail {
+  /** The stored records, from which all the rest is derived. */
+  log: SessionRecord[];
+  files: { path: string; size: number; base64: string }[];
+  children: SessionExport[];
+}
+
+/** Reading and looking after stored sessions. A session that is running is shown as of its last whole step. */
+export interface Sessions {
+  /** Every match, newest first unless `order` says otherwise. */
+  list(filter?: SessionFilter & { limit?: number }): Promise<SessionSummary[]>;
+  /** One page. Pass `next` back as `cursor` for the one after. */
+  page(query: SessionQuery): Promise<{ sessions: SessionSummary[]; next?: string }>;
+  get(sessionId: string): Promise<SessionDetail | undefined>;
+  /** The numbered steps, which is what `fork` counts in. */
+  timeline(sessionId: string): Promise<TimelineStep[]>;
+  events(sessionId: string, options?: EventOptions): AsyncIterable<SessionEvent>;
+  files(sessionId: string): Promise<{ path: string; size: number }[]>;
+  /** One of the session's own files, or a file that its pending decision shows as evidence. */
+  readFile(sessionId: string, path: string): Promise<Uint8Array | undefined>;
+  /** Writes files, by path, into a session between turns or before its first. */
+  seed(sessionId: string, files: Record<string, string | Uint8Array>, options?: { workflow?: string }): Promise<void>;
+  export(sessionId: string): Promise<SessionExport>;
+  /** Deletes a session and its children. Says whether it was there. */
+  delete(sessionId: string): Promise<boolean>;
+  /** Deletes the finished sessions last changed more than `olderThan` ago (`30d`, or milliseconds). Gives their ids. */
+  prune(options: { olderThan: string | number; dryRun?: boolean }): Promise<string[]>;
+}
+
+/** With `workflow`, listing and pruning cover only that workflow's sessions unless a filter says otherwise. */
+export function openSessions(assembly: Assembly, workflow?: string): Sessions {
+  const { host, track } = assembly;
+  const read = async (sessionId: string): Promise<Session> => fold(sessionId, await readWholeSteps(host, sessionId));
+  const detailOf = (session: Session): SessionDetail => ({ ...summaryOf(session), messages: messagesOf(session) });
+
+  async function existing(sessionId: string): Promise<Session> {
+    const session = await read(sessionId);
+    if (!exists(session)) throw new UnknownSessionError(sessionId);
+    return session;
+  }
+
+  /** Leaves out one that was deleted after it was listed. */
+  async function summaries(sessionId: string): Promise<SessionSummary[]> {
+    const session = await read(sessionId);
+    return exists(session) ? [summaryOf(session)] : [];
+  }
+
+  async function exportSession(sessionId: string): Promise<SessionExport> {
+    const log = await readWholeSteps(host, sessionId);
+    if (log.length === 0) throw new UnknownSessionError(sessionId);
+    const session = fold(sessionId, log);
+    const exported: SessionExport = { ...detailOf(session), log, files: [], children: [] };
+    for (const [path, { blob, size }] of session.files) {
+      exported.files.push({ path, size, base64: Buffer.from(await readBlob(host.store, blob)).toString("base64") });
+    }
+    for (const record of log) {
+      const isChild = record.type === "child" && (await host.store.head(record.sessionId));
+      if (isChild) exported.children.push(await exportSession(record.sessionId));
+    }
+    return exported;
+  }
+
+  return {
+    async list({ limit = Number.POSITIVE_INFINITY, ...filter } = {}) {
+      const sessions: SessionSummary[] = [];
+      for await (const { sessionId } of headsOf(host, { workflow, ...filter })) {
+        if (sessions.length >= limit) break;
+        sessions.push(...(await summaries(sessionId)));
+      }
+      return sessions;
+    },
+    async page(query) {
+      const { heads, next } = await host.store.list({ workflow, ...query });
+      return { sessions: (await Promise.all(heads.map(({ sessionId }) => summaries(sessionId)))).flat(), next };
+    },
+    async get(sessionId) {
+      const session = await read(sessionId);
+      return exists(session) ? detailOf(session) : undefined;
+    },
+    async timeline(sessionId) {
+      const steps = await timelineOf(assembly, sessionId);
+      if (steps.length === 0) throw new UnknownSessionError(sessionId);
+      return steps;
+    },
+    events: (sessionId, options = {}) => sessionEvents(assembly, sessionId, options),
+    async files(sessionId) {
+      const files = Array.from((await existing(sessionId)).files, ([path, { size }]) => ({ path, size }));
+      return files.sort((left, right) => (left.path < right.path ? -1 : 1));
+    },
+    readFile: async (sessionId, path) => readSessionFile(host, await existing(sessionId), path),
+    seed: (sessionId, files, options) =>
+      track(async () => {
+        checkNewSessionId(sessionId);
+        const contents = Object.entries(files).map(([path, content]) => ({ path, bytes: bytesOf(content, path) }));
+        await hold(host, sessionId, undefined, (journal) => seedFiles(journal, options?.workflow ?? workflow, contents));
+      }),
+    export: exportSession,
+    delete: (sessionId) => track(() => deleteSession(host, sessionId)),
+    prune: ({ olderThan, dryRun }) =>
+      track(async () => {
+        const age = typeof olderThan === "string" ? parseDuration(olderThan) : olderThan;
+        if (age === undefined || !(age >= 0)) throw new InvalidInputError(`'${olderThan}' is not an age. Write it like 30d, 12h or 90m.`);
+        return pruneSessions(host, { before: host.now() - age, workflow, dryRun });
+      }),
+  };
+}

@@ -1,0 +1,38 @@
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { parseEnv } from "node:util";
+import { ConfigurationError, messageOf } from "../errors.js";
+import { readOptionalText } from "./read-text.js";
+
+export type Environment = Record<string, string | undefined>;
+
+const CONFIG_FILES = ["archmax.config.ts", "archmax.config.js", "archmax.config.mjs"];
+
+/** The workspace's `.env`, under the real environment. */
+export function loadEnvironment(rootDir: string, real: Environment = process.env): Environment {
+  return { ...parseEnv(readOptionalText(join(rootDir, ".env")) ?? ""), ...real };
+}
+
+/** The default export of the workspace's config file, if it has one. */
+export async function loadConfigFile(rootDir: string): Promise<{ name: string; config: object } | undefined> {
+  const [file, other] = CONFIG_FILES.map((name) => join(rootDir, name)).filter((path) => existsSync(path));
+  if (file === undefined) return undefined;
+  const name = basename(file);
+  if (other !== undefined) throw new ConfigurationError(`The workspace has both ${name} and ${basename(other)}. Keep one.`);
+
+  const { default: config } = await importConfig(file).catch((cause) => {
+    throw new ConfigurationError(`${name} could not be loaded: ${messageOf(cause).split("\nRequire stack")[0]}. Fix it, or remove it.`, { cause });
+  });
+  if (typeof config !== "object" || config === null || Array.isArray(config)) {
+    throw new ConfigurationError(`${name} must export its options as an object: export default { tools: { … } }`);
+  }
+  return { name, config };
+}
+
+/** A `.js` file goes through jiti too, since it is ES module syntax whatever a package.json nearby says. */
+async function importConfig(file: string): Promise<{ default?: unknown }> {
+  if (file.endsWith(".mjs")) return import(pathToFileURL(file).href);
+  const { createJiti } = await import("jiti");
+  return createJiti(import.meta.url, { interopDefault: false }).import(file);
+}
