@@ -89,7 +89,9 @@ function dateLine({ brief }: Briefing): string {
 
 /** What the state can get at, and what it must leave behind. */
 function reach({ voice, scope, brief }: Briefing): (string | undefined)[] {
-  const skills = skillsOf(scope).map((slug) => `skills/${slug}/SKILL.md — ${voice.skills.get(slug)?.description ?? ""}`);
+  const skills = skillsOf(scope).map(
+    (slug) => `skills/${slug}/SKILL.md — ${voice.skills.get(slug)?.description ?? ""}`,
+  );
   const mounts = mountsOf(scope)
     .filter(({ mount }) => mount !== "AGENTS.md")
     .map(({ mount, writable }) => `${mount} (${writable ? "read and write" : "read only"})`);

@@ -16,7 +16,11 @@ export async function askAgent(turn: Turn): Promise<Entry[]> {
   const briefing = briefingOf(turn);
   const tools = offeredTools(host, definition, briefing.scope);
   try {
-    const answer = await callModel(turn, "agent", { system: systemOf(briefing), messages: agentMessages(session), tools });
+    const answer = await callModel(turn, "agent", {
+      system: systemOf(briefing),
+      messages: agentMessages(session),
+      tools,
+    });
     return answerEntries(session, answer);
   } catch (error) {
     if (error instanceof ModelError && error.fault === "overflow") return [await summarise(turn, error)];
@@ -41,7 +45,8 @@ export async function runAgentCalls(turn: Turn): Promise<Entry[]> {
 export async function finishAgent(turn: Turn): Promise<Entry[]> {
   const { session, state, trigger } = turn;
   for (const [workflow, { failure }] of session.visit.children) {
-    if (failure !== undefined) return routeFailure(state, `no call of '${workflow}' made up for its failure. ${failure}`);
+    if (failure !== undefined)
+      return routeFailure(state, `no call of '${workflow}' made up for its failure. ${failure}`);
   }
   const plainConversation = !session.parent && !trigger?.returns.length;
   if (isTerminal(state) || plainConversation) return complete(turn);

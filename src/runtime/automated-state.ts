@@ -45,7 +45,8 @@ export async function runGraderState(turn: Turn): Promise<Entry[]> {
   if (!session.work.run) journal.record([{ type: "run" }]);
 
   const ms = state.budget.timeoutMs;
-  const reason = (): Error => new StateFailure(`grader state '${state.slug}' ran past its budget.timeoutMs of ${ms} ms`);
+  const reason = (): Error =>
+    new StateFailure(`grader state '${state.slug}' ran past its budget.timeoutMs of ${ms} ms`);
   try {
     await withDeadline(turn.signal, { ms, reason }, (signal) => grade(turn, signal));
     return await settle(turn, started);
@@ -73,7 +74,8 @@ async function grade(turn: Turn, signal: AbortSignal): Promise<void> {
       journal.record([await runCalls(turn, signal)]);
       continue;
     }
-    if (thread.modelCalls >= (state.budget.maxTurns ?? turn.recursionLimit)) throw new GraphRecursionError(turn.recursionLimit);
+    if (thread.modelCalls >= (state.budget.maxTurns ?? turn.recursionLimit))
+      throw new GraphRecursionError(turn.recursionLimit);
     const answer = await callModel(turn, "grader", { system, messages: graderMessages(session, task), tools }, signal);
     journal.record(answerEntries(session, answer, "grader"));
   }

@@ -19,7 +19,9 @@ export function checkBudget(asker: Turn): void {
 function overspending(turn: Turn): string | undefined {
   const { slug, budget } = turn.machine;
   if (budget.maxCostUsd !== undefined && !turn.host.prices) {
-    throw new ConfigurationError(`'${slug}' has a budget.maxCostUsd, so set ARCHMAX_PRICE_INPUT and ARCHMAX_PRICE_OUTPUT.`);
+    throw new ConfigurationError(
+      `'${slug}' has a budget.maxCostUsd, so set ARCHMAX_PRICE_INPUT and ARCHMAX_PRICE_OUTPUT.`,
+    );
   }
   const { modelCalls, tokens, costUsd } = spending(turn);
   const lines = [

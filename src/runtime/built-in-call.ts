@@ -64,8 +64,13 @@ export class BuiltInCall implements SessionToolContext {
 
   async passHooks(to: State, reason: string): Promise<void> {
     const { turn, caller, progress } = this.#call;
-    const context = { id: progress.entry.id, signal: caller.signal, move: { from: this.state.slug, to: to.slug, reason } };
-    const refusal = (await runHooks(turn, this.state, "after", context)) ?? (await runHooks(turn, to, "before", context));
+    const context = {
+      id: progress.entry.id,
+      signal: caller.signal,
+      move: { from: this.state.slug, to: to.slug, reason },
+    };
+    const refusal =
+      (await runHooks(turn, this.state, "after", context)) ?? (await runHooks(turn, to, "before", context));
     if (!refusal) return;
     if (refusal.verdict === "error") this.failState(refusal.reason);
     const advice = refusal.verdict === "correct" ? "Fix this, then advance again" : "The advance was refused";

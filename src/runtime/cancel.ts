@@ -14,11 +14,15 @@ import { awaitingRoot, readSession } from "./reading.js";
 export async function cancelSession(host: Host, sessionId: string): Promise<Outcome> {
   const session = await readSession(host, sessionId);
   if (!isRunning(session) && !session.pending) {
-    throw new SessionConflictError(`Session '${sessionId}' is already ${statusOf(session)}, so there is nothing to cancel.`);
+    throw new SessionConflictError(
+      `Session '${sessionId}' is already ${statusOf(session)}, so there is nothing to cancel.`,
+    );
   }
   const root = await awaitingRoot(host, session);
   if (root !== sessionId) {
-    throw new SessionConflictError(`Session '${root}' is waiting for its child '${sessionId}'. Cancel '${root}' instead.`);
+    throw new SessionConflictError(
+      `Session '${root}' is waiting for its child '${sessionId}'. Cancel '${root}' instead.`,
+    );
   }
   await host.store.requestCancel(sessionId);
   return hold(host, sessionId, undefined, async (journal) => {
@@ -32,7 +36,8 @@ export async function cancelChildren(journal: Journal): Promise<void> {
   const { host, session } = journal;
   for (const { child } of openChildCalls(session)) {
     const status = (await host.store.head(child.sessionId))?.status;
-    if (status === "running" || status?.startsWith("awaiting")) await hold(host, child.sessionId, undefined, endCancelled);
+    if (status === "running" || status?.startsWith("awaiting"))
+      await hold(host, child.sessionId, undefined, endCancelled);
   }
 }
 

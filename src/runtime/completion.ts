@@ -19,7 +19,10 @@ export async function complete(turn: Turn): Promise<Entry[]> {
   if (!trigger?.returns.length) return [end({ kind: "completed" })];
 
   const values = plainValues(session.variables);
-  const found = await signatureIssues(trigger.returns, values, { now: turn.host.now(), files: () => turn.runtimeFiles() });
+  const found = await signatureIssues(trigger.returns, values, {
+    now: turn.host.now(),
+    files: () => turn.runtimeFiles(),
+  });
   // A child's caller is told what is unset, and decides what to do about it.
   const issues = session.parent ? found.filter(({ kind }) => kind !== "missing") : found;
   if (issues.length > 0) {

@@ -13,7 +13,9 @@ export async function definitionOfTurn(host: Host, session: Session): Promise<De
   const today = await todays(host, session);
   const hash = session.turn.definition;
   // A session that has only been seeded with files has run under none.
-  return today && (today.snapshot.hash === hash || hash === "") ? today : host.restore(await readBlob(host.store, hash));
+  return today && (today.snapshot.hash === hash || hash === "")
+    ? today
+    : host.restore(await readBlob(host.store, hash));
 }
 
 /** Today's if the session's state is still there with the same type. An edit, even a broken one, strands nothing. */

@@ -38,7 +38,8 @@ export function delegationRefusal(turn: Turn, tool: string, args: Record<string,
   const { slug, disabled } = target.definition.machine;
   const callers = callersOf(turn);
   if (disabled) return refuse("disabled", `The workflow '${slug}' is disabled.`);
-  if (callers.includes(slug)) return refuse("cycle", `'${slug}' is already running above this session: ${callers.join(" > ")}.`);
+  if (callers.includes(slug))
+    return refuse("cycle", `'${slug}' is already running above this session: ${callers.join(" > ")}.`);
   if (callers.length > MAX_DEPTH) return refuse("depth", `Sub-workflows nest at most ${MAX_DEPTH} deep.`);
 
   // A seed lands locked, so an undeclared one would let a model forge the child's facts.
@@ -47,7 +48,8 @@ export function delegationRefusal(turn: Turn, tool: string, args: Record<string,
   if (undeclared.length > 0) {
     return refuse("arguments", `'${slug}' takes ${quoted(declared) || "no arguments"}, not ${quoted(undeclared)}.`);
   }
-  const problem = checkSeeds(args) ?? listIssues(signatureValueIssues(target.manual.requires, args, { now: turn.host.now() }));
+  const problem =
+    checkSeeds(args) ?? listIssues(signatureValueIssues(target.manual.requires, args, { now: turn.host.now() }));
   if (problem) return refuse("arguments", `For '${slug}', ${problem}.`);
   const denials = denialsFor(turn.scope("state"), turn.session.variables);
   return "allowed" in denials ? denials : undefined;

@@ -22,12 +22,16 @@ export async function forkSession(
   const ends = log.flatMap(({ type }, index) => (type === "step" ? [index + 1] : []));
   const length = ends[at - 1];
   if (length === undefined) {
-    throw new InvalidInputError(`Session '${from}' has the steps 1 to ${ends.length}, and no step ${at}. 'archmax sessions <id>' lists them.`);
+    throw new InvalidInputError(
+      `Session '${from}' has the steps 1 to ${ends.length}, and no step ${at}. 'archmax sessions <id>' lists them.`,
+    );
   }
   const records = log.slice(0, length);
   const original = fold(from, records);
   if (original.parent) {
-    throw new SessionConflictError(`Session '${from}' is a child. Fork its caller, '${original.parent.sessionId}', instead.`);
+    throw new SessionConflictError(
+      `Session '${from}' is a child. Fork its caller, '${original.parent.sessionId}', instead.`,
+    );
   }
   const [today, then] = [await host.definition(original.workflow), await definitionOfTurn(host, original)];
   const type = then.machine.states.get(original.state)?.type;
@@ -38,7 +42,8 @@ export async function forkSession(
   }
 
   return hold(host, sessionId, undefined, async (journal) => {
-    if (exists(journal.session)) throw new SessionConflictError(`Session '${sessionId}' exists already. Give the fork another id.`);
+    if (exists(journal.session))
+      throw new SessionConflictError(`Session '${sessionId}' exists already. Give the fork another id.`);
     journal.inherit(records);
     journal.attach(today.snapshot);
     for (const hash of new Set(records.flatMap(blobsOf))) if (hash !== today.snapshot.hash) journal.attach({ hash });

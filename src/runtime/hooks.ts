@@ -44,7 +44,14 @@ async function runHook(turn: Turn, state: State, phase: Phase, hook: Hook, conte
     mode: { kind: "hook" },
     file: hook.script,
     source: turn.definition.scripts.get(hook.script) ?? "",
-    args: { state: state.slug, phase, trigger: variables.trigger, variables, messages: messagesOf(session), ...context.move },
+    args: {
+      state: state.slug,
+      phase,
+      trigger: variables.trigger,
+      variables,
+      messages: messagesOf(session),
+      ...context.move,
+    },
     scope: turn.scope("hook"),
     signal: context.signal,
   });
@@ -58,7 +65,10 @@ async function runHook(turn: Turn, state: State, phase: Phase, hook: Hook, conte
   let entry: HookEntry;
   if (error !== undefined) entry = failed(`failed: ${error}`);
   else if (!verdict) entry = failed("returned no verdict: it must return ok(), veto(reason) or correct(reason)");
-  else if (verdict.verdict === "correct" && (session.visit.corrections.get(hookKey(named)) ?? 0) >= hook.maxIterations) {
+  else if (
+    verdict.verdict === "correct" &&
+    (session.visit.corrections.get(hookKey(named)) ?? 0) >= hook.maxIterations
+  ) {
     entry = failed(`ran out of corrections (max_iterations: ${hook.maxIterations}): ${verdict.reason}`);
   } else entry = { ...named, ...verdict };
   turn.journal.record([entry]);

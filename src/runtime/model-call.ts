@@ -27,7 +27,8 @@ export async function callModel(
 
   // A grader's timeout is for its whole run, and so is already in `parent`.
   const ms = purpose === "grader" ? undefined : state.budget.timeoutMs;
-  const reason = (): Error => new StateFailure(`a model call in '${state.slug}' ran past its budget.timeoutMs of ${ms} ms`);
+  const reason = (): Error =>
+    new StateFailure(`a model call in '${state.slug}' ran past its budget.timeoutMs of ${ms} ms`);
   turn.modelCallsInFlight++;
   try {
     await turn.journal.flush();

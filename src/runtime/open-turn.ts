@@ -3,7 +3,12 @@ import { randomBytes } from "node:crypto";
 import type { Variable } from "../policy/scope.js";
 import { seed } from "../policy/variables.js";
 import { attachmentPath } from "../session/attachments.js";
-import { DeliveryRefusedError, SessionConflictError, StaleDecisionError, UnknownSessionTriggerError } from "../session/errors.js";
+import {
+  DeliveryRefusedError,
+  SessionConflictError,
+  StaleDecisionError,
+  UnknownSessionTriggerError,
+} from "../session/errors.js";
 import type { Attachment, DeliveryInput, Firing, Input, Resumption } from "../session/input.js";
 import { note } from "../session/moves.js";
 import { stateNamed } from "../session/next-step.js";
@@ -80,7 +85,12 @@ async function start(context: Context, firing: Firing): Promise<Opening> {
     files() {
       const scope = scopeOf(host, machine, stateNamed(machine, trigger.entry), "hook", { parent });
       const variables = new Map([...session.variables, ...Object.entries(withTrigger(seeded, trigger.id))]);
-      return filesOf({ host, readBlob: (hash) => readBlob(host.store, hash) }, { files, variables }, scope, "read_file");
+      return filesOf(
+        { host, readBlob: (hash) => readBlob(host.store, hash) },
+        { files, variables },
+        scope,
+        "read_file",
+      );
     },
   });
   if (issues.length > 0) {
@@ -89,7 +99,9 @@ async function start(context: Context, firing: Firing): Promise<Opening> {
   }
 
   const { principal } = envelope;
-  const created: Entry[] = exists(session) ? [] : [{ type: "created", uid: newUid(), workflow: machine.slug, parent, principal }];
+  const created: Entry[] = exists(session)
+    ? []
+    : [{ type: "created", uid: newUid(), workflow: machine.slug, parent, principal }];
   return {
     entries: [
       ...created,
@@ -127,7 +139,9 @@ async function relay(context: Context, target: string, input: Resumption): Promi
 
   const call = openChildCalls(session).find(({ child }) => `${target}~`.startsWith(`${child.sessionId}~`));
   if (!call || !session.pending) {
-    throw new SessionConflictError(`Session '${session.id}' has stopped waiting for '${target}'. Look at it again first.`);
+    throw new SessionConflictError(
+      `Session '${session.id}' has stopped waiting for '${target}'. Look at it again first.`,
+    );
   }
   const turn = turnEntry(context, input.type === "decision" ? "decide" : "deliver");
   const trigger = input.type === "delivery" ? { id: input.trigger } : undefined;
@@ -151,7 +165,10 @@ function deliver(context: Context, delivery: DeliveryInput): Entry[] {
     ...placed,
     { type: "variables", set: withTrigger(seeded, delivery.trigger) },
     { ...turnEntry(context, "deliver"), trigger: { id: delivery.trigger } },
-    note("event", `The wait is over: '${delivery.trigger}' arrived${names.length > 0 ? `, setting ${quoted(names)}` : ""}.`),
+    note(
+      "event",
+      `The wait is over: '${delivery.trigger}' arrived${names.length > 0 ? `, setting ${quoted(names)}` : ""}.`,
+    ),
     ...(delivery.message === undefined ? [] : [{ type: "message", text: delivery.message } as const]),
   ];
 }

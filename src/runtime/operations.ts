@@ -50,11 +50,19 @@ export async function enqueue(host: Host, parcel: Parcel): Promise<{ sessionId: 
   const session = fold(sessionId, await readRecords(host.store, sessionId));
   checkAddress(session, envelope);
   const busy = isRunning(session) && !(key !== undefined && session.keys.has(key));
-  if (!busy || (input.type === "firing" && input.trigger !== undefined && (await declares(host, envelope, input.trigger)))) {
+  if (
+    !busy ||
+    (input.type === "firing" && input.trigger !== undefined && (await declares(host, envelope, input.trigger)))
+  ) {
     const checked = await check(host, busy ? { ...emptySession(sessionId), files: session.files } : session, envelope);
     if ("outcome" in checked) return { sessionId, outcome: checked.outcome };
   }
-  const id = key === undefined ? newUid() : createHash("sha256").update(JSON.stringify([sessionId, key])).digest("hex");
+  const id =
+    key === undefined
+      ? newUid()
+      : createHash("sha256")
+          .update(JSON.stringify([sessionId, key]))
+          .digest("hex");
   await host.store.enqueue({ id, sessionId, body: envelope }, blobs);
   return { sessionId };
 }
@@ -82,7 +90,9 @@ async function route(host: Host, parcel: Parcel): Promise<Parcel> {
     try {
       input = { ...input, seq: parkFor(session, input).seq };
     } catch (error) {
-      throw error instanceof ArchmaxError ? refused(error, session, await definitionOfTurn(host, session), envelope) : error;
+      throw error instanceof ArchmaxError
+        ? refused(error, session, await definitionOfTurn(host, session), envelope)
+        : error;
     }
   }
   const target = root === sessionId ? undefined : sessionId;

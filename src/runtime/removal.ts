@@ -9,7 +9,10 @@ import { awaitingRoot } from "./reading.js";
 const FINISHED = ["completed", "failed", "rejected"] as const;
 const PAGE = 500;
 
-export async function* headsOf({ store }: Pick<Host, "store">, query: Omit<SessionQuery, "limit">): AsyncGenerator<SessionHead> {
+export async function* headsOf(
+  { store }: Pick<Host, "store">,
+  query: Omit<SessionQuery, "limit">,
+): AsyncGenerator<SessionHead> {
   let { cursor } = query;
   do {
     const page = await store.list({ ...query, cursor, limit: PAGE });
@@ -25,7 +28,9 @@ export function deleteSession(host: Host, sessionId: string): Promise<boolean> {
     if (!exists(session)) return false;
     const root = await awaitingRoot(host, session);
     if (root !== sessionId) {
-      throw new SessionConflictError(`Session '${root}' is waiting for its child '${sessionId}'. Delete '${root}' instead.`);
+      throw new SessionConflictError(
+        `Session '${root}' is waiting for its child '${sessionId}'. Delete '${root}' instead.`,
+      );
     }
     await eraseFamily(journal);
     return true;
@@ -58,7 +63,8 @@ function isFinished(session: Session): boolean {
 
 async function descendantsFinished(host: Host, parentSessionId: string): Promise<boolean> {
   for await (const { sessionId, status } of headsOf(host, { parentSessionId })) {
-    if (!FINISHED.some((finished) => finished === status) || !(await descendantsFinished(host, sessionId))) return false;
+    if (!FINISHED.some((finished) => finished === status) || !(await descendantsFinished(host, sessionId)))
+      return false;
   }
   return true;
 }

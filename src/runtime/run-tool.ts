@@ -30,7 +30,8 @@ export function runTool(call: Admitted): Promise<void> {
   return turn.moves.run(async () => {
     await written;
     const { work, visit } = turn.session;
-    if (work.decision) throw new Error(`This step has already made its move (${work.decision.type}); only the first counts.`);
+    if (work.decision)
+      throw new Error(`This step has already made its move (${work.decision.type}); only the first counts.`);
     if (visit.failure !== undefined) throw new Error(`The state has failed: ${visit.failure}`);
     return runBuiltIn(call);
   });
@@ -46,7 +47,10 @@ async function runHostTool(call: Admitted, tool: PreparedHostTool): Promise<void
   const idempotencyKey = `${session.uid}-${progress.entry.id}`;
   const reason = (): Error => new Error(`${tool.name} did not answer within ${tool.timeoutMs} ms, ${UNKNOWN}`);
   const text = await withDeadline(caller.signal, { ms: tool.timeoutMs, reason }, (signal) =>
-    untilAborted(Promise.resolve(tool.run(input, { sessionId: session.id, signal, idempotencyKey, workspace })), signal),
+    untilAborted(
+      Promise.resolve(tool.run(input, { sessionId: session.id, signal, idempotencyKey, workspace })),
+      signal,
+    ),
   );
   call.settle({ text, files: workspace.changes });
   if (turn.calls.size > 1) turn.journal.flushInBackground();
@@ -74,7 +78,8 @@ async function parse(tool: Pick<Tool<never>, "parse">, args: Record<string, unkn
 
 /** Nothing outside the session is touched until the intent is durable, and only an idempotent tool is tried twice. */
 async function beginEffect({ turn, caller, progress, interrupted }: Admitted, idempotent: boolean): Promise<void> {
-  if (interrupted && !idempotent) throw new Error(`The process stopped during this call of ${progress.tool}, ${UNKNOWN}`);
+  if (interrupted && !idempotent)
+    throw new Error(`The process stopped during this call of ${progress.tool}, ${UNKNOWN}`);
   turn.acted = true;
   await turn.journal.flush();
   caller.signal.throwIfAborted();

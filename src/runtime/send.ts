@@ -51,7 +51,12 @@ export async function catchUp(journal: Journal, options: TurnOptions): Promise<S
 }
 
 /** Its sender has long been answered, so a refusal is written into the log. One that an edit can cure stays queued. */
-async function takeQueued(journal: Journal, id: string, envelope: Envelope, options: TurnOptions): Promise<Settled | undefined> {
+async function takeQueued(
+  journal: Journal,
+  id: string,
+  envelope: Envelope,
+  options: TurnOptions,
+): Promise<Settled | undefined> {
   let settled: Settled | undefined;
   let refusal: string | undefined;
   try {
@@ -126,7 +131,8 @@ export async function check(
 export function checkAddress(session: Session, envelope: Envelope, starting = false): void {
   const { workflow, input, principal, onlyOwn } = envelope;
   if (!exists(session)) {
-    if (!starting && (input.type !== "firing" || input.trigger === undefined)) throw new UnknownSessionError(session.id);
+    if (!starting && (input.type !== "firing" || input.trigger === undefined))
+      throw new UnknownSessionError(session.id);
     return;
   }
   if (onlyOwn && session.principal !== principal) throw new SessionOwnershipError(session.id);
@@ -152,7 +158,13 @@ function lacksEndpoint(error: unknown): boolean {
 
 const DISPOSITIONS = { firing: "turn", decision: "decide", delivery: "deliver", expiry: "deliver" } as const;
 
-function refusal(session: Session, definition: Definition, envelope: Envelope, reason: string, issues: Issue[]): Outcome {
+function refusal(
+  session: Session,
+  definition: Definition,
+  envelope: Envelope,
+  reason: string,
+  issues: Issue[],
+): Outcome {
   const { input, workflow } = envelope;
   const entry = input.type === "firing" ? definition.machine.triggers.get(input.trigger ?? "")?.entry : undefined;
   const standing = exists(session) ? session : { ...session, workflow, state: entry ?? "" };

@@ -21,7 +21,8 @@ export async function summarise(turn: Turn, overflow: ModelError): Promise<Entry
     const part = head(rest, partChars);
     try {
       const { text } = await callModel(turn, "summary", summaryRequest(summary, part));
-      if (text.trim() === "") throw new ModelError("transient", "The model gave an empty summary. Send the message again.");
+      if (text.trim() === "")
+        throw new ModelError("transient", "The model gave an empty summary. Send the message again.");
       summary = text;
       rest = rest.slice(part.length);
     } catch (error) {

@@ -24,7 +24,10 @@ export interface Agent {
   readonly workflow: Workflow;
   readonly sessions: Sessions;
   /** `workflow.send` in LangGraph's shape. It also gives the transcript, with each message's text as `content` too. */
-  invoke(input: InvokeInput, config?: InvokeConfig): Promise<Outcome & { messages: (HistoryMessage & { content: string })[] }>;
+  invoke(
+    input: InvokeInput,
+    config?: InvokeConfig,
+  ): Promise<Outcome & { messages: (HistoryMessage & { content: string })[] }>;
   close: Runtime["close"];
 }
 
@@ -54,9 +57,12 @@ export async function createAgent<Schemas extends ToolSchemas>(options: AgentOpt
 
 function textOf({ role, content }: NonNullable<InvokeInput["messages"]>[number]): string {
   if (role !== "user" && role !== "human") {
-    throw new InvalidInputError(`invoke takes only the person's new messages, not one of role '${role}'. The session keeps its own history.`);
+    throw new InvalidInputError(
+      `invoke takes only the person's new messages, not one of role '${role}'. The session keeps its own history.`,
+    );
   }
   if (typeof content === "string") return content;
-  if (Array.isArray(content) && content.every((part) => part.type === "text")) return content.map((part) => part.text).join("\n");
+  if (Array.isArray(content) && content.every((part) => part.type === "text"))
+    return content.map((part) => part.text).join("\n");
   throw new InvalidInputError("A message's content must be text. Hand anything else in through 'files'.");
 }

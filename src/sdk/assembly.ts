@@ -47,14 +47,19 @@ export interface Assembly {
 export async function assemble(options: ResolvedOptions): Promise<Assembly> {
   const { rootDir, clock, essentialTools = [] } = options;
   if (!statSync(rootDir, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new ConfigurationError(`There is no workspace folder at ${rootDir}. Name one with --root (workspace.rootDir in the SDK).`);
+    throw new ConfigurationError(
+      `There is no workspace folder at ${rootDir}. Name one with --root (workspace.rootDir in the SDK).`,
+    );
   }
   const env = loadEnvironment(rootDir, options.env);
   const settings = readModelSettings(env);
   const model = modelResolver(options, env, settings);
   const tools = await prepareHostTools(options.tools ?? {});
   const missing = essentialTools.find((name) => !tools.has(name) && !DEFAULT_TOOLS.includes(name));
-  if (missing !== undefined) throw new ConfigurationError(`essentialTools names '${missing}', which is not among the tools. Add it, or remove the name.`);
+  if (missing !== undefined)
+    throw new ConfigurationError(
+      `essentialTools names '${missing}', which is not among the tools. Add it, or remove the name.`,
+    );
 
   const now = clock ? (): number => Number(clock()) : Date.now;
   const bus = new EventBus(now);
@@ -99,7 +104,8 @@ export async function assemble(options: ResolvedOptions): Promise<Assembly> {
   function load(workflow: string): Promise<Definition> {
     const definition = loadDefinition(rootDir, workflow, facts())
       .then(({ definition, warnings }) => {
-        for (const { file, line, message } of warnings) bus.emit(undefined, { type: "warning", message: `${file}:${line}: ${message}` });
+        for (const { file, line, message } of warnings)
+          bus.emit(undefined, { type: "warning", message: `${file}:${line}: ${message}` });
         loaded.set(workflow, definition);
         return definition;
       })

@@ -61,7 +61,8 @@ export interface SessionControl {
 export function parcelOf(sessionId: string, workflow: string, { input, blobs }: Packed, options: SendOptions): Parcel {
   const { idempotencyKey: key, principal, onlyOwn, recursionLimit } = options;
   if (key !== undefined) checkLabel(key, "An idempotency key");
-  if (recursionLimit !== undefined && !(recursionLimit >= 1)) throw new InvalidInputError("recursionLimit must be at least 1.");
+  if (recursionLimit !== undefined && !(recursionLimit >= 1))
+    throw new InvalidInputError("recursionLimit must be at least 1.");
   return { sessionId, envelope: { workflow, input, key, principal, onlyOwn }, blobs };
 }
 
@@ -72,7 +73,9 @@ export function sessionControl({ host, track }: Assembly, workflow?: string): Se
     const head = await host.store.head(sessionId);
     if (!head) throw new UnknownSessionError(sessionId);
     if (!(await isOurs(head))) {
-      throw new SessionConflictError(`Session '${sessionId}' belongs to the workflow '${head.workflow}', not '${workflow}'.`);
+      throw new SessionConflictError(
+        `Session '${sessionId}' belongs to the workflow '${head.workflow}', not '${workflow}'.`,
+      );
     }
     return head;
   }
@@ -98,7 +101,10 @@ export function sessionControl({ host, track }: Assembly, workflow?: string): Se
       if (options.signal?.aborted || !(await isOurs(await host.store.head(sessionId)))) return;
       const outcome = await resume(host, sessionId, options).catch((error) => {
         if (outcomeOfError(error)) return outcomeOfError(error);
-        host.emit(undefined, { type: "warning", message: `Session '${sessionId}' was not resumed. ${messageOf(error)}` });
+        host.emit(undefined, {
+          type: "warning",
+          message: `Session '${sessionId}' was not resumed. ${messageOf(error)}`,
+        });
         failure ??= error;
         return undefined;
       });

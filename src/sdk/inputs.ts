@@ -93,17 +93,27 @@ export function triggerId(trigger: { id: string }): string {
 export function checkNewSessionId(sessionId: string): void {
   checkLabel(sessionId, "A session id");
   if (sessionId.includes("~")) {
-    throw new InvalidInputError(`The session id '${sessionId}' holds '~', which is kept for child sessions. Use another character.`);
+    throw new InvalidInputError(
+      `The session id '${sessionId}' holds '~', which is kept for child sessions. Use another character.`,
+    );
   }
 }
 
 export function checkLabel(label: unknown, what: string): asserts label is string {
-  if (typeof label !== "string" || label === "") throw new InvalidInputError(`${what} must be a string that is not empty.`);
-  if (label.length > limits.sessionIdChars && [...label.slice(0, 2 * limits.sessionIdChars + 1)].length > limits.sessionIdChars) {
-    throw new LimitExceededError(`${what} has at most ${limits.sessionIdChars} characters, and '${shorten(label, 40)}' has more.`);
+  if (typeof label !== "string" || label === "")
+    throw new InvalidInputError(`${what} must be a string that is not empty.`);
+  if (
+    label.length > limits.sessionIdChars &&
+    [...label.slice(0, 2 * limits.sessionIdChars + 1)].length > limits.sessionIdChars
+  ) {
+    throw new LimitExceededError(
+      `${what} has at most ${limits.sessionIdChars} characters, and '${shorten(label, 40)}' has more.`,
+    );
   }
   if (CONTROL_CHARACTER.test(label) || !label.isWellFormed()) {
-    throw new InvalidInputError(`${what} cannot hold control characters or half a character, as ${JSON.stringify(label)} does.`);
+    throw new InvalidInputError(
+      `${what} cannot hold control characters or half a character, as ${JSON.stringify(label)} does.`,
+    );
   }
 }
 
@@ -136,8 +146,15 @@ function packSeeds({ message, variables = {}, files = {} }: Seeds): {
   const blobs: Blob[] = [];
   const attachments = Object.entries(files).map(([variable, file]): Attachment => {
     const name = typeof file?.name === "string" ? baseName(file.name).normalize() : "";
-    if (/^\.*$/.test(name.trim()) || name.length > MAX_NAME_CHARS || CONTROL_CHARACTER.test(name) || !name.isWellFormed()) {
-      throw new InvalidInputError(`The file for '${variable}' must be { name, content }, with a plain name of at most ${MAX_NAME_CHARS} characters.`);
+    if (
+      /^\.*$/.test(name.trim()) ||
+      name.length > MAX_NAME_CHARS ||
+      CONTROL_CHARACTER.test(name) ||
+      !name.isWellFormed()
+    ) {
+      throw new InvalidInputError(
+        `The file for '${variable}' must be { name, content }, with a plain name of at most ${MAX_NAME_CHARS} characters.`,
+      );
     }
     const { blob, size, bytes } = fileChange(name, bytesOf(file.content, name));
     blobs.push({ hash: blob, bytes });
@@ -150,7 +167,9 @@ function checkText(text: unknown, name: string): void {
   if (text === undefined) return;
   if (typeof text !== "string") throw new InvalidInputError(`${name} must be a string.`);
   if (text.length > limits.messageChars) {
-    throw new LimitExceededError(`The ${name} is over the limit of ${limits.messageChars} characters. Send it as a file instead.`);
+    throw new LimitExceededError(
+      `The ${name} is over the limit of ${limits.messageChars} characters. Send it as a file instead.`,
+    );
   }
 }
 
@@ -159,7 +178,9 @@ export function checkKeys(input: unknown, known: readonly string[], what: string
   const [unknown] = Object.entries(input).find(([key, value]) => value !== undefined && !known.includes(key)) ?? [];
   if (unknown === undefined) return;
   const meant = nearest(unknown, known);
-  throw new InvalidInputError(`${what} has no '${unknown}'. ${meant ? `Did you mean '${meant}'?` : `It takes ${known.join(", ")}.`}`);
+  throw new InvalidInputError(
+    `${what} has no '${unknown}'. ${meant ? `Did you mean '${meant}'?` : `It takes ${known.join(", ")}.`}`,
+  );
 }
 
 function isRecord(value: unknown): value is Record<string, unknown> {

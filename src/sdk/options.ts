@@ -135,7 +135,9 @@ function checkOptions(options: AgentOptions, where: string): void {
   }
   const { pricing } = options;
   if (pricing && ![pricing.input, pricing.output, ...Object.values(pricing)].every((price) => price >= 0)) {
-    throw new ConfigurationError(`${where}: pricing must be { input, output, cacheRead?, cacheWrite? }, in USD per million tokens.`);
+    throw new ConfigurationError(
+      `${where}: pricing must be { input, output, cacheRead?, cacheWrite? }, in USD per million tokens.`,
+    );
   }
 }
 

@@ -8,7 +8,13 @@ import type { Environment } from "../workspace/config.js";
 import { listWorkflows } from "../workspace/definition.js";
 import { type Assembly, assemble } from "./assembly.js";
 import { type SessionControl, sessionControl } from "./control.js";
-import { type AgentOptions, type ModelRole, type ResolvedOptions, resolveOptions, type ToolSchemas } from "./options.js";
+import {
+  type AgentOptions,
+  type ModelRole,
+  type ResolvedOptions,
+  resolveOptions,
+  type ToolSchemas,
+} from "./options.js";
 import { openSessions, type Sessions } from "./sessions.js";
 import { openWorkflow, type Workflow } from "./workflow.js";
 
@@ -36,7 +42,9 @@ export interface Runtime extends SessionControl {
   close(options?: { graceMs?: number }): Promise<void>;
 }
 
-export async function createRuntime<Schemas extends ToolSchemas>(options: AgentOptions<Schemas> = {}): Promise<Runtime> {
+export async function createRuntime<Schemas extends ToolSchemas>(
+  options: AgentOptions<Schemas> = {},
+): Promise<Runtime> {
   return runtimeOf(await assemble(await resolveOptions(options as AgentOptions)));
 }
 

@@ -29,7 +29,11 @@ export interface TimelineStep {
   events: StoredEvent[];
 }
 
-export async function* sessionEvents({ host, bus }: Assembly, sessionId: string, options: EventOptions): AsyncGenerator<SessionEvent> {
+export async function* sessionEvents(
+  { host, bus }: Assembly,
+  sessionId: string,
+  options: EventOptions,
+): AsyncGenerator<SessionEvent> {
   const { after = 0, follow, signal } = options;
   const session = emptySession(sessionId);
   const live: { event: RuntimeEvent; position: number }[] = [];

@@ -14,7 +14,13 @@ import { parseDuration } from "../spec/duration.js";
 import type { SessionQuery } from "../store/port.js";
 import type { Assembly } from "./assembly.js";
 import { bytesOf, checkNewSessionId } from "./inputs.js";
-import { type EventOptions, type SessionEvent, sessionEvents, type TimelineStep, timelineOf } from "./session-events.js";
+import {
+  type EventOptions,
+  type SessionEvent,
+  sessionEvents,
+  type TimelineStep,
+  timelineOf,
+} from "./session-events.js";
 
 export type SessionFilter = Omit<SessionQuery, "limit" | "cursor">;
 
@@ -117,14 +123,17 @@ export function openSessions(assembly: Assembly, workflow?: string): Sessions {
       track(async () => {
         checkNewSessionId(sessionId);
         const contents = Object.entries(files).map(([path, content]) => ({ path, bytes: bytesOf(content, path) }));
-        await hold(host, sessionId, undefined, (journal) => seedFiles(journal, options?.workflow ?? workflow, contents));
+        await hold(host, sessionId, undefined, (journal) =>
+          seedFiles(journal, options?.workflow ?? workflow, contents),
+        );
       }),
     export: exportSession,
     delete: (sessionId) => track(() => deleteSession(host, sessionId)),
     prune: ({ olderThan, dryRun }) =>
       track(async () => {
         const age = typeof olderThan === "string" ? parseDuration(olderThan) : olderThan;
-        if (age === undefined || !(age >= 0)) throw new InvalidInputError(`'${olderThan}' is not an age. Write it like 30d, 12h or 90m.`);
+        if (age === undefined || !(age >= 0))
+          throw new InvalidInputError(`'${olderThan}' is not an age. Write it like 30d, 12h or 90m.`);
         return pruneSessions(host, { before: host.now() - age, workflow, dryRun });
       }),
   };

@@ -42,7 +42,11 @@ export interface Workflow extends SessionControl {
    * Stores the input durably and runs nothing: `resume`, or whoever holds the session next, does. `outcome` is set
    * instead when the start is refused, or repeats a finished turn.
    */
-  enqueue(sessionId: string | undefined, input: SendInput, options?: SendOptions): Promise<{ sessionId: string; outcome?: Outcome }>;
+  enqueue(
+    sessionId: string | undefined,
+    input: SendInput,
+    options?: SendOptions,
+  ): Promise<{ sessionId: string; outcome?: Outcome }>;
   /** The declared trigger of that id, or the default one. Throws `UnknownTriggerError`. */
   resolveTrigger(trigger?: { id?: string }): Trigger;
   /** Which session a firing belongs to. Throws `UnknownSessionTriggerError` if it can neither start nor resume one. */
@@ -67,7 +71,10 @@ export async function openWorkflow(assembly: Assembly, slug: string): Promise<Wo
     }
     if (firing.idempotencyKey === undefined) return randomUUID();
     // The same key mints the same id, and so finds the first turn.
-    return createHash("sha256").update(JSON.stringify([slug, firing.idempotencyKey])).digest("hex").slice(0, 32);
+    return createHash("sha256")
+      .update(JSON.stringify([slug, firing.idempotencyKey]))
+      .digest("hex")
+      .slice(0, 32);
   }
 
   async function parcelFor(sessionId: string | undefined, input: SendInput, given: SendOptions): Promise<Parcel> {
@@ -105,8 +112,10 @@ export async function openWorkflow(assembly: Assembly, slug: string): Promise<Wo
     get definition() {
       return definition();
     },
-    send: (sessionId, input, options = {}) => track(async () => send(host, await parcelFor(sessionId, input, options), options)),
-    enqueue: (sessionId, input, options = {}) => track(async () => enqueue(host, await parcelFor(sessionId, input, options))),
+    send: (sessionId, input, options = {}) =>
+      track(async () => send(host, await parcelFor(sessionId, input, options), options)),
+    enqueue: (sessionId, input, options = {}) =>
+      track(async () => enqueue(host, await parcelFor(sessionId, input, options))),
     resolveTrigger(trigger) {
       const id = trigger?.id ?? triggerOf({});
       const declared = machine().triggers.get(id);
@@ -130,9 +139,12 @@ export async function openWorkflow(assembly: Assembly, slug: string): Promise<Wo
 
 function idAt(variables: unknown, path: string): string | undefined {
   const segments = parseValuePath(path);
-  if (!segments) throw new InvalidInputError(`The session path '${path}' is malformed. Write it like 'mails.-1.thread_id'.`);
+  if (!segments)
+    throw new InvalidInputError(`The session path '${path}' is malformed. Write it like 'mails.-1.thread_id'.`);
   const value = valueAt(variables, segments);
   if (value === undefined || value === null || value === "") return undefined;
   if (typeof value === "string" || typeof value === "number") return String(value);
-  throw new InvalidInputError(`The session path '${path}' must lead to a string or a number, so that it can be a session id.`);
+  throw new InvalidInputError(
+    `The session path '${path}' must lead to a string or a number, so that it can be a session id.`,
+  );
 }

@@ -125,7 +125,9 @@ export function eventsOf(session: Session, record: SessionRecord): StoredEvent[]
     case "ran": {
       const type = session.work.run?.script ? "code-result" : "grader-result";
       const { durationMs, error } = record;
-      return [{ type, state, durationMs, ...(error === undefined ? { status: "ok" } : { status: "error", reason: error }) }];
+      return [
+        { type, state, durationMs, ...(error === undefined ? { status: "ok" } : { status: "error", reason: error }) },
+      ];
     }
     case "hook": {
       const { phase, script, verdict, reason } = record;

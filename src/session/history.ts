@@ -1,24 +1,8 @@
 export type NoteKind =
-  | "decision"
-  | "event"
-  | "error"
-  | "grader"
-  | "code"
-  | "sub-workflow"
-  | "opening"
-  | "reminder"
-  | "hook";
+  "decision" | "event" | "error" | "grader" | "code" | "sub-workflow" | "opening" | "reminder" | "hook";
 
 export type TrailKind =
-  | "trigger"
-  | "agent"
-  | "human"
-  | "grader"
-  | "code"
-  | "sub-workflow"
-  | "reset"
-  | "on_error"
-  | "timeout";
+  "trigger" | "agent" | "human" | "grader" | "code" | "sub-workflow" | "reset" | "on_error" | "timeout";
 
 export interface TrailStep {
   to: string;

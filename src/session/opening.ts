@@ -100,7 +100,10 @@ export function decide(session: Session, machine: Machine, { target, comment, by
   const remark = reason === undefined ? "" : ` Their comment: ${sentence(reason)}`;
   return [
     { type: "move", to: target, kind: "human", reason, by },
-    note("decision", `${by ?? "A person"} decided '${slug}', choosing '${target}'.${remark} You are now in '${target}'.`),
+    note(
+      "decision",
+      `${by ?? "A person"} decided '${slug}', choosing '${target}'.${remark} You are now in '${target}'.`,
+    ),
   ];
 }
 

@@ -151,5 +151,8 @@ function historyMessage(message: Message): HistoryMessage {
 
 /** The answer of `archmax_get_history`: the session as it stood when the automated state was entered. */
 export function historyJson(session: Session): string {
-  return JSON.stringify({ messages: messagesOf(session), trail: session.trail.slice(0, session.work.run?.trailLength) });
+  return JSON.stringify({
+    messages: messagesOf(session),
+    trail: session.trail.slice(0, session.work.run?.trailLength),
+  });
 }

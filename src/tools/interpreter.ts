@@ -14,5 +14,6 @@ export const runFile = defineTool<SessionToolContext>()({
   name: "archmax_run",
   description: "Run a skill's script in that REPL, with args as its global args.",
   input: z.object({ file_path: z.string(), args: z.optional(z.looseObject({})) }),
-  run: async ({ file_path, args }, context) => context.evaluate(file_path, await context.files.readText(file_path), args),
+  run: async ({ file_path, args }, context) =>
+    context.evaluate(file_path, await context.files.readText(file_path), args),
 });

@@ -1,4 +1,4 @@
-import type { Entry, Decision } from "../session/records.js";
+import type { Decision, Entry } from "../session/records.js";
 import type { Session } from "../session/session.js";
 import type { Machine, State } from "../spec/machine.js";
 import type { Files, FileToolContext } from "./tool.js";

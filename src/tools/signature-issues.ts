@@ -16,7 +16,9 @@ export async function signatureIssues(
     if (type !== "file" || issues.some((issue) => issue.name === name)) continue;
     const path = String(values[name]);
     const file = await context.files().stat(path);
-    const message = file ? fileSizeIssue(entry, file.size) : `'${name}' must be a file, but there is no readable file at '${path}'`;
+    const message = file
+      ? fileSizeIssue(entry, file.size)
+      : `'${name}' must be a file, but there is no readable file at '${path}'`;
     if (message) issues.push({ name, kind: "invalid", message });
   }
   return issues;

@@ -19,10 +19,14 @@ export async function loadConfigFile(rootDir: string): Promise<{ name: string; c
   const [file, other] = CONFIG_FILES.map((name) => join(rootDir, name)).filter((path) => existsSync(path));
   if (file === undefined) return undefined;
   const name = basename(file);
-  if (other !== undefined) throw new ConfigurationError(`The workspace has both ${name} and ${basename(other)}. Keep one.`);
+  if (other !== undefined)
+    throw new ConfigurationError(`The workspace has both ${name} and ${basename(other)}. Keep one.`);
 
   const { default: config } = await importConfig(file).catch((cause) => {
-    throw new ConfigurationError(`${name} could not be loaded: ${messageOf(cause).split("\nRequire stack")[0]}. Fix it, or remove it.`, { cause });
+    throw new ConfigurationError(
+      `${name} could not be loaded: ${messageOf(cause).split("\nRequire stack")[0]}. Fix it, or remove it.`,
+      { cause },
+    );
   });
   if (typeof config !== "object" || config === null || Array.isArray(config)) {
     throw new ConfigurationError(`${name} must export its options as an object: export default { tools: { … } }`);

@@ -28,7 +28,8 @@ export const advance = defineTool<SessionToolContext>()({
     }
     if (evidence.length > MAX_EVIDENCE) throw new Error(`evidence takes at most ${MAX_EVIDENCE} paths.`);
     for (const path of evidence) {
-      if (!(await files.stat(path))) throw new Error(`evidence names '${path}', which is not a file that you can read.`);
+      if (!(await files.stat(path)))
+        throw new Error(`evidence names '${path}', which is not a file that you can read.`);
     }
 
     await context.passHooks(target, reason);

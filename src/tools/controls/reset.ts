@@ -10,7 +10,9 @@ export const reset = defineTool<SessionToolContext>()({
     const { machine, session } = context;
     const to = machine.triggers.get(session.trigger.id)?.entry;
     if (to === undefined) {
-      throw new Error(`The workflow no longer has the trigger '${session.trigger.id}', so there is no entry to go back to.`);
+      throw new Error(
+        `The workflow no longer has the trigger '${session.trigger.id}', so there is no entry to go back to.`,
+      );
     }
     context.decide({ type: "reset", to, reason });
     return `Back at '${to}'.`;

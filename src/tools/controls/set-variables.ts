@@ -19,7 +19,9 @@ export const setVariables = defineTool<SessionToolContext>()({
     const files = trigger?.returns.filter(({ name, type }) => type === "file" && Object.hasOwn(values, name)) ?? [];
     const issues = await signatureIssues(files, values, { now, files: () => context.runtimeFiles });
     if (issues.length > 0) {
-      throw new Error(`Nothing was set. For the trigger '${trigger?.id}', ${listIssues(issues)}. Write the file first.`);
+      throw new Error(
+        `Nothing was set. For the trigger '${trigger?.id}', ${listIssues(issues)}. Write the file first.`,
+      );
     }
     context.stage({ type: "variables", set: write.set });
     return `Set ${quoted(Object.keys(write.set)) || "nothing"}.`;

@@ -5,7 +5,8 @@ import type { SessionToolContext } from "../session-context.js";
 
 export const wait = defineTool<SessionToolContext>()({
   name: "archmax_wait",
-  description: "Pause in this state until a reply or event arrives. until: when to wake (30m, 2h, 1d or an ISO instant).",
+  description:
+    "Pause in this state until a reply or event arrives. until: when to wake (30m, 2h, 1d or an ISO instant).",
   input: z.object({ reason: z.string(), until: z.optional(z.string()) }),
   run({ reason, until }, context) {
     const { state, session } = context;
