@@ -104,7 +104,7 @@ export interface SessionQuery {
   decidableBy?: string | true;
   dueBy?: number;
   updatedBefore?: number;
-  /** `newest` by creation, the default; `waiting` by least recent update; `due` by earliest `wakeAt`. */
+  /** `newest` by creation, the default; `waiting` by least recent update; `due`, of those with a `wakeAt`, by earliest. */
   order?: "newest" | "waiting" | "due";
   limit: number;
   /** The `next` of the page before. */

@@ -84,7 +84,8 @@ export class Claims implements Poller {
   }
 
   async abandoned(): Promise<string[]> {
-    return (await this.#database.read((connection) => abandonedSessions(connection, this.#liveness()))) ?? [];
+    const isLive = this.#liveness({ withGrace: false });
+    return (await this.#database.read((connection) => abandonedSessions(connection, isLive))) ?? [];
   }
 
   needsPoll(): boolean {
@@ -92,6 +93,7 @@ export class Claims implements Poller {
   }
 
   poll(connection: Connection, changed: boolean): void {
+    this.#owner.renewIfLate();
     for (const ticket of this.#leftovers) void this.#leave(ticket);
     if (changed) this.#compareWithStore(connection);
     // An owner dies without a write, so the fronts are looked at whether or not the store has changed.
@@ -102,6 +104,11 @@ export class Claims implements Poller {
       const own = this.#own(front);
       if (own ? !own.claim : !isLive(front)) this.#advance(sessionId);
     }
+  }
+
+  /** Has each line tried by a write, which either moves it on or tells its waiters what is wrong. */
+  pollFailed(): void {
+    for (const sessionId of this.#waiting.keys()) this.#advance(sessionId);
   }
 
   /** Ends every claim and wait. Their tickets are dead as soon as the owner is closed. */
@@ -230,11 +237,11 @@ export class Claims implements Poller {
   }
 
   /** Judges tickets as of now, probing each other owner once. */
-  #liveness(): (row: TicketRow) => boolean {
+  #liveness({ withGrace } = { withGrace: true }): (row: TicketRow) => boolean {
     const seen = new Map<string, boolean>();
     return (row) => {
       if (row.owner === this.#owner.id) return this.#tickets.has(row.serial);
-      const live = seen.get(row.owner) ?? this.#owner.sees(row.owner);
+      const live = seen.get(row.owner) ?? this.#owner.sees(row.owner, withGrace);
       seen.set(row.owner, live);
       return live;
     };

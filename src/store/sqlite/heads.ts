@@ -67,7 +67,7 @@ export function deleteHead(connection: Connection, key: number): void {
 
 function enterInboxes(connection: Connection, key: number, row: HeadRow): void {
   for (const inbox of row.inboxes) {
-    connection.run("INSERT INTO inboxes VALUES (?, ?, ?, ?)", key, inbox, row.created, row.updated);
+    connection.run("INSERT INTO inboxes VALUES (?, ?, @workflow, @created, @updated)", key, inbox, row);
   }
 }
 

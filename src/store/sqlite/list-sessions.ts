@@ -60,7 +60,7 @@ function statementFor(query: SessionQuery, order: Order, statuses: string[]): st
   const rank = `${order === "due" ? "sessions" : orderedBy}.${rankColumns[order]}`;
   const key = `${orderedBy}.key`;
   const filters = [
-    query.workflow !== undefined && "workflow = @workflow",
+    query.workflow !== undefined && `${orderedBy}.workflow = @workflow`,
     query.principal !== undefined && "principal = @principal",
     query.parentSessionId === null && "parent IS NULL",
     typeof query.parentSessionId === "string" && "parent = @parent",

@@ -3,6 +3,9 @@ import { mkdirSync, readdirSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 
+/** Time enough for an owner that is running to reach its next poll and renew its lease. */
+const graceMs = 500;
+
 /**
  * This handle on the store, as other processes see it: an empty file in `owners/`. The handle keeps an operating
  * system lock on the file, which ends with the process however it dies, whatever becomes of its pid. The file's
@@ -15,6 +18,8 @@ export class Owner {
   #lock: Sqlite.Database | undefined;
   #heartbeat: NodeJS.Timeout | undefined;
   #renewedAt = 0;
+  /** The other owners whose lease has run out, and when this process first saw that. */
+  readonly #overdue = new Map<string, { leaseEnd: number; since: number }>();
 
   /** With no directory the store is in memory, where there is no other owner to tell. */
   constructor(directory: string | undefined, leaseMs: number) {
@@ -27,12 +32,9 @@ export class Owner {
    * Call it under the database's write lock, so that nobody clears away a file that is made but not yet locked.
    */
   announce(): boolean {
-    if (!this.#folder) return false;
+    this.renewIfLate();
+    if (!this.#folder || this.#lock) return false;
     const file = join(this.#folder, this.id);
-    if (this.#lock) {
-      if (Date.now() - this.#renewedAt > this.#leaseMs / 2) this.#renew(file);
-      return false;
-    }
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     for (const name of readdirSync(this.#folder)) {
       if (isUnlocked(join(this.#folder, name))) remove(join(this.#folder, name));
@@ -49,12 +51,24 @@ export class Owner {
     return true;
   }
 
-  /** Whether another owner is running and within its lease. */
-  sees(other: string): boolean {
-    if (!this.#folder) return false;
-    const file = join(this.#folder, other);
-    const leaseEnd = statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    return leaseEnd > Date.now() && !isUnlocked(file);
+  /** Catches up when the heartbeat is behind the clock, as it is after a stall or a suspend. */
+  renewIfLate(): void {
+    if (this.#lock && Date.now() - this.#renewedAt > this.#leaseMs / 2) this.#renew(this.#lock.name);
+  }
+
+  /**
+   * Whether another owner is running and within its lease. Every lease runs out at once when the machine sleeps or its
+   * clock is set, so `withGrace` gives an owner that still has its lock a moment to renew.
+   */
+  sees(other: string, withGrace: boolean): boolean {
+    const file = this.#folder && join(this.#folder, other);
+    const leaseEnd = file && statSync(file, { throwIfNoEntry: false })?.mtimeMs;
+    if (!file || !leaseEnd || isUnlocked(file)) return false;
+    if (leaseEnd > Date.now()) return true;
+    const known = this.#overdue.get(other);
+    const overdue = known?.leaseEnd === leaseEnd ? known : { leaseEnd, since: performance.now() };
+    this.#overdue.set(other, overdue);
+    return withGrace && performance.now() - overdue.since < graceMs;
   }
 
   /** Whether another owner has closed or been cleared away. One that has only stalled may come back. */

@@ -7,6 +7,7 @@ export interface Poller {
   needsPoll(): boolean;
   /** `changed` says whether another handle may have written since the last call that returned. */
   poll(connection: Connection, changed: boolean): void;
+  pollFailed?(): void;
 }
 
 /** The one timer through which a handle learns what other processes did. It stops when nobody needs it. */
@@ -51,7 +52,8 @@ export class Poll {
         this.#version = version;
       });
     } catch {
-      // The next tick looks again. A lasting fault is reported by the next read or write, which has a caller to tell.
+      // There is no caller to tell, and the next tick looks again.
+      for (const poller of pollers) poller.pollFailed?.();
     }
   }
 }

@@ -27,19 +27,20 @@ export const schema = `
   CREATE INDEX sessions_by_created ON sessions (status, created, key, workflow, principal, parent);
   CREATE INDEX sessions_by_updated ON sessions (status, updated, key, workflow, principal, parent);
   CREATE INDEX sessions_by_workflow ON sessions (workflow, created);
-  CREATE INDEX sessions_by_principal ON sessions (principal, created) WHERE principal IS NOT NULL;
+  CREATE INDEX sessions_by_principal ON sessions (principal, created, key, workflow) WHERE principal IS NOT NULL;
   CREATE INDEX sessions_by_parent ON sessions (parent, created) WHERE parent IS NOT NULL;
   CREATE INDEX sessions_by_wake ON sessions (wake) WHERE wake IS NOT NULL;
 
   CREATE TABLE inboxes (
     key INTEGER NOT NULL,
     inbox TEXT NOT NULL,
+    workflow TEXT NOT NULL,
     created INTEGER NOT NULL,
     updated INTEGER NOT NULL,
     PRIMARY KEY (key, inbox)
   ) WITHOUT ROWID;
-  CREATE INDEX inboxes_by_created ON inboxes (inbox, created, key);
-  CREATE INDEX inboxes_by_updated ON inboxes (inbox, updated, key);
+  CREATE INDEX inboxes_by_created ON inboxes (inbox, created, key, workflow);
+  CREATE INDEX inboxes_by_updated ON inboxes (inbox, updated, key, workflow);
 
   -- One row a commit. The address is (session key << 32) | the session's length after the commit.
   CREATE TABLE log (address INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, records TEXT NOT NULL);
