@@ -6,6 +6,8 @@ export const limits = {
   /** Of a variable's JSON text. */
   variableChars: 16_000_000,
   messageChars: 16_000_000,
+  /** Of one response from the model endpoint, with its framing. */
+  modelResponseChars: 200_000_000,
   sessionFileBytes: 100_000_000,
   sessionIdChars: 512,
   pathChars: 1024,

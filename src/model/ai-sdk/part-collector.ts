@@ -1,0 +1,116 @@
+import type {
+  LanguageModelV3ReasoningPart,
+  LanguageModelV3StreamPart,
+  LanguageModelV3ToolCall,
+  LanguageModelV3Usage,
+  SharedV3ProviderMetadata,
+} from "@ai-sdk/provider";
+import type { ModelAnswer, ModelRequest, TokenUsage } from "../port.js";
+import { providerError, unfinishedError } from "../provider-error.js";
+import { realName } from "../tool-aliases.js";
+import { readArguments } from "../tool-arguments.js";
+import type { Kept } from "./call-options.js";
+
+type Metadata = SharedV3ProviderMetadata | undefined;
+
+/** Puts the parts of an AI SDK stream together. Parts that the runtime has no use for are passed over. */
+export class PartCollector {
+  readonly #reasoning: LanguageModelV3ReasoningPart[] = [];
+  readonly #openReasoning = new Map<string, LanguageModelV3ReasoningPart>();
+  readonly #calls: LanguageModelV3ToolCall[] = [];
+  /** The tool of each call that was begun, by id. One whose arguments are cut may never get its `tool-call` part. */
+  readonly #openCalls = new Map<string, string>();
+  #text = "";
+  #textMetadata: Metadata;
+  #finish: Extract<LanguageModelV3StreamPart, { type: "finish" }> | undefined;
+
+  /** Throws what an error part holds. */
+  add(part: LanguageModelV3StreamPart): void {
+    switch (part.type) {
+      case "text-start":
+      case "text-delta":
+      case "text-end":
+        if (part.type === "text-delta") this.#text += part.delta;
+        this.#textMetadata = merged(this.#textMetadata, part.providerMetadata);
+        break;
+      case "reasoning-start":
+      case "reasoning-delta":
+      case "reasoning-end": {
+        const block = this.#reasoningBlock(part.id);
+        if (part.type === "reasoning-delta") block.text += part.delta;
+        if (part.type === "reasoning-end") this.#openReasoning.delete(part.id);
+        block.providerOptions = merged(block.providerOptions, part.providerMetadata);
+        break;
+      }
+      case "tool-input-start":
+        if (!part.providerExecuted) this.#openCalls.set(part.id, part.toolName);
+        break;
+      case "tool-call":
+        this.#openCalls.delete(part.toolCallId);
+        if (!part.providerExecuted) this.#calls.push(part);
+        break;
+      case "finish":
+        this.#finish = part;
+        break;
+      case "error":
+        throw part.error;
+    }
+  }
+
+  finish(provider: string, request: ModelRequest): ModelAnswer {
+    if (!this.#finish) throw unfinishedError();
+    const { unified, raw } = this.#finish.finishReason;
+    // Providers close a cut stream with a finish part of their own making, which has no reason from the model.
+    if (unified === "other" && !raw) throw unfinishedError();
+    if (["error", "interrupted"].includes(unified))
+      throw providerError({ body: `the answer ended with '${raw ?? unified}'` });
+
+    const kept = { reasoning: this.#reasoning.length > 0 ? this.#reasoning : undefined, metadata: this.#textMetadata };
+    const referring = JSON.stringify([kept, this.#calls.map((call) => call.providerMetadata)]);
+    const keptIds = new Set<string>();
+    const calls: ModelAnswer["calls"] = this.#calls.map(({ toolCallId, toolName, input, providerMetadata }) => {
+      const keepsId =
+        toolCallId !== "" && !keptIds.has(toolCallId) && referring.includes(`:${JSON.stringify(toolCallId)}`);
+      keptIds.add(toolCallId);
+      const opaque = opaqueOf(provider, { metadata: providerMetadata, id: keepsId ? toolCallId : undefined });
+      return { name: realName(toolName, request), ...readArguments(input), ...opaque };
+    });
+    for (const toolName of this.#openCalls.values()) {
+      calls.push({ name: realName(toolName, request), args: {}, malformed: "The arguments were cut off." });
+    }
+
+    const usage = usageOf(this.#finish.usage);
+    const cut = unified === "length" || unified === "content-filter";
+    return { text: this.#text, calls, ...(cut && { cut }), ...opaqueOf(provider, kept), ...(usage && { usage }) };
+  }
+
+  #reasoningBlock(id: string): LanguageModelV3ReasoningPart {
+    let block = this.#openReasoning.get(id);
+    if (!block) {
+      block = { type: "reasoning", text: "" };
+      this.#openReasoning.set(id, block);
+      this.#reasoning.push(block);
+    }
+    return block;
+  }
+}
+
+function merged(earlier: Metadata, later: Metadata): Metadata {
+  if (!earlier || !later) return later ?? earlier;
+  const entries = Object.entries(later).map(([provider, fields]) => [provider, { ...earlier[provider], ...fields }]);
+  return { ...earlier, ...Object.fromEntries(entries) };
+}
+
+function opaqueOf(provider: string, kept: Omit<Kept, "provider">): Pick<ModelAnswer, "opaque"> {
+  return Object.values(kept).some(Boolean) ? { opaque: { aiSdk: { provider, ...kept } } } : {};
+}
+
+function usageOf({ inputTokens: input, outputTokens: output }: LanguageModelV3Usage): TokenUsage | undefined {
+  if (!input.total && !output.total) return undefined;
+  return {
+    inputTokens: input.total ?? 0,
+    outputTokens: output.total ?? 0,
+    cacheReadTokens: input.cacheRead ?? 0,
+    cacheCreationTokens: input.cacheWrite ?? 0,
+  };
+}

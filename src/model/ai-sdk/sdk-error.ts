@@ -1,0 +1,30 @@
+import { ModelError } from "../errors.js";
+import { objectIn, textIn } from "../json.js";
+import { providerError, quotable } from "../provider-error.js";
+
+const neverConnected = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|CONNECT_TIMEOUT|CERT|SELF_SIGNED/;
+/** Errors that the AI SDK raises before it sends anything. */
+const misconfigured = /^AI_(Load|InvalidArgument|InvalidPrompt|NoSuchModel|UnsupportedFunctionality)/;
+
+/** The `ModelError` for whatever an AI SDK model threw or put in an error part. */
+export function sdkError(error: unknown): ModelError {
+  if (error instanceof ModelError) return error;
+  const { name, message, statusCode, responseHeaders, responseBody, url } = objectIn(error);
+  const said = textIn(message);
+
+  if (typeof statusCode === "number" && statusCode >= 300) {
+    return providerError({ status: statusCode, headers: objectIn(responseHeaders), body: responseBody || said });
+  }
+  if (misconfigured.test(textIn(name))) return new ModelError("refused", quotable(said));
+  if (neverConnected.test(codesOf(error))) {
+    const place = typeof url === "string" && URL.canParse(url) ? ` at ${new URL(url).origin}` : "";
+    const remedy = "Check the provider's base URL, and that the server is running.";
+    return new ModelError("unreachable", `Cannot reach the model provider${place} (${quotable(said)}). ${remedy}`);
+  }
+  return providerError({ headers: objectIn(responseHeaders), body: error instanceof Error ? said : error });
+}
+
+function codesOf(error: unknown, depth = 0): string {
+  const { code, cause } = objectIn(error);
+  return cause && depth < 5 ? `${textIn(code)} ${codesOf(cause, depth + 1)}` : textIn(code);
+}

@@ -1,0 +1,163 @@
+import type { IncomingMessage, RequestOptions } from "node:http";
+import { messageOf } from "../../errors.js";
+import { limits } from "../../limits.js";
+import { ModelError } from "../errors.js";
+import type { AnswerOptions, ModelAnswer, ModelRequest } from "../port.js";
+import { providerError, quotable, silenceError } from "../provider-error.js";
+import { AnswerReader } from "./answer-reader.js";
+import type { Transport } from "./transport.js";
+
+export interface Endpoint {
+  url: URL;
+  options: RequestOptions;
+  apiKey: string | undefined;
+  idleTimeoutMs: number;
+}
+
+const connectTimeoutMs = 10_000;
+/** How long a server gets to end a response that has nothing more to say. */
+const lingerMs = 2000;
+const longestErrorBody = 1_000_000;
+
+/** One request and its response. However it ends, the connection is back in the pool or closed. */
+export function exchange(
+  endpoint: Endpoint,
+  transport: Transport,
+  body: Buffer,
+  asked: ModelRequest,
+  { signal, onText }: AnswerOptions,
+): Promise<ModelAnswer> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const { apiKey, idleTimeoutMs } = endpoint;
+    const request = transport.request({ ...endpoint.options, agent: transport.agent });
+    let timer: NodeJS.Timeout | undefined;
+    let settled = false;
+    let connected = false;
+    /** Gives the outcome if the response stops short with `error`. */
+    let salvage = (error: ModelError): ModelAnswer => {
+      throw error;
+    };
+
+    function settle(outcome: () => ModelAnswer): void {
+      if (settled) return;
+      settled = true;
+      clearTimeout(timer);
+      signal.removeEventListener("abort", onAbort);
+      try {
+        resolve(outcome());
+      } catch (error) {
+        reject(error);
+      }
+    }
+
+    function fail(error: unknown): void {
+      settle(() => {
+        throw error;
+      });
+      request.destroy();
+    }
+
+    function onAbort(): void {
+      fail(signal.reason);
+    }
+
+    function breakOff(error: ModelError): void {
+      settle(() => salvage(error));
+      request.destroy();
+    }
+
+    function onNetworkError(error: NodeJS.ErrnoException): void {
+      const cause = quotable(messageOf(error) || String(error.code), apiKey);
+      breakOff(connected ? droppedError(cause) : unreachableError(endpoint, transport, cause));
+    }
+
+    function allowSilence(ms: number): void {
+      clearTimeout(timer);
+      timer = setTimeout(() => breakOff(silenceError(ms)), ms);
+    }
+
+    function onConnected(): void {
+      connected = true;
+      if (!settled) allowSilence(idleTimeoutMs);
+    }
+
+    function readFailure(response: IncomingMessage): void {
+      let text = "";
+      const failure = () =>
+        providerError({ status: response.statusCode, headers: response.headers, body: text }, apiKey);
+      // The status stands even if the body never arrives whole.
+      salvage = () => {
+        throw failure();
+      };
+      allowSilence(Math.min(lingerMs, idleTimeoutMs));
+      response.on("data", (received: string) => {
+        text += received;
+        if (text.length > longestErrorBody) fail(failure());
+      });
+      response.on("end", () => settle(() => salvage(failure())));
+    }
+
+    function readAnswer(response: IncomingMessage): void {
+      const reader = new AnswerReader(asked, onText, (body) =>
+        providerError({ headers: response.headers, body }, apiKey),
+      );
+      let length = 0;
+      salvage = (error) => {
+        if (reader.finished) return reader.finish();
+        throw error;
+      };
+      response.on("data", (received: string) => {
+        if (settled) return;
+        try {
+          length += received.length;
+          if (length > limits.modelResponseChars) throw tooLongError();
+          const state = reader.feed(received);
+          if (state === "progress") timer?.refresh();
+          if (state === "done") allowSilence(Math.min(lingerMs, idleTimeoutMs));
+        } catch (error) {
+          fail(error);
+        }
+      });
+      response.on("end", () => settle(() => reader.finish()));
+    }
+
+    signal.addEventListener("abort", onAbort);
+    if (request.reusedSocket) onConnected();
+    else {
+      timer = setTimeout(() => onNetworkError(new Error(`no connection in ${connectTimeoutMs} ms`)), connectTimeoutMs);
+      request.on("socket", (socket) => {
+        if (!socket.connecting) onConnected();
+        else socket.once(endpoint.url.protocol === "https:" ? "secureConnect" : "connect", onConnected);
+      });
+    }
+    request.on("error", onNetworkError);
+    request.on("response", (response) => {
+      response.setEncoding("utf8").on("error", onNetworkError);
+      if ((response.statusCode ?? 0) < 300) readAnswer(response);
+      else readFailure(response);
+    });
+    request.end(body);
+  });
+}
+
+function unreachableError({ url, apiKey }: Endpoint, { proxied }: Transport, cause: string): ModelError {
+  // The URL's user, password and query may be credentials.
+  const shown = quotable(url.origin + url.pathname, apiKey);
+  const remedy = proxied ? "HTTPS_PROXY, HTTP_PROXY and NO_PROXY" : "that the server is running";
+  return new ModelError(
+    "unreachable",
+    `Cannot reach the model endpoint ${shown} (${cause}). Check ARCHMAX_API_BASE_URL, and ${remedy}.`,
+  );
+}
+
+function droppedError(cause: string): ModelError {
+  return new ModelError("transient", `The connection to the model provider dropped (${cause}).`);
+}
+
+function tooLongError(): ModelError {
+  return new ModelError(
+    "refused",
+    `The model's response is longer than ${limits.modelResponseChars} characters. Set ARCHMAX_MAX_TOKENS to end it sooner.`,
+  );
+}

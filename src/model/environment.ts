@@ -1,0 +1,108 @@
+import { ConfigurationError } from "../errors.js";
+import { shorten } from "../text.js";
+import { chatModel } from "./chat/chat-model.js";
+import { ModelNotConfiguredError } from "./errors.js";
+import type { Model, Prices } from "./port.js";
+import type { ModelSettings } from "./settings.js";
+
+export type { ModelSettings };
+
+type Environment = Record<string, string | undefined>;
+
+interface Format<Value> {
+  /** Completes "Set it to". */
+  expected: string;
+  /** The value may hold a credential, so no message repeats it. */
+  secret?: true;
+  parse(text: string): Value | undefined;
+}
+
+const longestTimerMs = 2 ** 31 - 1;
+
+const url: Format<string> = {
+  expected: "an http or https URL, such as https://api.openai.com/v1",
+  secret: true,
+  parse: (text) => (/^https?:\/\//i.test(text) && URL.canParse(text) ? text : undefined),
+};
+
+const key: Format<string> = {
+  expected: "the key alone, in printable ASCII on one line",
+  secret: true,
+  parse: (text) => (/^[ -~]+$/.test(text) ? text : undefined),
+};
+
+const amount: Format<number> = {
+  expected: "a number that is not negative, such as 0.5",
+  parse: (text) => (Number.isFinite(Number(text)) && Number(text) >= 0 ? Number(text) : undefined),
+};
+
+const count: Format<number> = {
+  expected: `a whole number from 1 to ${longestTimerMs}`,
+  parse: (text) => (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= longestTimerMs ? +text : undefined),
+};
+
+const flag: Format<boolean> = {
+  expected: "1 or 0",
+  parse(text) {
+    if (/^(1|true|on|yes)$/i.test(text)) return true;
+    return /^(0|false|off|no)$/i.test(text) ? false : undefined;
+  },
+};
+
+const lifetime: Format<"5m" | "1h"> = {
+  expected: "5m or 1h",
+  parse: (text) => (["5m", "1h"] as const).find((choice) => choice === text.toLowerCase()),
+};
+
+/** Throws a `ConfigurationError` for a bad value. Nothing is required here: see `endpointModel`. */
+export function readModelSettings(env: Environment): ModelSettings {
+  return {
+    baseUrl: read(env, "ARCHMAX_API_BASE_URL", url),
+    apiKey: read(env, "ARCHMAX_API_KEY", key),
+    model: env.ARCHMAX_MODEL?.trim() || undefined,
+    temperature: read(env, "ARCHMAX_TEMPERATURE", amount),
+    maxTokens: read(env, "ARCHMAX_MAX_TOKENS", count),
+    streaming: read(env, "ARCHMAX_STREAMING", flag),
+    promptCache: read(env, "ARCHMAX_PROMPT_CACHE", flag),
+    promptCacheTtl: read(env, "ARCHMAX_PROMPT_CACHE_TTL", lifetime),
+    idleTimeoutMs: read(env, "ARCHMAX_IDLE_TIMEOUT_MS", count),
+    prices: readPrices(env),
+  };
+}
+
+/** The model `id`, or else the settings' own, at the configured chat-completions endpoint. */
+export function endpointModel(settings: ModelSettings, id: string | undefined): Model {
+  const modelId = id ?? settings.model;
+  if (settings.baseUrl && modelId) return chatModel(settings.baseUrl, modelId, settings);
+
+  const missing = [];
+  if (!settings.baseUrl) missing.push("ARCHMAX_API_BASE_URL to an OpenAI-compatible endpoint");
+  if (!settings.baseUrl && !settings.apiKey) missing.push("ARCHMAX_API_KEY if it needs a key");
+  if (!modelId) missing.push("ARCHMAX_MODEL to a model id");
+  throw new ModelNotConfiguredError(
+    `A model call is needed, but no model is configured. Set ${missing.join(", and ")}; or pass 'model' to createAgent.`,
+  );
+}
+
+function read<Value>(env: Environment, name: string, format: Format<Value>): Value | undefined {
+  const text = env[name]?.trim();
+  if (!text) return undefined;
+  const value = format.parse(text);
+  if (value !== undefined) return value;
+  const problem = format.secret ? "cannot be used" : `cannot be ${JSON.stringify(shorten(text, 40))}`;
+  throw new ConfigurationError(`${name} ${problem}. Set it to ${format.expected}.`);
+}
+
+function readPrices(env: Environment): Prices | undefined {
+  const input = read(env, "ARCHMAX_PRICE_INPUT", amount);
+  const output = read(env, "ARCHMAX_PRICE_OUTPUT", amount);
+  const cacheRead = read(env, "ARCHMAX_PRICE_CACHE_READ", amount);
+  const cacheWrite = read(env, "ARCHMAX_PRICE_CACHE_WRITE", amount);
+  if (input !== undefined && output !== undefined) return { input, output, cacheRead, cacheWrite };
+  if ((input ?? output ?? cacheRead ?? cacheWrite) === undefined) return undefined;
+
+  const missing = input === undefined ? "ARCHMAX_PRICE_INPUT" : "ARCHMAX_PRICE_OUTPUT";
+  throw new ConfigurationError(
+    `${missing} is not set, though another price is. Set it to US dollars per million tokens, or unset the others.`,
+  );
+}
