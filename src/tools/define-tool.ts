@@ -88,6 +88,7 @@ function minimalJsonSchema(schema: z.ZodMiniObject): JsonSchema {
       delete jsonSchema.propertyNames;
       delete jsonSchema.additionalProperties;
       delete jsonSchema.minLength;
+      delete jsonSchema.maxLength;
       if (jsonSchema.type === "integer") {
         delete jsonSchema.minimum;
         delete jsonSchema.maximum;

@@ -1,0 +1,143 @@
+import type { ToolEntry } from "../spec/machine.js";
+import { parseTemplate } from "../spec/references.js";
+import { compileGlob, EMPTY_GLOB, escapeGlob, literalOf, type Matcher } from "./glob.js";
+import { foldName } from "./paths.js";
+import { destinationOf, spellingsOf, withoutCredentials, withPlainOrigin } from "./readings.js";
+import type { Refusal, Variables } from "./scope.js";
+import { lookUp } from "./substitute.js";
+
+/** A list of globs, compiled. A grant matches narrowly and a denial widely. */
+export interface Globs {
+  /** For an argument that is not a declared path. */
+  text: Matcher;
+  /** For a canonical path. */
+  path: Matcher;
+}
+
+/** An entry with its references resolved and its globs compiled. */
+export interface Guard {
+  args: [name: string, globs: Globs][];
+  paths?: Globs;
+}
+
+/** An entry and the list that it stands in. An inherited one is a denial whose references are resolved already. */
+export interface Listed {
+  entry: ToolEntry;
+  list: "grant" | "state" | "workflow" | "inherited";
+}
+
+export function isBare(entry: ToolEntry): boolean {
+  return entry.paths === undefined && Object.keys(entry.args ?? {}).length === 0;
+}
+
+const constantGuards = new WeakMap<Listed, Guard>();
+
+export function guardOf(listed: Listed, variables: Variables): Guard | Refusal {
+  const known = constantGuards.get(listed);
+  if (known) return known;
+  const entry = listed.list === "inherited" ? listed.entry : resolveEntry(listed.entry, variables);
+  if ("rule" in entry) return entry;
+  const compile = listed.list === "grant" ? grantGlobs : denialGlobs;
+  const guard: Guard = {
+    args: Object.entries(entry.args ?? {}).map(([name, globs]) => [name, compile(globs)]),
+    paths: entry.paths && compile(entry.paths),
+  };
+  if (entry === listed.entry) constantGuards.set(listed, guard);
+  return guard;
+}
+
+/** The entry with each reference replaced by a glob for exactly its value; the same object if it has none. */
+export function resolveEntry(entry: ToolEntry, variables: Variables): ToolEntry | Refusal {
+  const written = [...Object.values(entry.args ?? {}).flat(), ...(entry.paths ?? [])];
+  if (!written.some((glob) => glob.includes("${{"))) return entry;
+
+  const resolved = new Map<string, string>();
+  for (const glob of written) {
+    const result = resolveGlob(glob, variables);
+    if (typeof result !== "string") {
+      const reason = `the guard at ${entry.field} cannot be evaluated: ${result.problem}`;
+      return { allowed: false, rule: "guard.unresolved", reason, fatal: true };
+    }
+    resolved.set(glob, result);
+  }
+  const replace = (globs: string[]): string[] => globs.map((glob) => resolved.get(glob) ?? glob);
+  const args = Object.entries(entry.args ?? {}).map(([name, globs]) => [name, replace(globs)]);
+  return {
+    ...entry,
+    ...(entry.args && { args: Object.fromEntries(args) }),
+    ...(entry.paths && { paths: replace(entry.paths) }),
+  };
+}
+
+function resolveGlob(glob: string, variables: Variables): string | { problem: string } {
+  const parts = parseTemplate(glob);
+  if ("problem" in parts) return parts;
+  let resolved = "";
+  let afterValue = false;
+  for (const part of parts) {
+    if (typeof part === "string") {
+      resolved += afterValue && part.startsWith("*") ? EMPTY_GLOB + part : part;
+    } else {
+      const found = lookUp(part, variables);
+      if ("problem" in found) return found;
+      if (!isScalar(found.value)) return { problem: `${part.source} is not a string, a number or a boolean` };
+      // A backslash or a star before a value must not combine with the value's first character.
+      if (resolved.replace(/\\./gs, "").endsWith("\\")) resolved += "\\";
+      if (resolved.endsWith("*")) resolved += EMPTY_GLOB;
+      resolved += escapeGlob(String(found.value)) || EMPTY_GLOB;
+    }
+    afterValue = typeof part !== "string";
+  }
+  return resolved;
+}
+
+export function isScalar(value: unknown): value is string | number | boolean {
+  return typeof value === "string" || typeof value === "number" || typeof value === "boolean";
+}
+
+function grantGlobs(globs: string[]): Globs {
+  return { text: anyOf(globs, grantsText), path: anyOf(globs, (glob) => compileGlob(grantedPathGlob(glob))) };
+}
+
+/** The text must match as it is written, and so must the place that it leads to. */
+function grantsText(glob: string): Matcher {
+  const literal = literalOf(glob);
+  if (literal !== undefined) return (text) => text === literal;
+  const plain = withPlainOrigin(glob);
+  const written = compileGlob(plain);
+  const destination = compileGlob(withoutCredentials(plain));
+  return (text) => {
+    const spelled = withPlainOrigin(text);
+    const leadsTo = destinationOf(text);
+    return written(spelled) && (leadsTo === spelled || destination(leadsTo));
+  };
+}
+
+function grantedPathGlob(glob: string): string {
+  return glob === "." ? "" : glob.replace(/^\.?\//, "").replace(/(?<=.)\/$/s, "/**");
+}
+
+function denialGlobs(globs: string[]): Globs {
+  const text = anyOf([...new Set(globs.flatMap((glob) => [glob, withPlainOrigin(glob)]))], compileGlob);
+  const pathGlobs = globs.map(deniedPathGlob);
+  const path = anyOf(pathGlobs, compileGlob);
+  const foldedPath = anyOf(pathGlobs.map(foldName), compileGlob);
+  return {
+    text: (value) => [...spellingsOf(value)].some(text),
+    path: (value) => path(value) || foldedPath(foldName(value)),
+  };
+}
+
+function deniedPathGlob(glob: string): string {
+  const segments = glob.split("/").filter((segment) => segment !== "" && segment !== ".");
+  return [...segments, ...(glob.endsWith("/") && segments.length > 0 ? ["**"] : [])].join("/");
+}
+
+/** Compiles on first use, since a list of globs is used either for texts or for paths. */
+function anyOf(globs: string[], compile: (glob: string) => Matcher): Matcher {
+  let matchers: Matcher[] | undefined;
+  return (text) => {
+    matchers ??= globs.map(compile);
+    return matchers.some((matches) => matches(text));
+  };
+}

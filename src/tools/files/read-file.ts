@@ -1,0 +1,60 @@
+import * as z from "zod/mini";
+import { InvalidInputError } from "../../errors.js";
+import { head } from "../../text.js";
+import { defineTool } from "../define-tool.js";
+import type { FileToolContext } from "../tool.js";
+import { binaryNotice, decodeText, looksBinary, withoutBom } from "./text-file.js";
+
+const PAGE_LINES = 2000;
+const PAGE_CHARACTERS = 50_000;
+
+export const readFile = defineTool<FileToolContext>()({
+  name: "read_file",
+  description: "Read a text file, a page at a time. offset (from 0) and limit count lines.",
+  input: z.object({
+    file_path: z.string(),
+    offset: z.optional(z.int().check(z.minimum(0))),
+    limit: z.optional(z.int().check(z.minimum(1))),
+  }),
+  async run({ file_path, offset, limit }, { files, reader }) {
+    const bytes = await files.read(file_path);
+    const decoded = decodeText(bytes);
+    if (decoded === undefined || (reader === "model" && looksBinary(decoded))) {
+      return binaryNotice(file_path, bytes.byteLength);
+    }
+    const text = withoutBom(decoded);
+    const start = offset ?? 0;
+    if (reader === "model") return text === "" ? "The file is empty." : page(text, start, limit ?? PAGE_LINES);
+    if (offset === undefined && limit === undefined) return text;
+    return text
+      .split("\n", limit && Math.min(start + limit, text.length + 1))
+      .slice(start)
+      .join("\n");
+  },
+});
+
+/** A line that is longer than a page counts as several, so that `offset` reaches every part of any file. */
+function page(text: string, offset: number, limit: number): string {
+  let lines = 0;
+  let shown = 0;
+  let from = 0;
+  let to = 0;
+  let lineEnd = 0;
+  for (let position = 0; position < text.length; lines++) {
+    if (lineEnd <= position) lineEnd = text.indexOf("\n", position) + 1 || text.length;
+    const fits = lineEnd - position <= PAGE_CHARACTERS;
+    const end = fits ? lineEnd : position + head(text.slice(position, lineEnd), PAGE_CHARACTERS).length;
+    if (lines === offset) from = position;
+    if (lines === offset + shown && shown < limit && end - from <= PAGE_CHARACTERS) {
+      shown++;
+      to = end;
+    }
+    position = end;
+  }
+  if (shown === 0) throw new InvalidInputError(`offset ${offset} is past the end: the file has ${lines} lines.`);
+  const content = text.slice(from, to);
+  if (to === text.length) return content;
+  const next = offset + shown;
+  const remainder = content.endsWith("\n") ? "[" : "\n[This line goes on, and its pieces count as lines. ";
+  return `${content}${remainder}${lines - next} more of ${lines} lines remain; continue with offset ${next}.]`;
+}

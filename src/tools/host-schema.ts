@@ -1,0 +1,108 @@
+import type { OutputUnit } from "@cfworker/json-schema";
+import * as z from "zod/mini";
+import { ConfigurationError } from "../errors.js";
+import type { JsonSchema } from "../spec/machine.js";
+
+/** What the runtime uses of a Standard Schema (standardschema.dev), which Zod's schemas are. */
+interface StandardSchema {
+  readonly "~standard": {
+    validate(value: unknown): StandardResult | Promise<StandardResult>;
+    readonly jsonSchema?: { input(options: { target: "draft-2020-12" }): JsonSchema };
+  };
+}
+
+interface StandardResult {
+  readonly value?: unknown;
+  readonly issues?: readonly { message: string; path?: readonly (PropertyKey | { key: PropertyKey })[] }[];
+}
+
+export type InputSchema = StandardSchema | JsonSchema;
+
+/** What a handler receives for a schema. */
+export type InputOf<Schema> = Schema extends { readonly "~standard": { readonly types?: { output: infer Output } } }
+  ? Output
+  : Record<string, unknown>;
+
+type Checked = { input: unknown } | { problems: string[] };
+
+interface PreparedSchema {
+  parameters: JsonSchema;
+  check(args: Record<string, unknown>): Promise<Checked>;
+}
+
+export async function prepareSchema(schema: InputSchema): Promise<PreparedSchema> {
+  if (!schema || Array.isArray(schema) || !["object", "function"].includes(typeof schema)) {
+    throw new ConfigurationError("'inputSchema' must be a JSON Schema or a Zod schema.");
+  }
+  const standard = isStandard(schema);
+  const { $schema, ...described }: JsonSchema = standard ? jsonSchemaOf(schema) : JSON.parse(JSON.stringify(schema));
+  if ((described.type ?? "object") !== "object") {
+    throw new ConfigurationError("'inputSchema' must describe an object, whose properties are the arguments.");
+  }
+  const parameters = { type: "object", ...described };
+  const check = standard ? standardCheck(schema) : jsonSchemaCheck(parameters, $schema);
+  return {
+    parameters,
+    async check(args) {
+      const checked = await check(args);
+      // Many models fill the optional arguments that they do not use with null.
+      const given = Object.entries(args).filter(([, value]) => value !== null);
+      if ("input" in checked || given.length === Object.keys(args).length) return checked;
+      const retried = await check(Object.fromEntries(given));
+      return "input" in retried ? retried : checked;
+    },
+  };
+}
+
+function isStandard(schema: InputSchema): schema is StandardSchema {
+  return "~standard" in schema && typeof (schema as StandardSchema)["~standard"].validate === "function";
+}
+
+function jsonSchemaOf(schema: StandardSchema): JsonSchema {
+  const { jsonSchema } = schema["~standard"];
+  if (jsonSchema) return jsonSchema.input({ target: "draft-2020-12" });
+  if ("_zod" in schema) return z.toJSONSchema(schema as z.ZodMiniType, { io: "input" });
+  throw new ConfigurationError("its 'inputSchema' cannot describe itself as JSON Schema. Use Zod 4, or a JSON Schema.");
+}
+
+function standardCheck(schema: StandardSchema): PreparedSchema["check"] {
+  return async (args) => {
+    const { value, issues } = await schema["~standard"].validate(args);
+    if (!issues) return { input: value };
+    const problems = issues.map(({ message, path = [] }) =>
+      located(
+        path.map((segment) => String(typeof segment === "object" ? segment.key : segment)),
+        message,
+      ),
+    );
+    return { problems };
+  };
+}
+
+function jsonSchemaCheck(schema: JsonSchema, dialect: unknown): PreparedSchema["check"] {
+  let validate: ((args: unknown) => OutputUnit[]) | undefined;
+  return async (args) => {
+    if (!validate) {
+      const { Validator } = await import("@cfworker/json-schema");
+      // The validator annotates the schema that it is given.
+      const validator = new Validator(
+        structuredClone(schema),
+        /draft-04/.test(String(dialect)) ? "4" : "2020-12",
+        false,
+      );
+      validate = (value) => validator.validate(value).errors;
+    }
+    const errors = validate(args);
+    if (errors.length === 0) return { input: args };
+    // These only announce the errors of their members, or repeat that a property is not allowed.
+    const causes = errors.filter(({ keyword }) => !["properties", "items", "$ref", "false"].includes(keyword));
+    const problems = (causes.length > 0 ? causes : errors).map(({ instanceLocation, error }) =>
+      located(instanceLocation.split("/").slice(1).map(decodeURI), error),
+    );
+    return { problems };
+  };
+}
+
+function located(path: string[], message: string): string {
+  return path.length > 0 ? `'${path.join(".")}': ${message}` : message;
+}

@@ -1,0 +1,137 @@
+import { ConfigurationError, messageOf } from "../errors.js";
+import type { PathAccess } from "../policy/scope.js";
+import type { JsonSchema } from "../spec/machine.js";
+import { DEFAULT_TOOLS } from "../spec/tool-names.js";
+import { quoted } from "../text.js";
+import { invalidArguments } from "./define-tool.js";
+import { type InputOf, type InputSchema, prepareSchema } from "./host-schema.js";
+import type { Files, Tool } from "./tool.js";
+
+/** A tool that the host provides. A state can call it only where the workflow grants it. */
+export interface HostTool<Schema = JsonSchema> {
+  /** What the model is told about the tool. */
+  description: string;
+  /** The schema of the arguments, an object: a JSON Schema, or a Zod 4 schema. */
+  inputSchema: Schema & InputSchema;
+  /** The arguments that hold workspace paths, and how the tool uses each. They arrive canonical and governed. */
+  paths?: Record<string, PathAccess>;
+  /** Whether a call that a crash interrupted may be made again, with the same `idempotencyKey`. Default: `false`. */
+  idempotent?: boolean;
+  /** How long one call may take before its `signal` aborts and its caller gets an error answer. */
+  timeoutMs?: number;
+  /** A result that is not a string reaches the caller as JSON. An error's message reaches it as an error answer. */
+  handler(input: InputOf<Schema>, context: HostToolContext): unknown;
+}
+
+export interface HostToolContext {
+  sessionId: string;
+  /** Aborts when the turn is cancelled or the call times out. */
+  signal: AbortSignal;
+  /** The same for every attempt at one call, and different for every call. */
+  idempotencyKey: string;
+  /** The workspace's files, as far as the calling state may use them. */
+  workspace: Files;
+}
+
+/** Tools by name. Each handler's `input` is typed by that tool's own `inputSchema`. */
+export type HostTools<Schemas = Record<string, unknown>> = { [Name in keyof Schemas]: HostTool<Schemas[Name]> };
+
+export interface PreparedHostTool extends Tool<HostToolContext> {
+  paths: Record<string, PathAccess>;
+  idempotent: boolean;
+  timeoutMs?: number;
+}
+
+/** A host tool has a name that belongs to the runtime. */
+export class ReservedToolNameError extends ConfigurationError {
+  override readonly name = "ReservedToolNameError";
+}
+
+const KEYS = ["description", "inputSchema", "paths", "idempotent", "timeoutMs", "handler"];
+const ACCESSES: readonly PathAccess[] = ["read", "list", "search", "write", "remove", "execute"];
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export async function prepareHostTools<Schemas>(
+  tools: HostTools<Schemas> | undefined,
+): Promise<Map<string, PreparedHostTool>> {
+  const given: unknown = tools ?? {};
+  if (typeof given !== "object" || Array.isArray(given) || given instanceof Map) {
+    throw new ConfigurationError("'tools' must be an object that maps each tool's name to its definition.");
+  }
+  const prepared = new Map<string, PreparedHostTool>();
+  for (const [name, tool] of Object.entries(given as HostTools)) {
+    if (name.startsWith("archmax_") || ["eval", "task", ...DEFAULT_TOOLS].includes(name)) {
+      throw new ReservedToolNameError(
+        `The tool name '${name}' is reserved, like every built-in tool, 'eval', 'task' and 'archmax_*'. Rename the tool.`,
+      );
+    }
+    try {
+      prepared.set(name, await prepare(name, tool));
+    } catch (cause) {
+      throw new ConfigurationError(`The tool '${name}' cannot be used: ${messageOf(cause)}`, { cause });
+    }
+  }
+  return prepared;
+}
+
+async function prepare(name: string, tool: HostTool<unknown>): Promise<PreparedHostTool> {
+  const problem = definitionProblem(name, tool);
+  if (problem) throw new ConfigurationError(problem);
+  const { description, paths = {}, idempotent = false, timeoutMs } = tool;
+  const { parameters, check } = await prepareSchema(tool.inputSchema);
+  for (const argument of Object.keys(paths)) {
+    // A misspelt name would leave the real argument ungoverned.
+    if (parameters.properties && !Object.hasOwn(parameters.properties, argument)) {
+      throw new ConfigurationError(`'paths' names '${argument}', which is not a property of its inputSchema.`);
+    }
+  }
+  return {
+    name,
+    description,
+    parameters,
+    paths,
+    idempotent,
+    timeoutMs,
+    async parse(args) {
+      const checked = await check(structuredClone(args));
+      return "problems" in checked ? invalidArguments(name, checked.problems) : checked;
+    },
+    async run(input, context) {
+      const result = await tool.handler(input as Record<string, unknown>, context);
+      return typeof result === "string" ? result : resultText(name, result);
+    },
+  };
+}
+
+function definitionProblem(name: string, tool: HostTool<unknown>): string | undefined {
+  if (name.trim() === "" || name === "*") return "give it a name.";
+  if (typeof tool !== "object" || tool === null) return "define it as { description, inputSchema, handler }.";
+  const { description, handler, paths = {}, idempotent = false, timeoutMs = 1 } = tool;
+  const unknown = Object.keys(tool).filter((key) => !KEYS.includes(key));
+  if (unknown.length > 0) return `it has the unknown key ${quoted(unknown)}; a tool takes ${quoted(KEYS)}.`;
+  if (typeof description !== "string") return "'description' must be a string.";
+  if (typeof handler !== "function") return "'handler' must be a function.";
+  if (typeof idempotent !== "boolean") return "'idempotent' must be true or false.";
+  if (!(typeof timeoutMs === "number" && timeoutMs > 0 && timeoutMs <= LONGEST_TIMER_MS)) {
+    return `'timeoutMs' must be a number above 0 and at most ${LONGEST_TIMER_MS}.`;
+  }
+  if (
+    typeof paths !== "object" ||
+    paths === null ||
+    !Object.values(paths).every((access) => ACCESSES.includes(access))
+  ) {
+    return `'paths' must map each path argument to one of ${quoted(ACCESSES)}.`;
+  }
+  return undefined;
+}
+
+function resultText(name: string, result: unknown): string {
+  try {
+    return JSON.stringify(result, (_, value: unknown) => (typeof value === "bigint" ? String(value) : value)) ?? "";
+  } catch (cause) {
+    // The call did happen, so the answer must not invite a second one.
+    throw new ConfigurationError(`'${name}' ran, but its result cannot be written as JSON: ${messageOf(cause)}`, {
+      cause,
+    });
+  }
+}
