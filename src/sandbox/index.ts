@@ -1,0 +1,63 @@
+// Types for the authors of scripts. The sandbox strips the import and supplies the same functions itself; the ones
+// here let a script be imported by an ordinary unit test.
+import type { HistoryMessage } from "../session/history.js";
+import type { HookVerdict } from "./port.js";
+
+export type { HistoryMessage, SessionHistory, TrailStep } from "../session/history.js";
+export type { HookVerdict } from "./port.js";
+
+/** Resolves with the result as text. Rejects when the call is blocked or fails. */
+export type ScriptTool = (input?: Record<string, unknown>) => Promise<string>;
+
+/** Each tool under its own name and its camelCased one. A name outside the surface is `undefined`. */
+export type ScriptTools = Record<string, ScriptTool>;
+
+export interface CodeStateInput<Variables = Record<string, unknown>, Tools = ScriptTools> {
+  /** The state's slug. */
+  state: string;
+  /** The id of the turn's trigger. */
+  trigger: string;
+  /** A copy of the session's variables. Write with `tools.archmax_set_variables`. */
+  variables: Variables;
+  tools: Tools;
+}
+
+export interface HookInput<Variables = Record<string, unknown>, Tools = ScriptTools>
+  extends CodeStateInput<Variables, Tools> {
+  phase: "before" | "after";
+  /** The session's transcript, oldest first. */
+  messages: HistoryMessage[];
+  /** On an advance: the state being left, the state being entered, and the reason given. */
+  from?: string;
+  to?: string;
+  reason?: string;
+}
+
+/** Types a code state's default export. What the script returns is not read. */
+export function defineCodeState<Variables = Record<string, unknown>, Tools = ScriptTools>(
+  script: (input: CodeStateInput<Variables, Tools>) => unknown,
+): typeof script {
+  return script;
+}
+
+/** Types a hook's default export. */
+export function defineHook<Variables = Record<string, unknown>, Tools = ScriptTools>(
+  hook: (input: HookInput<Variables, Tools>) => HookVerdict | Promise<HookVerdict>,
+): typeof hook {
+  return hook;
+}
+
+/** Lets the session go on. */
+export function ok(): HookVerdict {
+  return { verdict: "ok" };
+}
+
+/** Refuses the move. */
+export function veto(reason: string): HookVerdict {
+  return { verdict: "veto", reason };
+}
+
+/** Sends the agent back to its work with the reason. */
+export function correct(reason: string): HookVerdict {
+  return { verdict: "correct", reason };
+}

@@ -1,0 +1,105 @@
+import { messageOf } from "../errors.js";
+import { failJob, type Job, Thread } from "./thread.js";
+
+const INSPECTION_INTERVAL_MS = 25;
+/** Starting a worker costs as much as hundreds of steps, so another is added only for a backlog. */
+const BACKLOG_STEPS = 32;
+const SPARE_WORKER_IDLE_MS = 30_000;
+
+/**
+ * Spreads steps over worker threads. Short steps queue on a few workers; a worker that a long step has stalled is
+ * left to it, and another takes its place.
+ */
+export class Scheduler {
+  readonly #workers: number;
+  readonly #maxWorkers: number;
+  #threads: Thread[] = [];
+  #queue = new Set<Job>();
+  #inspection: NodeJS.Timeout | undefined;
+  #retirement: NodeJS.Timeout | undefined;
+
+  constructor(workers: number, maxWorkers: number) {
+    this.#workers = workers;
+    this.#maxWorkers = maxWorkers;
+  }
+
+  warm(): void {
+    try {
+      if (this.#threads.length === 0) this.#startThread();
+    } catch {
+      // The first evaluation meets the same failure, and reports it.
+    }
+  }
+
+  submit(job: Job): void {
+    this.#queue.add(job);
+    this.#inspection ??= setInterval(() => this.#inspect(), INSPECTION_INTERVAL_MS).unref();
+    this.#dispatch();
+  }
+
+  /** The job is settled as soon as it is certain not to be running. */
+  cancel(job: Job): void {
+    if (this.#queue.delete(job)) failJob(job, "cancelled");
+    else for (const thread of this.#threads) thread.cancel(job);
+  }
+
+  /** Every job must have been cancelled. */
+  async close(): Promise<void> {
+    clearInterval(this.#inspection);
+    clearTimeout(this.#retirement);
+    await Promise.all(this.#threads.map((thread) => thread.end()));
+  }
+
+  #dispatch(): void {
+    for (const job of this.#queue) {
+      try {
+        const thread = this.#chooseThread();
+        if (!thread) return;
+        thread.send(job);
+      } catch (error) {
+        failJob(job, `the sandbox could not start a worker: ${messageOf(error)}`);
+      }
+      this.#queue.delete(job);
+    }
+  }
+
+  #chooseThread(): Thread | undefined {
+    let best: Thread | undefined;
+    let flowing = 0;
+    let alive = 0;
+    for (const thread of this.#threads) {
+      if (thread.isEnding) continue;
+      alive++;
+      if (!thread.isStalled) flowing++;
+      if (thread.hasRoom && (!best || thread.load < best.load)) best = thread;
+    }
+    const needsAnother = !best || best.load >= BACKLOG_STEPS;
+    return needsAnother && flowing < this.#workers && alive < this.#maxWorkers ? this.#startThread() : best;
+  }
+
+  #startThread(): Thread {
+    const thread = new Thread(() => this.#dispatch());
+    this.#threads = [...this.#threads.filter((other) => !other.isEnding || other.load > 0), thread];
+    return thread;
+  }
+
+  #inspect(): void {
+    const now = performance.now();
+    const withdrawn = this.#threads.flatMap((thread) => thread.inspect(now));
+    if (withdrawn.length > 0) this.#queue = new Set([...withdrawn, ...this.#queue]);
+    this.#dispatch();
+    if (this.#threads.some((thread) => thread.load > 0)) return;
+
+    clearInterval(this.#inspection);
+    this.#inspection = undefined;
+    if (this.#threads.length > this.#workers) {
+      this.#retirement ??= setTimeout(() => this.#retireSpares(), SPARE_WORKER_IDLE_MS).unref();
+    }
+  }
+
+  #retireSpares(): void {
+    this.#retirement = undefined;
+    const spares = this.#threads.filter((thread) => !thread.isEnding).slice(this.#workers);
+    for (const thread of spares) if (thread.load === 0) void thread.end();
+  }
+}

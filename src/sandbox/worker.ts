@@ -1,0 +1,26 @@
+import { on } from "node:events";
+import { readFileSync } from "node:fs";
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { Engine } from "./engine.js";
+import { type FromWorker, SLOT_COUNT, Slot, type ToWorker } from "./protocol.js";
+import { runStep } from "./run-step.js";
+
+const port = parentPort as MessagePort;
+const slots = workerData as Int32Array;
+const wasm = readFileSync(new URL(import.meta.resolve("quickjs-wasi/quickjs.wasm")));
+let engine = await Engine.create(wasm);
+
+for await (const [message] of on(port, "message")) {
+  const { ticket, step } = message as ToWorker;
+  const slot = ticket % SLOT_COUNT;
+  const wasWithdrawn = Atomics.compareExchange(slots, slot, ticket, Slot.running) !== ticket;
+  if (wasWithdrawn) continue;
+
+  const result = runStep(engine, step, {
+    isCancelled: () => Atomics.load(slots, slot) === Slot.stopping,
+    sendLine: (line) => port.postMessage({ ticket, line } satisfies FromWorker),
+  });
+  Atomics.store(slots, slot, Slot.free);
+  port.postMessage({ ticket, result } satisfies FromWorker, result.image ? [result.image.bytes] : []);
+  if (!engine.isUsable) engine = await Engine.create(wasm);
+}
