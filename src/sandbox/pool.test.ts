@@ -104,7 +104,8 @@ describe("a script", () => {
     ["\n\nJSON.parse('{');", /^SyntaxError.*a.js:3\)$/],
     ["\nconst = 1;", /a.js:2\)$/],
     ['import fs from "node:fs";', /node:fs.*a.js:1\)$/],
-    ["throw { code: 7 };", /^Uncaught {"code":7} \(scripts\/a.js/],
+    ["try {\nthrow{ code: 7 }\n} catch (error) { throw(0, error) }", /^Uncaught {"code":7} \(scripts\/a.js:2\)$/],
+    ["export default () => {\n\nthrow 'no' }", /^Uncaught no \(scripts\/a.js:3\)$/],
     ["export default 3;", /not a function/],
     ["const f = () => f() + 1;\nf();", /call stack.*a.js:1\)$/],
     ["await new Promise(() => {});", /never settle/],
@@ -182,6 +183,7 @@ describe("limits", () => {
     ["memoryLimitBytes", 2 ** 26, "const all = []; while (all.length < 300) all.push(new Uint8Array(1e6));"],
     ["memoryLimitBytes", 2 ** 21, "await 0; let list; for (;;) try { list = { list } } catch {}"],
     ["memoryLimitBytes", 2 ** 21, "const text = 'x'.repeat(2e5); for (let n = 0; n < 20; n++) tools.echo(text);"],
+    ["memoryLimitBytes", 2 ** 26, "let text = 'x'; for (;;) text += text;"],
     ["maxPtcCalls", 3, "for (;;) tools.echo().catch(() => {});"],
   ])("%s of %i stops %j and keeps its output", async (setting, value, source) => {
     const result = await run(`console.log("before"); ${source}`, { limits: { [setting]: value }, ...heldCalls() });
@@ -257,6 +259,8 @@ describe("a REPL", () => {
     expect((await repl("const a = 10; throw new Error('x')")).error).toContain("x");
     expect((await repl("`${f() + b + new C().d}`")).value).toBe("16");
     expect((await repl("export default ({ n }) => n + a", { args: { n: 1 } })).value).toBe("11");
+    await repl("function args() {}");
+    expect((await repl("args.n", { args: { n: 3 } })).value).toBe("3");
     expect((await repl("const nothing = 1")).value).toBeUndefined();
   });
 

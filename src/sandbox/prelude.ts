@@ -10,6 +10,7 @@ export const PRELUDE = `(hostCall, hostLog, hostFinish, hostFail) => {
   const { parse, stringify } = JSON;
   const { create, defineProperty } = Object;
   const { imul } = Math;
+  const { set } = Reflect;
   const { Error, Promise, String, TypeError } = globalThis;
   const global = globalThis;
 
@@ -23,10 +24,20 @@ export const PRELUDE = `(hostCall, hostLog, hostFinish, hostFail) => {
     veto: (reason) => ({ verdict: "veto", reason }),
     correct: (reason) => ({ verdict: "correct", reason }),
   });
-  const module = Object.seal({ carrier, exported: undefined });
+
+  // A thrown value that is no Error has no stack, so its place is noted as it is thrown.
+  let lastThrown;
+  function thrown(value) {
+    if (!(value instanceof Error) && lastThrown?.value !== value) lastThrown = { value, stack: new Error().stack };
+    return value;
+  }
+
+  const module = Object.seal({ carrier, thrown, exported: undefined });
   defineProperty(global, "__archmax", { value: module });
   define("defineCodeState", same);
   define("defineHook", same);
+  define("args");
+  define("tools");
 
   // Mulberry32.
   let randomState = 0;
@@ -91,7 +102,7 @@ export const PRELUDE = `(hostCall, hostLog, hostFinish, hostFail) => {
     ({ kind, args, seed: randomState } = setup);
     waiting = create(null);
     isMuted = false;
-    module.exported = undefined;
+    module.exported = lastThrown = undefined;
     tools = create(null);
     for (let index = 0; index < setup.tools.length; index++) {
       const { name, key } = setup.tools[index];
@@ -99,8 +110,8 @@ export const PRELUDE = `(hostCall, hostLog, hostFinish, hostFail) => {
       if (key !== name) defineProperty(tools, name, { value, writable: true, configurable: true });
       tools[key] = value;
     }
-    define("args", args);
-    define("tools", tools);
+    set(global, "args", args);
+    set(global, "tools", tools);
     if (kind === "hook") for (const name of ["ok", "veto", "correct"]) define(name, carrier[name]);
   }
 
@@ -113,7 +124,7 @@ export const PRELUDE = `(hostCall, hostLog, hostFinish, hostFail) => {
   function fail(error) {
     try {
       if (error instanceof Error) hostFail(String(error), String(error.stack));
-      else hostFail("Uncaught " + show(error), "");
+      else hostFail("Uncaught " + show(error), lastThrown?.value === error ? String(lastThrown?.stack) : "");
     } catch {
       hostFail("Uncaught value that cannot be shown", "");
     }

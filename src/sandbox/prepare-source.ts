@@ -1,4 +1,4 @@
-import type { Identifier, ImportDeclaration, Literal, Node, Program } from "acorn";
+import type { AnyNode, Identifier, ImportDeclaration, Literal, Node, Program } from "acorn";
 import { parseScript } from "../spec/script-source.js";
 import { BoundedCache } from "./bounded-cache.js";
 
@@ -25,8 +25,7 @@ export function prepareSource(source: string, isRepl: boolean): Prepared {
 class Rewrite {
   readonly #source: string;
   readonly #isRepl: boolean;
-  #code = "";
-  #position = 0;
+  readonly #edits: { start: number; end: number; text: string }[] = [];
   #defaultName: string | undefined;
 
   constructor(source: string, isRepl: boolean) {
@@ -40,9 +39,34 @@ class Rewrite {
     const bindings = body.flatMap((statement) => (statement.type === "ImportDeclaration" ? bindingsOf(statement) : []));
     if (first && bindings.length > 0) this.#insert(first.start, `;var ${bindings.join(", ")};`);
 
+    this.#markThrows(body);
     for (const statement of body) this.#statement(statement);
     this.#insert(this.#source.length, this.#defaultName ? `\n;__archmax.exported = [${this.#defaultName}];` : "");
-    return this.#code;
+    return this.#edited();
+  }
+
+  /** The line breaks of replaced text are kept. */
+  #edited(): string {
+    let code = "";
+    let position = 0;
+    for (const { start, end, text } of this.#edits.sort((a, b) => a.start - b.start)) {
+      code += this.#source.slice(position, start) + text + this.#source.slice(start, end).replace(/[^\r\n]/g, "");
+      position = end;
+    }
+    return code;
+  }
+
+  /** Passes what may not be an `Error` through `__archmax.thrown`, which notes the line. */
+  #markThrows(body: Program["body"]): void {
+    const pending: object[] = [body];
+    for (let value = pending.pop(); value; value = pending.pop()) {
+      const node = value as AnyNode;
+      if (node.type === "ThrowStatement" && node.argument.type !== "NewExpression") {
+        this.#insert(node.argument.start, " __archmax.thrown((");
+        this.#insert(node.argument.end, "))");
+      }
+      for (const child of Object.values(value)) if (typeof child === "object" && child) pending.push(child);
+    }
   }
 
   #statement(statement: Program["body"][number]): void {
@@ -92,11 +116,8 @@ class Rewrite {
     this.#replace(position, position, text);
   }
 
-  /** Edits come in source order. The line breaks of the replaced text are kept. */
   #replace(start: number, end: number, text: string): void {
-    const lineBreaks = this.#source.slice(start, end).replace(/[^\r\n]/g, "");
-    this.#code += this.#source.slice(this.#position, start) + text + lineBreaks;
-    this.#position = end;
+    this.#edits.push({ start, end, text });
   }
 }
 

@@ -122,7 +122,7 @@ function memoryMessage({ file, limits: settings }: Step): string {
 function describeUncatchable(error: unknown, step: Step): string {
   const message = messageOf(error);
   // With no room even for an error object, the engine throws null.
-  if (/out of memory|malloc failed|^null$/.test(message)) return memoryMessage(step);
+  if (/out of memory|string too long|malloc failed|^<null>$/.test(message)) return memoryMessage(step);
   return locate(message, (error instanceof Error && error.stack) || "", step.file);
 }
 

@@ -73,8 +73,10 @@ export class Scheduler {
       if (!thread.isStalled) flowing++;
       if (thread.hasRoom && (!best || thread.load < best.load)) best = thread;
     }
-    const needsAnother = !best || best.load >= BACKLOG_STEPS;
-    return needsAnother && flowing < this.#workers && alive < this.#maxWorkers ? this.#startThread() : best;
+    // Long steps come in crowds, so from the second on each one adds a worker, and the crowd is spread in few rounds.
+    const extra = Math.max(0, alive - flowing - 1);
+    const needsAnother = !best || best.load >= (extra > 0 ? 1 : BACKLOG_STEPS);
+    return needsAnother && flowing < this.#workers + extra && alive < this.#maxWorkers ? this.#startThread() : best;
   }
 
   #startThread(): Thread {

@@ -7,10 +7,12 @@ import { runStep } from "./run-step.js";
 
 const port = parentPort as MessagePort;
 const slots = workerData as Int32Array;
+// Listening first keeps the event loop busy. An idle one would wait for V8's background compilation, some 70 ms.
+const messages = on(port, "message");
 const wasm = readFileSync(new URL(import.meta.resolve("quickjs-wasi/quickjs.wasm")));
 let engine = await Engine.create(wasm);
 
-for await (const [message] of on(port, "message")) {
+for await (const [message] of messages) {
   const { ticket, step } = message as ToWorker;
   const slot = ticket % SLOT_COUNT;
   const wasWithdrawn = Atomics.compareExchange(slots, slot, ticket, Slot.running) !== ticket;
