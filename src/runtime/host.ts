@@ -28,6 +28,8 @@ export interface Host {
   restore(snapshot: Uint8Array): Definition;
   /** The state's model and then its fallbacks. Throws `ModelNotConfiguredError` when there is none. */
   models(machine: Machine, state: State): readonly Model[];
+  /** Whether a session runs its children one at a time. */
+  sequential: boolean;
   now(): number;
   /** Whether anyone reads events just now. */
   observed(): boolean;

@@ -31,7 +31,7 @@ export class Turn {
   /** Built-in tools take turns in call order, so that none sees or loses half of another's write. */
   readonly builtIns = new Lane(1);
   readonly moves = new Lane(1);
-  readonly childSlots = new Lane(CHILDREN_AT_ONCE);
+  readonly childSlots: Lane;
   /** The children whose spending is not in this session's log yet, by call id. */
   readonly children = new Map<string, Turn>();
   /** Calls that the turn must see out before it ends. */
@@ -49,6 +49,7 @@ export class Turn {
     this.definition = definition;
     this.machine = definition.machine;
     this.recursionLimit = options.recursionLimit ?? DEFAULT_RECURSION_LIMIT;
+    this.childSlots = new Lane(this.host.sequential ? 1 : CHILDREN_AT_ONCE);
     this.caller = options.caller;
     this.caller?.turn.children.set(this.caller.callId, this);
   }

@@ -87,6 +87,7 @@ export async function assemble(options: ResolvedOptions): Promise<Assembly> {
       const ids = [state.model ?? machine.settings.model, ...machine.settings.fallbackModels];
       return [...new Set(ids.map((id) => model(state.type === "grader" ? "grader" : "agent", id)))];
     },
+    sequential: options.model !== undefined && model("agent", undefined).sequential === true,
     now,
     observed: () => bus.observed,
     emit: (session, event, ts) => bus.emit(session, event, ts),
