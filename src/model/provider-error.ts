@@ -41,8 +41,7 @@ const rateWording = /rate.?limit|throttl|per min|please wait|quota/i;
 /** The error for what a provider said. `apiKey` is struck out of it. */
 export function providerError({ status, headers = {}, body }: ProviderFailure, apiKey?: string): ModelError {
   const parsed = typeof body === "string" ? (parseJson(body) ?? body) : body;
-  const whole = typeof parsed === "string" ? parsed : (JSON.stringify(parsed) ?? "");
-  const said = wordsIn(parsed) || whole;
+  const said = wordsIn(parsed) || (typeof body === "string" ? body : (JSON.stringify(body) ?? ""));
   // Some providers echo the request beside their words, and a conversation about overflows must not pass for one.
   const fault = faultOf(status, `${said} ${codesIn(parsed)}`.slice(0, longestBodyRead));
 
@@ -55,8 +54,7 @@ export function providerError({ status, headers = {}, body }: ProviderFailure, a
 
 /** Others' text on one short line, with no markup, control characters or credentials. */
 export function quotable(text: string, apiKey?: string): string {
-  const spellings = apiKey && apiKey.length > 3 ? [apiKey, encodeURIComponent(apiKey)] : [];
-  const plain = spellings
+  const plain = spellingsOf(apiKey)
     .reduce((rest, spelling) => rest.replaceAll(spelling, "[key]"), text)
     .slice(0, longestBodyRead)
     .replace(/\bsk-[\w*-]{8,}/g, "[key]")
@@ -74,6 +72,12 @@ export function silenceError(idleTimeoutMs: number): ModelError {
     "transient",
     `The model provider was silent for ${idleTimeoutMs} ms. If the model needs longer, raise ARCHMAX_IDLE_TIMEOUT_MS.`,
   );
+}
+
+/** A key of a letter or two is a placeholder for a local server, and striking it out would garble the text. */
+function spellingsOf(apiKey = ""): string[] {
+  const escaped = JSON.stringify(apiKey).slice(1, -1);
+  return apiKey.length < 3 ? [] : [apiKey, encodeURIComponent(apiKey), escaped, escaped.replaceAll("/", "\\/")];
 }
 
 function faultOf(status: number | undefined, words: string): ModelFault {

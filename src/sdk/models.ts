@@ -10,7 +10,7 @@ export function modelResolver(
   env: Environment,
   settings: ModelSettings,
 ): (role: ModelRole, id: string | undefined) => Model {
-  const explicit = model && toModel(model);
+  const explicit = model && toModel(model, settings);
   const made = new Map<string, Model>();
   return (role, id) => {
     if (explicit) return explicit;
@@ -18,7 +18,7 @@ export function modelResolver(
     let resolved = made.get(key);
     if (!resolved) {
       const custom = modelFactory?.(role, env, id);
-      resolved = custom ? toModel(custom) : endpointModel(settings, id ?? settings.model);
+      resolved = custom ? toModel(custom, settings) : endpointModel(settings, id ?? settings.model);
       made.set(key, resolved);
     }
     return resolved;

@@ -13,7 +13,7 @@ const failedReasons = /error|abort|insufficient_system_resource|malformed/i;
 
 /**
  * Reads a successful response into an answer. Its first character tells an event stream from one JSON document,
- * because servers ignore `stream` and mislabel their content. Both methods throw a `ModelError`.
+ * because servers ignore `stream` and mislabel their content. What is wrong is thrown as a `ModelError`.
  */
 export class AnswerReader {
   readonly #calls: CallCollector;
@@ -41,18 +41,22 @@ export class AnswerReader {
     return this.#finishReason !== "";
   }
 
-  /** Comments and blank lines are `filler`: they keep a connection open, but do not show that the model is at work. */
-  feed(received: string): "filler" | "progress" | "done" {
+  /** Whether the stream has said `[DONE]`. */
+  get done(): boolean {
+    return this.#done;
+  }
+
+  /** Tells whether the answer moved on. Comments and blank lines keep a connection open, but prove no work. */
+  feed(received: string): boolean {
     const text = this.#format ? received : received.trimStart();
-    if (text === "") return "filler";
+    if (text === "") return false;
     this.#format ??= /^[{[]/.test(text) ? "document" : "events";
     if (this.#events === 0) this.#document += text;
-    if (this.#format === "document") return text.trim() === "" ? "filler" : "progress";
+    if (this.#format === "document") return text.trim() !== "";
 
     const before = this.#events;
     this.#parser.feed(text);
-    if (this.#done) return "done";
-    return this.#events > before ? "progress" : "filler";
+    return this.#events > before;
   }
 
   finish(): ModelAnswer {

@@ -98,8 +98,8 @@ export class CallCollector {
       return this.#offers(draft.name) && this.#offers(piece.name) && !this.#offers(draft.name + piece.name);
     }
     if (!opens || !(piece.name || draft.renamed) || !isWhole(draft.text)) return false;
-    // The same call again under the same id is a summary of the pieces. Running it twice would repeat its effect.
-    return !(piece.id && piece.text === draft.text);
+    // The same call again under the same id sums up its pieces or fills a placeholder. It must not run twice.
+    return !(piece.id && (piece.text === draft.text || draft.text === "{}"));
   }
 
   #offers(name: string): boolean {

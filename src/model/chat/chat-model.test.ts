@@ -130,6 +130,17 @@ describe("the request", () => {
   });
 });
 
+test("a character split between two chunks is read whole", async () => {
+  const bytes = Buffer.from(`data: ${JSON.stringify(chunk({ content: "é😀" }, "stop"))}\n\n`);
+  server.reply({
+    write(response) {
+      for (const byte of bytes) response.write(Buffer.of(byte));
+      response.end();
+    },
+  });
+  expect((await ask(model())).text).toBe("é😀");
+});
+
 describe("a failure", () => {
   const half = chunk({ content: "Half" });
 
@@ -169,6 +180,13 @@ describe("a failure", () => {
   test("does not void an answer that had finished", async () => {
     server.reply({ chunks: [chunk({ content: "Whole." }, "stop")], ending: "drop" });
     expect(await ask(model())).toEqual({ text: "Whole.", calls: [] });
+  });
+
+  test("does not follow from a server that leaves its response open after [DONE]", async () => {
+    const events = `data: ${JSON.stringify(chunk({ content: "Whole." }, "stop"))}\n\ndata: [DONE]\n\n`;
+    server.reply({ write: (response) => response.write(events) });
+    expect((await ask(model())).text).toBe("Whole.");
+    await server.received[0]?.closed;
   });
 
   test("carries Retry-After, and never the key", async () => {

@@ -15,8 +15,10 @@ export interface Endpoint {
 }
 
 const connectTimeoutMs = 10_000;
-/** How long a server gets to end a response that has nothing more to say. */
-const lingerMs = 2000;
+/** How long a server gets for what is good to have: the usage after a finish reason, or the body of an error. */
+const lingerMs = 5000;
+/** How long a server gets to end its response after `[DONE]`, which lets the connection be used again. */
+const closingMs = 100;
 const longestErrorBody = 1_000_000;
 
 /** One request and its response. However it ends, the connection is back in the pool or closed. */
@@ -74,7 +76,7 @@ export function exchange(
 
     function allowSilence(ms: number): void {
       clearTimeout(timer);
-      timer = setTimeout(() => breakOff(silenceError(ms)), ms);
+      timer = setTimeout(() => breakOff(silenceError(idleTimeoutMs)), Math.min(ms, idleTimeoutMs));
     }
 
     function onConnected(): void {
@@ -90,7 +92,7 @@ export function exchange(
       salvage = () => {
         throw failure();
       };
-      allowSilence(Math.min(lingerMs, idleTimeoutMs));
+      allowSilence(lingerMs);
       response.on("data", (received: string) => {
         text += received;
         if (text.length > longestErrorBody) fail(failure());
@@ -104,7 +106,7 @@ export function exchange(
       );
       let length = 0;
       salvage = (error) => {
-        if (reader.finished) return reader.finish();
+        if (reader.finished || reader.done) return reader.finish();
         throw error;
       };
       response.on("data", (received: string) => {
@@ -112,9 +114,11 @@ export function exchange(
         try {
           length += received.length;
           if (length > limits.modelResponseChars) throw tooLongError();
-          const state = reader.feed(received);
-          if (state === "progress") timer?.refresh();
-          if (state === "done") allowSilence(Math.min(lingerMs, idleTimeoutMs));
+          const progressed = reader.feed(received);
+          if (!progressed) return;
+          if (reader.done) allowSilence(closingMs);
+          else if (reader.finished) allowSilence(lingerMs);
+          else timer?.refresh();
         } catch (error) {
           fail(error);
         }
