@@ -96,7 +96,7 @@ export function isScalar(value: unknown): value is string | number | boolean {
 }
 
 function grantGlobs(globs: string[]): Globs {
-  return { text: anyOf(globs, grantsText), path: anyOf(globs, (glob) => compileGlob(grantedPathGlob(glob))) };
+  return { text: anyOf(globs, grantsText), path: anyOf(globs, grantsPath) };
 }
 
 /** The text must match as it is written, and so must the place that it leads to. */
@@ -113,8 +113,11 @@ function grantsText(glob: string): Matcher {
   };
 }
 
-function grantedPathGlob(glob: string): string {
-  return glob === "." ? "" : glob.replace(/^\.?\//, "").replace(/(?<=.)\/$/s, "/**");
+function grantsPath(written: string): Matcher {
+  const glob = written === "." ? "" : written.replace(/^\.?\//, "").replace(/(?<=.)\/$/s, "/**");
+  const matches = compileGlob(glob);
+  // A search of the root reaches everything, so a glob that merely matches the empty text does not grant it.
+  return (path) => (path === "" ? glob === "" || glob === "**" || glob === "**/*" : matches(path));
 }
 
 function denialGlobs(globs: string[]): Globs {

@@ -59,12 +59,15 @@ export function mountsOf(scope: Scope): { mount: string; writable: boolean }[] {
   );
 }
 
-/** One line for each argument or path constraint on an offered tool, with references as they are written. */
+/**
+ * One line for each argument or path constraint on an offered tool, with references as they are written. Inherited
+ * denials are left out, since they may hold the values of a caller's variables.
+ */
 export function constraintsOf(scope: Scope): string[] {
   const { surface, grants, denials } = reachOf(scope);
   const granted = surface.filter((tool) => grants.get(tool)?.length).map((tool) => grantLine(scope, tool));
   const denied = denials
-    .filter(({ entry }) => !isBare(entry) && surface.some((tool) => names(entry, tool)))
+    .filter(({ entry, list }) => list !== "inherited" && !isBare(entry) && surface.some((tool) => names(entry, tool)))
     .map(({ entry }) => `${entry.tool === "*" ? "any tool" : entry.tool}: never with ${describeEntry(entry)}`);
   return [...new Set([...granted, ...denied])];
 }

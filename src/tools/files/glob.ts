@@ -11,7 +11,7 @@ export const globPattern = z.string().check(z.maxLength(limits.pathChars));
 export function matcherBelow(folder: string, pattern: string): Matcher {
   const matches = compileGlob(pattern.replace(/^\.?\//, ""));
   const { resolved } = resolveSegments(folder.split("/"));
-  return (path) => matches(relativeTo(resolved, path)) || (resolved !== "" && matches(path));
+  return (path) => (path !== resolved && matches(relativeTo(resolved, path))) || (resolved !== "" && matches(path));
 }
 
 export const glob = defineTool<FileToolContext>()({
