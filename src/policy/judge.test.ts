@@ -15,7 +15,8 @@ function ruleOf(scope: Scope, tool: string, args: Record<string, unknown> = {}, 
 const granted = (glob: string, to: unknown, values = {}): boolean =>
   ruleOf(scopeOf({ allow: [{ tool: "mail", args: { to: [glob] } }] }), "mail", { to }, values) === "allowed";
 const denied = (glob: string, to: unknown, values = {}): boolean =>
-  ruleOf(scopeOf({ allow: ["mail"], forbid: [{ tool: "mail", args: { to: [glob] } }] }), "mail", { to }, values) !== "allowed";
+  ruleOf(scopeOf({ allow: ["mail"], forbid: [{ tool: "mail", args: { to: [glob] } }] }), "mail", { to }, values) !==
+  "allowed";
 
 describe("the surface", () => {
   const closed = { tools: { allow: entries("ls", "archmax_eval", "missing"), forbid: entries("archmax_reset") } };
@@ -35,14 +36,24 @@ describe("the surface", () => {
     const some = fc.subarray(tools, { maxLength: 6 });
     const type = fc.constantFrom("agent", "human", "grader", "code");
     const role = fc.constantFrom("state", "interpreter", "hook");
-    const property = fc.property(some, some, fc.option(some), some, some, type, role, (allow, forbid, always, never, above, type, role) => {
-      const machine = { tools: { allow: always ? entries(...always) : undefined, forbid: entries(...never) } };
-      const inherited = { tools: entries(...above), skills: [], mounts: [] };
-      const scope = scopeOf({ allow, forbid, machine, inherited, role, state: { type } });
-      const allowed = tools.filter((tool) => ruleOf(scope, tool) === "allowed");
-      expect(allowed.toSorted()).toEqual(surfaceOf(scope).toSorted());
-      for (const tool of [...never, ...above, ...(role === "hook" ? [] : forbid)]) expect(allowed).not.toContain(tool);
-    });
+    const property = fc.property(
+      some,
+      some,
+      fc.option(some),
+      some,
+      some,
+      type,
+      role,
+      (allow, forbid, always, never, above, type, role) => {
+        const machine = { tools: { allow: always ? entries(...always) : undefined, forbid: entries(...never) } };
+        const inherited = { tools: entries(...above), skills: [], mounts: [] };
+        const scope = scopeOf({ allow, forbid, machine, inherited, role, state: { type } });
+        const allowed = tools.filter((tool) => ruleOf(scope, tool) === "allowed");
+        expect(allowed.toSorted()).toEqual(surfaceOf(scope).toSorted());
+        for (const tool of [...never, ...above, ...(role === "hook" ? [] : forbid)])
+          expect(allowed).not.toContain(tool);
+      },
+    );
     fc.assert(property, { seed: 1 });
   });
 
@@ -86,10 +97,13 @@ describe("argument guards", () => {
     expect([granted("https://x.test/docs/**", url), denied("https://x.test/admin/**", url)]).toEqual([false, true]);
   });
 
-  it.each(["a..b", "?next=../../admin", "a/../b", "a%2Fb", "café x", "//a", "#/../../admin"])("leaves docs/%s legal", (rest) => {
-    const url = `https://X.test/docs/${rest}`;
-    expect([granted("https://x.test/docs/**", url), denied("https://x.test/admin/**", url)]).toEqual([true, false]);
-  });
+  it.each(["a..b", "?next=../../admin", "a/../b", "a%2Fb", "café x", "//a", "#/../../admin"])(
+    "leaves docs/%s legal",
+    (rest) => {
+      const url = `https://X.test/docs/${rest}`;
+      expect([granted("https://x.test/docs/**", url), denied("https://x.test/admin/**", url)]).toEqual([true, false]);
+    },
+  );
 
   it("does not take other parts of a URL for its host", () => {
     const hosts = ["a.x.test", "other.test?.x.test", "other.test#.x.test", "other.test\\.x.test"];
@@ -151,7 +165,9 @@ describe("paths", () => {
     ["large_tool_results/a", "path.read-only"],
   ])("judges a write to %j: %s", (file_path, rule) => {
     const forbid = [{ tool: "*", paths: ["/reports/secret/**", "**/café"] }];
-    expect(ruleOf(scopeOf({ allow: [{ tool: "write_file", paths: ["reports/**"] }], forbid }), "write_file", { file_path })).toBe(rule);
+    expect(
+      ruleOf(scopeOf({ allow: [{ tool: "write_file", paths: ["reports/**"] }], forbid }), "write_file", { file_path }),
+    ).toBe(rule);
   });
 
   it("gives a tool what was checked, and checks what a link leads to", () => {
@@ -163,7 +179,9 @@ describe("paths", () => {
   });
 
   it("runs only the scripts of a skill", () => {
-    const rules = ["skills/open/a.js", "scratchpad/a.js"].map((file_path) => ruleOf(scopeOf(), "archmax_run", { file_path }));
+    const rules = ["skills/open/a.js", "scratchpad/a.js"].map((file_path) =>
+      ruleOf(scopeOf(), "archmax_run", { file_path }),
+    );
     expect(rules).toEqual(["allowed", "script.outside-skill"]);
   });
 
@@ -188,18 +206,24 @@ describe("skills and mounts", () => {
   const writer = stateOf({ slug: "b", mounts: grant("read_write"), skills: { allow: ["closed"], forbid: [] } });
 
   it("opens a governed mount only where it is named", () => {
-    const write = (parts: Parameters<typeof scopeOf>[0]) => ruleOf(scopeOf({ host, ...parts }), "write_file", { file_path: "docs/private/a" });
+    const write = (parts: Parameters<typeof scopeOf>[0]) =>
+      ruleOf(scopeOf({ host, ...parts }), "write_file", { file_path: "docs/private/a" });
     expect(write({ others: [writer] })).toBe("mount.not-enabled");
     expect(write({ state: { mounts: grant() } })).toBe("mount.read-only");
     expect(write({ state: writer })).toBe("allowed");
     expect(write({ state: writer, machine: { mounts: grant("read") } })).toBe("mount.read-only");
-    expect(write({ state: writer, inherited: { tools: [], skills: [], mounts: ["docs/private"] } })).toBe("mount.not-enabled");
+    expect(write({ state: writer, inherited: { tools: [], skills: [], mounts: ["docs/private"] } })).toBe(
+      "mount.not-enabled",
+    );
   });
 
   it("gives a hook what any state is granted", () => {
     const hook = scopeOf({ host, role: "hook", others: [writer], state: { skills: { allow: [], forbid: ["open"] } } });
     expect(skillsOf(hook)).toEqual(["closed", "open"]);
-    expect(mountsOf(hook)).toEqual([{ mount: "docs", writable: false }, { mount: "docs/private", writable: true }]);
+    expect(mountsOf(hook)).toEqual([
+      { mount: "docs", writable: false },
+      { mount: "docs/private", writable: true },
+    ]);
   });
 });
 
@@ -213,6 +237,9 @@ describe("a host's rules", () => {
   });
 
   it("cannot change the call", () => {
-    expect(verdictOf(({ args }) => void Object.assign(args, { path: "workflows" }))).toEqual({ allowed: true, args: { path: "a" } });
+    expect(verdictOf(({ args }) => void Object.assign(args, { path: "workflows" }))).toEqual({
+      allowed: true,
+      args: { path: "a" },
+    });
   });
 });

@@ -39,7 +39,8 @@ export function deniesArgument(call: Call, name: string, globs: Globs): boolean 
 export function refuseDenied(tool: string, { entry, list }: Listed): Refusal {
   const remedy = "do not try it another way";
   // An inherited entry is not quoted: it may hold the values of a caller's variables.
-  if (list === "inherited") return refuse("tool.forbidden", `a calling workflow forbids this use of '${tool}'; ${remedy}`);
+  if (list === "inherited")
+    return refuse("tool.forbidden", `a calling workflow forbids this use of '${tool}'; ${remedy}`);
   const constraint = isBare(entry) ? "" : ` with ${describeEntry(entry)}`;
   return refuse("tool.forbidden", `this ${list} forbids '${tool}'${constraint}; ${remedy}`);
 }

@@ -5,7 +5,13 @@ import type { Variable } from "./scope.js";
 import { substitute } from "./substitute.js";
 import { checkSeeds, checkWrite, seed } from "./variables.js";
 
-const trigger: Trigger = { id: "manual", entry: "a", requires: [], returns: [{ name: "total", type: "number" }], declaration: {} };
+const trigger: Trigger = {
+  id: "manual",
+  entry: "a",
+  requires: [],
+  returns: [{ name: "total", type: "number" }],
+  declaration: {},
+};
 const variables = new Map<string, Variable>([
   ["who", { value: { a: 1, b: 2 }, lock: "host" }],
   ["fixed", { value: 1, lock: "state" }],
@@ -13,16 +19,34 @@ const variables = new Map<string, Variable>([
 ]);
 
 describe("checkWrite", () => {
-  const { machine, state } = scopeOf({ machine: { variableOwners: new Map([["mine", "a"], ["theirs", "b"]]) } });
-  const write = (values: Record<string, unknown>, lock = false) => checkWrite({ machine, state, trigger, variables, now: 0 }, values, lock);
+  const { machine, state } = scopeOf({
+    machine: {
+      variableOwners: new Map([
+        ["mine", "a"],
+        ["theirs", "b"],
+      ]),
+    },
+  });
+  const write = (values: Record<string, unknown>, lock = false) =>
+    checkWrite({ machine, state, trigger, variables, now: 0 }, values, lock);
 
   it("locks all but the title", () => {
-    expect(write({ title: " T ", constructor: 1 }, true)).toEqual({ set: { title: { value: "T" }, constructor: { value: 1, lock: "state" } } });
+    expect(write({ title: " T ", constructor: 1 }, true)).toEqual({
+      set: { title: { value: "T" }, constructor: { value: 1, lock: "state" } },
+    });
     expect(write({ mine: 1, total: 2 })).toEqual({ set: { mine: { value: 1 }, total: { value: 2 } } });
   });
 
   it.each([
-    ["who", 1], ["fixed", 1], ["theirs", 1], ["mine", 1], ["trigger", "x"], ["Bad", 1], ["total", "2"], ["title", "a\nb"], ["title", "x".repeat(201)],
+    ["who", 1],
+    ["fixed", 1],
+    ["theirs", 1],
+    ["mine", 1],
+    ["trigger", "x"],
+    ["Bad", 1],
+    ["total", "2"],
+    ["title", "a\nb"],
+    ["title", "x".repeat(201)],
   ])("refuses %s, and the rest with it", (name, value) => {
     expect(write({ fine: 1, [name]: value }, true)).toEqual({ problem: expect.stringContaining(name) });
   });

@@ -4,7 +4,11 @@ import * as mini from "zod/mini";
 import { type HostTool, type HostToolContext, type PreparedHostTool, prepareHostTools } from "./host-tool.js";
 
 const context = { sessionId: "s" } as HostToolContext;
-const inputSchema = { type: "object", properties: { id: { type: "integer" }, note: { type: "string" } }, required: ["id"] };
+const inputSchema = {
+  type: "object",
+  properties: { id: { type: "integer" }, note: { type: "string" } },
+  required: ["id"],
+};
 const basic: HostTool = { description: "d", inputSchema, handler: (input) => input };
 
 async function call(tool: PreparedHostTool | undefined, args: Record<string, unknown>): Promise<unknown> {
@@ -42,7 +46,9 @@ describe("prepareHostTools", () => {
   });
 
   it("keeps a handler from changing the caller's arguments", async () => {
-    const tools = await prepareHostTools({ a: { ...basic, handler: (input) => Object.assign(input.deep as object, { x: 2 }) } });
+    const tools = await prepareHostTools({
+      a: { ...basic, handler: (input) => Object.assign(input.deep as object, { x: 2 }) },
+    });
     const args = { id: 1, deep: { x: 1 } };
     expect([await call(tools.get("a"), args), args.deep.x]).toEqual(['{"x":2}', 1]);
   });
@@ -61,6 +67,9 @@ describe("prepareHostTools", () => {
     [{ timeoutMs: 0 }, "'timeoutMs'"],
   ])("refuses a bad definition (%#)", async (change, cause) => {
     const prepared = prepareHostTools({ a: { ...basic, ...change } as HostTool });
-    await expect(prepared).rejects.toMatchObject({ name: "ConfigurationError", message: expect.stringContaining(cause) });
+    await expect(prepared).rejects.toMatchObject({
+      name: "ConfigurationError",
+      message: expect.stringContaining(cause),
+    });
   });
 });

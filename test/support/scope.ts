@@ -10,7 +10,17 @@ export function entries(...list: Entry[]): ToolEntry[] {
 export function stateOf(parts: Partial<State> = {}): State {
   const none = { allow: [], forbid: [] };
   const lists = { requires: [], locks: [], evidence: [], approvers: [], before: [], after: [] };
-  return { slug: "a", type: "agent", transitions: [{ to: "b" }], tools: none, skills: none, mounts: none, budget: {}, ...lists, ...parts };
+  return {
+    slug: "a",
+    type: "agent",
+    transitions: [{ to: "b" }],
+    tools: none,
+    skills: none,
+    mounts: none,
+    budget: {},
+    ...lists,
+    ...parts,
+  };
 }
 
 interface Parts extends Partial<Pick<Scope, "role" | "inherited">> {
@@ -28,7 +38,14 @@ export function scopeOf({ allow = [], forbid = [], others = [], role = "state", 
   const machine: Machine = {
     slug: "w",
     disabled: false,
-    settings: { fallbackModels: [], timeoutMs: 1, memoryLimitBytes: 1, maxPtcCalls: 1, maxResultChars: 1, promptCache: {} },
+    settings: {
+      fallbackModels: [],
+      timeoutMs: 1,
+      memoryLimitBytes: 1,
+      maxPtcCalls: 1,
+      maxResultChars: 1,
+      promptCache: {},
+    },
     budget: {},
     tools: { forbid: [] },
     skills: { allow: ["open"], forbid: [] },
@@ -44,7 +61,10 @@ export function scopeOf({ allow = [], forbid = [], others = [], role = "state", 
     ...parts.machine,
   };
   const host: HostPolicy = {
-    tools: new Map<string, Record<string, "read">>([["mail", {}], ["upload", { files: "read" }]]),
+    tools: new Map<string, Record<string, "read">>([
+      ["mail", {}],
+      ["upload", { files: "read" }],
+    ]),
     essentialTools: [],
     skills: new Set(["open", "closed"]),
     mounts: new Map(),

@@ -1,5 +1,14 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
@@ -27,7 +36,11 @@ function workspace(onDisk: Record<string, string> = {}, options?: Record<string,
   const gate = pathGate(scopeOf({ forbid, host: { mounts: mounts.policy } }), "grep", variablesOf());
   const sessionFiles = new Map([["old/a.txt", { blob: "hash", size: 3 }]]);
   const files = openFiles({ sessionFiles, readBlob: async () => Buffer.from("old"), mounts, gate });
-  async function run(name: string, args: Record<string, unknown>, reader: "model" | "script" = "model"): Promise<string> {
+  async function run(
+    name: string,
+    args: Record<string, unknown>,
+    reader: "model" | "script" = "model",
+  ): Promise<string> {
     try {
       return (await fileTools.find((tool) => tool.name === name)?.run(args, { files, reader })) ?? "";
     } catch (error) {
@@ -39,7 +52,10 @@ function workspace(onDisk: Record<string, string> = {}, options?: Record<string,
 
 describe("the file tools", () => {
   it("fit in 2,600 characters", () => {
-    const tools = fileTools.map(({ name, description, parameters }) => ({ type: "function", function: { name, description, parameters } }));
+    const tools = fileTools.map(({ name, description, parameters }) => ({
+      type: "function",
+      function: { name, description, parameters },
+    }));
     expect(JSON.stringify(tools).length).toBeLessThanOrEqual(2600);
   });
 
@@ -47,7 +63,10 @@ describe("the file tools", () => {
     const { files, run } = workspace();
     await run("move_file", { source: "old/a.txt", destination: "new/b.txt" });
     await run("edit_file", { file_path: "new/b.txt", old_string: "ol", new_string: "$&" });
-    expect(files.changes).toMatchObject([{ path: "new/b.txt", size: 3 }, { path: "old/a.txt", blob: null }]);
+    expect(files.changes).toMatchObject([
+      { path: "new/b.txt", size: 3 },
+      { path: "old/a.txt", blob: null },
+    ]);
     expect([await files.readText("/new//b.txt"), await run("ls", {})]).toEqual(["$&d", "new/"]);
   });
 
@@ -75,10 +94,15 @@ describe("the file tools", () => {
     await run("edit_file", { file_path: "a", old_string: "\ntwo", new_string: "\n2\n3" });
     expect(Buffer.from(await files.read("a")).toString()).toBe("\uFEFFone\r\n2\r\n3\r\n");
     expect(await run("read_file", { file_path: "a" }, "script")).toBe("one\r\n2\r\n3\r\n");
-    expect(await run("read_file", { file_path: "a", offset: 1, limit: 1 })).toBe("2\r\n[1 more of 3 lines remain; continue with offset 2.]");
+    expect(await run("read_file", { file_path: "a", offset: 1, limit: 1 })).toBe(
+      "2\r\n[1 more of 3 lines remain; continue with offset 2.]",
+    );
     await files.write("b", Uint8Array.of(0xff, 0));
     await run("copy_file", { source: "b", destination: "c" });
-    expect([[...(await files.read("c"))], await run("read_file", { file_path: "c" })]).toEqual([[0xff, 0], expect.stringContaining("binary")]);
+    expect([[...(await files.read("c"))], await run("read_file", { file_path: "c" })]).toEqual([
+      [0xff, 0],
+      expect.stringContaining("binary"),
+    ]);
   });
 
   it("let a model page through a huge line to its end", async () => {
@@ -100,7 +124,9 @@ describe("the file tools", () => {
     const grep = (args: object) => run("grep", { pattern: "a.*", ...args });
     expect(await grep({ glob: "*.md" })).toBe("skills/open/a.md:1:a.*\nskills/open/a.md:3:a.* a.*");
     expect(await grep({ output_mode: "count" })).toBe("skills/open/a.md:2\nskills/open/b/c.txt:1");
-    expect(await grep({ path: "skills/open/b/c.txt", glob: "*.txt", output_mode: "files_with_matches" })).toBe("skills/open/b/c.txt");
+    expect(await grep({ path: "skills/open/b/c.txt", glob: "*.txt", output_mode: "files_with_matches" })).toBe(
+      "skills/open/b/c.txt",
+    );
     expect(await grep({ max_count: 1 })).toMatch(/^skills\/open\/a.md:1:a.\*\n\[Stopped/);
     expect(await run("glob", { pattern: "*", path: "skills/open" })).toBe("skills/open/a.md");
   });
@@ -112,7 +138,15 @@ describe("mounts", () => {
   it("never follow a link out, or to a denied path", async () => {
     const onDisk = { ".env": "SECRET", "data/a": "fine", "data/hidden/b": "SECRET", "skills/closed/c": "SECRET" };
     const { root, files, run } = workspace(onDisk, writable, [{ tool: "*", paths: ["data/hidden/**"] }]);
-    const links = { env: "../.env", up: "..", broken: "../new", loop: "loop", self: ".", denied: "hidden/b", alias: "a" };
+    const links = {
+      env: "../.env",
+      up: "..",
+      broken: "../new",
+      loop: "loop",
+      self: ".",
+      denied: "hidden/b",
+      alias: "a",
+    };
     for (const [name, target] of Object.entries(links)) symlinkSync(target, join(root, "data", name));
     execFileSync("mkfifo", [join(root, "data/pipe")]);
 
@@ -131,10 +165,16 @@ describe("mounts", () => {
   it("write at once, and lose nothing to a move onto an alias", async () => {
     const { root, files, run } = workspace({ "data/a": "a" }, writable);
     symlinkSync("a", join(root, "data/alias"));
-    expect(await run("move_file", { source: "data/a", destination: "data/alias", overwrite: true })).toContain("same file");
+    expect(await run("move_file", { source: "data/a", destination: "data/alias", overwrite: true })).toContain(
+      "same file",
+    );
     await files.remove("data/alias");
     await run("move_file", { source: "data/a", destination: "data/b/c" });
-    expect([readdirSync(join(root, "data")), readFileSync(join(root, "data/b/c"), "utf8"), files.changes]).toEqual([["b"], "a", []]);
+    expect([readdirSync(join(root, "data")), readFileSync(join(root, "data/b/c"), "utf8"), files.changes]).toEqual([
+      ["b"],
+      "a",
+      [],
+    ]);
   });
 
   it("refuse a huge file without reading it", async () => {
@@ -145,7 +185,9 @@ describe("mounts", () => {
 
   it("hide the workspace's own entries in a mount around it", async () => {
     const hidden = [".env", ".env.local", "archmax.config.ts", "sessions/db", "workflows/w/a", "skills/closed/a"];
-    const { files, run } = workspace(Object.fromEntries([...hidden, "notes.md"].map((path) => [path, "x"])), { all: { path: ".", readOnly: false } });
+    const { files, run } = workspace(Object.fromEntries([...hidden, "notes.md"].map((path) => [path, "x"])), {
+      all: { path: ".", readOnly: false },
+    });
     expect([await files.walk("all"), await files.list("all")]).toEqual([["all/notes.md"], ["all/notes.md"]]);
     for (const path of [...hidden, "archmax.config.js", "AGENTS.md"]) {
       expect(await run("write_file", { file_path: `all/${path}`, content: "" })).toContain("BLOCKED");
@@ -155,7 +197,10 @@ describe("mounts", () => {
   it("serve a host's backend, by the longest prefix", async () => {
     const backend: MountBackend = {
       stat: async (path) => (path === "" ? { type: "folder" } : { type: "file", size: 1 }),
-      list: async () => [{ name: "x", type: "file" }, { name: "..", type: "folder" }],
+      list: async () => [
+        { name: "x", type: "file" },
+        { name: "..", type: "folder" },
+      ],
       read: async (path) => Buffer.from(path),
     };
     const { files } = workspace({ "data/a": "", "data/api/shadowed": "" }, { data: "data", "/data/api/": { backend } });
@@ -172,6 +217,8 @@ describe("mounts", () => {
     [{ a: { backend: {} } }, "'stat'"],
   ])("refuse %j", (options, cause) => {
     const open = () => openMounts(folderWith({ "workflows/a": "" }), options as Record<string, MountOption>, []);
-    expect(open).toThrow(expect.objectContaining({ name: "ConfigurationError", message: expect.stringContaining(cause) }));
+    expect(open).toThrow(
+      expect.objectContaining({ name: "ConfigurationError", message: expect.stringContaining(cause) }),
+    );
   });
 });
