@@ -13,7 +13,7 @@ interface Writer {
   /** The trigger whose `returns` the session owes. */
   trigger: Trigger | undefined;
   variables: Variables;
-  now: NonNullable<Parameters<typeof signatureValueIssues>[2]>["now"];
+  now: number;
 }
 
 /** What a state's write sets. It is all or nothing, and a refusal names every variable at fault. */
