@@ -1,0 +1,81 @@
+// A workflow's graph as plain JSON. It holds no instructions, criteria or scripts, so any caller may be shown it.
+import type { Machine, State, StateType, Transition, Trigger } from "../spec/machine.js";
+
+export interface Graph {
+  workflow: string;
+  title?: string;
+  nodes: GraphNode[];
+  edges: GraphEdge[];
+}
+
+export interface GraphNode {
+  /** A state's slug, or `trigger:<id>`. */
+  id: string;
+  /** A state's slug, or a trigger's id. */
+  name: string;
+  kind: StateType | "trigger";
+  /** A state that has no transitions. */
+  terminal: boolean;
+  description?: string;
+  /** A trigger's cron expression. */
+  schedule?: string;
+}
+
+export interface GraphEdge {
+  id: string;
+  from: string;
+  to: string;
+  kind: "trigger" | "transition" | "on_error" | "timeout";
+  type?: Transition["type"];
+  /** What to write on the edge, if anything. */
+  label?: string;
+  description?: string;
+}
+
+export function graphOf(machine: Machine): Graph {
+  const triggers = [...machine.triggers.values()];
+  const states = [...machine.states.values()];
+  const edges = [...triggers.map(triggerEdge), ...states.flatMap(edgesFrom)];
+  return {
+    workflow: machine.slug,
+    title: machine.title,
+    nodes: [...triggers.map(triggerNode), ...states.map(stateNode)],
+    edges: edges.map((edge, index) => ({ id: `e${index}`, ...edge })),
+  };
+}
+
+export function triggerNodeId(trigger: string): string {
+  return `trigger:${trigger}`;
+}
+
+function triggerNode({ id, description, schedule }: Trigger): GraphNode {
+  return { id: triggerNodeId(id), name: id, kind: "trigger", terminal: false, description, schedule };
+}
+
+function stateNode({ slug, type, title, summary, transitions }: State): GraphNode {
+  return { id: slug, name: slug, kind: type, terminal: transitions.length === 0, description: summary ?? title };
+}
+
+type Link = Omit<GraphEdge, "id">;
+
+function triggerEdge({ id, entry }: Trigger): Link {
+  return { from: triggerNodeId(id), to: entry, kind: "trigger" };
+}
+
+function edgesFrom({ slug: from, transitions, onError, timeout }: State): Link[] {
+  const edges = transitions.map(({ to, type, description }): Link => {
+    // A description is worth its room only where it tells one way out from another.
+    const label = type && type !== "none" ? type : transitions.length > 1 ? description : undefined;
+    return { from, to, kind: "transition", type, label, description };
+  });
+  if (timeout) edges.push({ from, to: timeout.to, kind: "timeout", label: `after ${duration(timeout.afterMs)}` });
+  if (onError !== undefined) edges.push({ from, to: onError, kind: "on_error", label: "on error" });
+  return edges;
+}
+
+const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1_000 };
+
+function duration(ms: number): string {
+  const [unit, size] = Object.entries(UNITS).find(([, each]) => ms % each === 0) ?? ["ms", 1];
+  return `${ms / size}${unit}`;
+}
