@@ -3,7 +3,7 @@ import { shorten } from "../text.js";
 import type { GraphNode } from "./graph.js";
 
 const LINE_CHARS = 22;
-const MAX_LINES = 3;
+const MAX_LINES = 4;
 
 /** `text` with its line breaks and control characters turned into single spaces. */
 export function oneLine(text: string): string {

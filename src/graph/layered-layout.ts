@@ -7,7 +7,7 @@ export function layOutLayers(nodes: SizedNode[], edges: SizedEdge[]): Drawing {
   // Dagre keeps ids as object keys, where a state named `constructor` or `1` would not be just a name.
   const key = (id: string): string => `:${id}`;
   const placed = new DagreGraph({ multigraph: true });
-  placed.setGraph({ nodesep: 28, edgesep: 18, ranksep: 40, marginx: MARGIN, marginy: MARGIN });
+  placed.setGraph({ nodesep: 28, edgesep: 18, ranksep: 44, marginx: MARGIN, marginy: MARGIN });
   for (const { id, width, height } of nodes) placed.setNode(key(id), { width, height });
   for (const { id, from, to, kind, width, height } of edges) {
     // The heavier an edge, the straighter: the ordinary way through should read as the spine.
@@ -25,7 +25,8 @@ export function layOutLayers(nodes: SizedNode[], edges: SizedEdge[]): Drawing {
     }),
     edges: edges.map((edge) => {
       const { points, x = 0, y = 0 }: Route = placed.edge(key(edge.from), key(edge.to), edge.id);
-      return { ...edge, x, y, path: curveAlong(points) };
+      const path = edge.from === edge.to ? loop(placed.node(key(edge.from)), x) : curveAlong(points);
+      return { ...edge, x, y, path };
     }),
   };
 }
@@ -39,4 +40,12 @@ function curveAlong(points: Point[]): string {
     return ["Q", point, { x: (point.x + next.x) / 2, y: (point.y + next.y) / 2 }];
   });
   return pathData(...parts);
+}
+
+/** Dagre keeps room for a loop beside its node, but the points that it gives do not join the node. */
+function loop({ x, y, width }: Box, reach: number): string {
+  const side = x + width / 2;
+  const [above, below] = [y - 14, y + 14];
+  const bends = [above - 12, below + 12].map((height) => ({ x: Math.max(reach, side + 32), y: height }));
+  return pathData("M", { x: side, y: above }, "C", ...bends, { x: side, y: below });
 }
