@@ -1,5 +1,6 @@
 export { ArchmaxError, ConfigurationError, InvalidInputError, LimitExceededError } from "./errors.js";
 export { limits } from "./limits.js";
+export type { McpServerOptions } from "./mcp/server-options.js";
 export { ModelError, ModelNotConfiguredError } from "./model/errors.js";
 export type { Model, ModelAnswer, ModelMessage, ModelRequest, Prices } from "./model/port.js";
 export type { JudgedCall, PathAccess, PolicyRule } from "./policy/scope.js";

@@ -1,4 +1,4 @@
-// A workflow's graph as plain JSON. It holds no instructions, criteria or scripts, so any caller may be shown it.
+// A workflow's graph as plain JSON.
 import type { Machine, State, StateType, Transition, Trigger } from "../spec/machine.js";
 
 export interface Graph {

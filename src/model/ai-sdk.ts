@@ -20,6 +20,7 @@ export function toModel(model: Model | AiSdkLanguageModel, settings: ModelSettin
   const idleTimeoutMs = settings.idleTimeoutMs ?? defaultIdleTimeoutMs;
   return {
     id: model.modelId,
+    provider: model.provider?.split(".")[0],
     async answer(request, options) {
       const parts = await collect(model, callOptions(request), idleTimeoutMs, options);
       return parts.finish(model.provider, request);

@@ -3,6 +3,8 @@ import type { JsonSchema } from "../spec/machine.js";
 /** A language model as the runtime calls it. Streaming is the only path: a whole answer is a stream of one piece. */
 export interface Model {
   readonly id: string;
+  /** Whose API it speaks, for telemetry. */
+  readonly provider?: string;
   /** Its answers depend on the order of asking. As the `model` option, it makes children run one at a time, in call order. */
   readonly sequential?: boolean;
   /** One attempt. Resolves only with a whole answer; rejects with a `ModelError`, or with the signal's reason. */

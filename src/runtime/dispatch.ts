@@ -47,10 +47,14 @@ export interface Admitted {
  * the order of their records. Resolves with nothing while the call's child is parked; rejects only when the turn stops.
  */
 export function dispatch(turn: Turn, caller: Caller, call: Call): Promise<Answer | undefined> {
+  const stored = turn.session.work.calls.get(call.id)?.result;
+  if (stored) return storedAnswer(turn, stored);
+  return turn.trace?.toolCall(call, () => begin(turn, caller, call)) ?? begin(turn, caller, call);
+}
+
+function begin(turn: Turn, caller: Caller, call: Call): Promise<Answer | undefined> {
   const { calls } = turn.session.work;
   const earlier = calls.get(call.id);
-  if (earlier?.result) return storedAnswer(turn, earlier.result);
-
   const answered = new Promise<Answer | undefined>((resolve, reject) => {
     caller.signal.throwIfAborted();
     const refusal = earlier ? undefined : admit(turn, caller, call);

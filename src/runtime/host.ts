@@ -9,6 +9,7 @@ import type { SessionStore } from "../store/port.js";
 import type { Mounts } from "../tools/files/mounts.js";
 import type { PreparedHostTool } from "../tools/host-tool.js";
 import type { SessionCache } from "./session-cache.js";
+import type { StartTrace } from "./trace.js";
 
 /** Everything that the runtime is given. It reaches the outside world through these alone. */
 export interface Host {
@@ -35,6 +36,7 @@ export interface Host {
   observed(): boolean;
   emit(session: Session | undefined, event: EventBody, ts?: number): void;
   mock?: ToolMock;
+  trace?: StartTrace;
 }
 
 /** Answers a call in the tool's place, once governance has allowed it. Never asked about a control tool. */

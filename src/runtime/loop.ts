@@ -23,8 +23,11 @@ const COUNTED_STEPS: ReadonlySet<Step["type"]> = new Set(["ask", "calls", "code"
 export async function runTurn(turn: Turn): Promise<{ error: unknown } | undefined> {
   const { journal, session } = turn;
   try {
+    const tracing = turn.host.trace?.(turn);
+    if (tracing) turn.trace = await tracing;
     while (isRunning(session)) {
       turn.signal.throwIfAborted();
+      turn.trace?.step();
       const step = nextStep(session, turn.machine);
       if (COUNTED_STEPS.has(step.type) && session.turn.steps >= turn.recursionLimit) {
         throw new GraphRecursionError(turn.recursionLimit);
@@ -48,6 +51,8 @@ export async function runTurn(turn: Turn): Promise<{ error: unknown } | undefine
     if (!(error instanceof BudgetExceeded)) return { error };
     if (session.pending) turn.host.emit(session, { type: "warning", message: `Nothing was said: ${error.message}` });
     return undefined;
+  } finally {
+    turn.trace?.end();
   }
 }
 

@@ -34,15 +34,17 @@ export async function callModel(
     await turn.journal.flush();
     parent.throwIfAborted();
     emit({ type: "model-start", state: state.slug, model: models[0]?.id ?? "", purpose });
-    const { answer, model } = await withDeadline(parent, { ms, reason }, (signal) => {
-      const answering = answerWithRetries(models, request, {
-        signal,
-        onText: speaks ? (text) => emit({ type: "agent-text-delta", state: state.slug, text }) : undefined,
-        onRetry: (retry) => emit({ type: "model-retry", state: state.slug, ...retry }),
-        onFallback: (fallback) => emit({ type: "model-fallback", state: state.slug, ...fallback }),
+    const ask = (): ReturnType<typeof answerWithRetries> =>
+      withDeadline(parent, { ms, reason }, (signal) => {
+        const answering = answerWithRetries(models, request, {
+          signal,
+          onText: speaks ? (text) => emit({ type: "agent-text-delta", state: state.slug, text }) : undefined,
+          onRetry: (retry) => emit({ type: "model-retry", state: state.slug, ...retry }),
+          onFallback: (fallback) => emit({ type: "model-fallback", state: state.slug, ...fallback }),
+        });
+        return untilAborted(answering, signal);
       });
-      return untilAborted(answering, signal);
-    });
+    const { answer, model } = await (turn.trace?.modelCall(models, request, ask) ?? ask());
     turn.journal.record([usageEntry(model, request, answer, host.prices)]);
     return answer;
   } finally {

@@ -7,6 +7,7 @@ import { openFiles } from "../tools/files/open-files.js";
 import { Lane } from "./concurrency.js";
 import type { Host } from "./host.js";
 import type { Journal } from "./journal.js";
+import type { TurnTrace } from "./trace.js";
 
 const DEFAULT_RECURSION_LIMIT = 400;
 const CHILDREN_AT_ONCE = 4;
@@ -41,6 +42,7 @@ export class Turn {
   overspent: string | undefined;
   /** Whether a host tool, a mount or a child has been touched. */
   acted = false;
+  trace: TurnTrace | undefined;
 
   constructor(journal: Journal, definition: Definition, options: TurnOptions) {
     this.host = journal.host;

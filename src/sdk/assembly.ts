@@ -3,6 +3,7 @@ import { setMaxListeners } from "node:events";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { ConfigurationError } from "../errors.js";
+import type { McpTools } from "../mcp/client.js";
 import { readModelSettings } from "../model/environment.js";
 import type { Model } from "../model/port.js";
 import { TurnSuspendedError } from "../runtime/errors.js";
@@ -14,6 +15,7 @@ import type { Diagnostic } from "../spec/diagnostics.js";
 import type { Definition } from "../spec/machine.js";
 import { DEFAULT_TOOLS } from "../spec/tool-names.js";
 import { openSqliteStore } from "../store/sqlite/index.js";
+import { tracing } from "../telemetry/tracing.js";
 import { prepareHostTools } from "../tools/host-tool.js";
 import { type Environment, loadEnvironment } from "../workspace/config.js";
 import { inspectWorkflow, loadDefinition, restoreDefinition } from "../workspace/definition.js";
@@ -45,16 +47,29 @@ export interface Assembly {
 }
 
 export async function assemble(options: ResolvedOptions): Promise<Assembly> {
-  const { rootDir, clock, essentialTools = [] } = options;
+  const { rootDir, mcpServers = {} } = options;
   if (!statSync(rootDir, { throwIfNoEntry: false })?.isDirectory()) {
     throw new ConfigurationError(
       `There is no workspace folder at ${rootDir}. Name one with --root (workspace.rootDir in the SDK).`,
     );
   }
+  if (Object.keys(mcpServers).length === 0) return wire(options);
+  const { connectMcpServers } = await import("../mcp/client.js");
+  const mcp = await connectMcpServers(mcpServers, rootDir);
+  return wire(options, mcp).catch(async (error) => {
+    await mcp.close();
+    throw error;
+  });
+}
+
+async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly> {
+  const { rootDir, clock, essentialTools = [] } = options;
   const env = loadEnvironment(rootDir, options.env);
   const settings = readModelSettings(env);
   const model = modelResolver(options, env, settings);
   const tools = await prepareHostTools(options.tools ?? {});
+  // A tool of the host's own stands in for a server's of the same name.
+  for (const [name, tool] of await prepareHostTools(mcp?.tools)) if (!tools.has(name)) tools.set(name, tool);
   const missing = essentialTools.find((name) => !tools.has(name) && !DEFAULT_TOOLS.includes(name));
   if (missing !== undefined)
     throw new ConfigurationError(
@@ -92,6 +107,7 @@ export async function assemble(options: ResolvedOptions): Promise<Assembly> {
     observed: () => bus.observed,
     emit: (session, event, ts) => bus.emit(session, event, ts),
     mock: options.mockTool,
+    trace: tracing(options.telemetry, env),
   };
 
   const facts = (): Parameters<typeof inspectWorkflow>[2] => ({
@@ -120,6 +136,7 @@ export async function assemble(options: ResolvedOptions): Promise<Assembly> {
     await Promise.allSettled(operations);
     clearTimeout(timer);
     shutdown.abort();
+    await mcp?.close();
     if (!options.workspace?.sessionStore) await host.store.close();
   }
 

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { ConfigurationError } from "../errors.js";
+import type { McpServerOptions } from "../mcp/server-options.js";
 import type { AiSdkLanguageModel } from "../model/ai-sdk.js";
 import type { Model, Prices } from "../model/port.js";
 import type { PolicyRule } from "../policy/scope.js";
@@ -7,6 +8,7 @@ import type { ToolMock } from "../runtime/host.js";
 import type { RuntimeEvent } from "../session/events.js";
 import { nearest } from "../spec/suggest.js";
 import type { SessionStore } from "../store/port.js";
+import type { TelemetryOptions } from "../telemetry/tracing.js";
 import type { HostTools } from "../tools/host-tool.js";
 import { type Environment, loadConfigFile } from "../workspace/config.js";
 import type { MountOption } from "../workspace/mounts.js";
@@ -38,6 +40,8 @@ export interface RuntimeOptions<Schemas extends ToolSchemas = ToolSchemas> {
   /** Called once for each role and id. `id` is the state's `model`, else `settings.model`, or one of the fallbacks. */
   modelFactory?: (role: ModelRole, env: Environment, id: string | undefined) => LanguageModel | undefined;
   tools?: HostTools<Schemas>;
+  /** MCP servers by name. Each of their tools becomes the host tool `<server>__<tool>`. */
+  mcpServers?: Record<string, McpServerOptions>;
   /** Tools that every state has, unless it or its workflow forbids them. */
   essentialTools?: readonly string[];
   policyRules?: readonly PolicyRule[];
@@ -46,6 +50,8 @@ export interface RuntimeOptions<Schemas extends ToolSchemas = ToolSchemas> {
   clock?: () => Date | number;
   /** A listener that throws or rejects does not disturb the session. */
   onEvent?: (event: RuntimeEvent) => void;
+  /** Spans are made whenever an OpenTelemetry tracer provider is registered. */
+  telemetry?: TelemetryOptions;
   /** For tests: answers a call in the tool's place. */
   mockTool?: ToolMock;
 
@@ -78,11 +84,13 @@ const OPTION_KINDS: Record<keyof AgentOptions, Kind> = {
   model: "object",
   modelFactory: "function",
   tools: "object",
+  mcpServers: "object",
   essentialTools: "array",
   policyRules: "array",
   pricing: "object",
   clock: "function",
   onEvent: "function",
+  telemetry: "object",
   mockTool: "function",
   trigger: "object",
   variables: "object",
@@ -128,6 +136,7 @@ function both(first: AgentOptions["onEvent"], second: AgentOptions["onEvent"]): 
 function checkOptions(options: AgentOptions, where: string): void {
   checkKinds(options, OPTION_KINDS, where, "");
   checkKinds(options.workspace ?? {}, WORKSPACE_KINDS, where, "workspace.");
+  checkKinds(options.telemetry ?? {}, { captureContent: "boolean" }, where, "telemetry.");
   for (const rule of options.policyRules ?? []) {
     if (typeof rule?.id !== "string" || typeof rule.deny !== "function") {
       throw new ConfigurationError(`${where}: each of policyRules must be { id, deny(call) }.`);

@@ -10,6 +10,7 @@ export function chatModel(baseUrl: string, id: string, settings: ModelSettings):
   const endpoint = endpointAt(baseUrl, settings);
   return {
     id,
+    provider: "openai",
     async answer(request, options) {
       const transport = await transportFor(endpoint.url);
       return exchange(endpoint, transport, requestBody(id, request, settings), request, options);

@@ -1,0 +1,23 @@
+import type { Model, ModelAnswer, ModelRequest } from "../model/port.js";
+import type { Answer } from "./results.js";
+import type { Turn } from "./turn.js";
+
+/** Gives a promise only when someone is tracing, so that an untraced turn waits for nothing. */
+export type StartTrace = (turn: Turn) => Promise<TurnTrace> | undefined;
+
+/** Watches one turn. Each `run` is called at once, and its own promise is returned, so tracing reorders nothing. */
+export interface TurnTrace {
+  /** Called before each step, in the state that the step belongs to. */
+  step(): void;
+  modelCall<Result extends { answer: ModelAnswer; model: string }>(
+    models: readonly Model[],
+    request: ModelRequest,
+    run: () => Promise<Result>,
+  ): Promise<Result>;
+  toolCall(
+    call: { id: string; tool: string; args: unknown },
+    run: () => Promise<Answer | undefined>,
+  ): Promise<Answer | undefined>;
+  /** Called once, whether the turn has ended or was halted. */
+  end(): void;
+}
