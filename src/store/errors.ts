@@ -21,3 +21,22 @@ export class ClaimLostError extends ArchmaxError {
     );
   }
 }
+
+export function closed(): StoreError {
+  return new StoreError("The session store has been closed. Open it again to go on.");
+}
+
+export function missingBlob(hash: string): StoreError {
+  return new StoreError(`The session store has no file with the hash ${hash}. Hand the file in again.`);
+}
+
+export function missingHead(sessionId: string): StoreError {
+  return new StoreError(`Session '${sessionId}' is not stored yet, so this commit must come with its head.`);
+}
+
+export function newerFormat(location: string, found: number, known: number): StoreFormatError {
+  return new StoreFormatError(
+    `The session store ${location} has format ${found}, which is newer than the format ${known} ` +
+      "that this version reads. Upgrade archmax-runtime to use it.",
+  );
+}

@@ -33,6 +33,8 @@ export interface Claim {
   readonly stored: { uid: string; length: number } | undefined;
   /** The firings queued before the claim was asked for and still waiting when it was granted, oldest first. */
   readonly queued: readonly QueuedFiring[];
+  /** How many holders in a row died or stalled while they held the session, if the store counts them. */
+  readonly deaths?: number;
   /** Sets the one listener, which is called at once if either has already happened. */
   onInterrupt(listener: (cause: "cancel" | "lost") => void): void;
   /**

@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import { StoreError } from "../errors.js";
+import { missingBlob } from "../errors.js";
 import type { Blob } from "../port.js";
 import type { Connection } from "./connection.js";
 import { damaged } from "./failures.js";
@@ -26,9 +26,7 @@ export function referToBlobs(connection: Connection, referrer: number, blobs: re
   }
   for (const { hash } of blobs) {
     const key = keyOf(hash);
-    if (key === undefined) {
-      throw new StoreError(`The session store has no file with the hash ${hash}. Hand the file in again.`);
-    }
+    if (key === undefined) throw missingBlob(hash);
     connection.run("INSERT OR IGNORE INTO blob_references VALUES (?, ?)", referrer, key);
   }
 }

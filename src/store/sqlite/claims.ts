@@ -1,7 +1,7 @@
+import { closed } from "../errors.js";
 import type { Claim } from "../port.js";
 import type { Connection } from "./connection.js";
 import type { Database } from "./database.js";
-import { closed } from "./failures.js";
 import { newestFiring } from "./firings.js";
 import { HeldClaim } from "./held-claim.js";
 import type { Owner } from "./owner.js";

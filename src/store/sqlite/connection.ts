@@ -1,7 +1,7 @@
 import { closeSync, fsyncSync, mkdirSync, openSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import Sqlite from "better-sqlite3";
-import { StoreFormatError } from "../errors.js";
+import { newerFormat } from "../errors.js";
 import { codeOf, damaged } from "./failures.js";
 import { applicationId, formatVersion, schema } from "./schema.js";
 
@@ -115,12 +115,7 @@ function isBlank(sqlite: Sqlite.Database, location: string): boolean {
     .get() as { application: number; version: number; objects: number };
   if (application === 0 && version === 0 && objects === 0) return true;
   if (application !== applicationId || version < 1) throw damaged(location, "it is another program's database");
-  if (version > formatVersion) {
-    throw new StoreFormatError(
-      `The session store ${location} has format ${version}, which is newer than the format ${formatVersion} ` +
-        "that this version reads. Upgrade archmax-runtime to use it.",
-    );
-  }
+  if (version > formatVersion) throw newerFormat(location, version, formatVersion);
   return false;
 }
 

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers";
+import { closed } from "../errors.js";
 import { type Connection, connectToFile, connectToMemory } from "./connection.js";
-import { closed, explain, isBusy } from "./failures.js";
+import { explain, isBusy } from "./failures.js";
 
 /** With the pauses between them, about a minute. They are counted, so that a stall of this process uses none up. */
 const attemptsWhileBusy = 2500;

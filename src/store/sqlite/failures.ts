@@ -18,10 +18,6 @@ export function damaged(location: string, reason: string, cause?: unknown): Stor
   );
 }
 
-export function closed(): StoreError {
-  return new StoreError("The session store has been closed. Open it again to go on.");
-}
-
 /** Turns whatever was thrown while using the store into an error that names the cause and the remedy. */
 export function explain(cause: unknown, location: string): ArchmaxError {
   if (cause instanceof ArchmaxError) return cause;

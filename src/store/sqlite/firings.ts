@@ -1,7 +1,7 @@
+import { decode, encode } from "../encoding.js";
 import type { Blob, QueuedFiring } from "../port.js";
 import { dropBlobs, referToBlobs } from "./blobs.js";
 import type { Connection } from "./connection.js";
-import { decode, encode } from "./schema.js";
 
 export function enqueue(connection: Connection, firing: QueuedFiring, blobs: readonly Blob[]): void {
   const id = encode(firing.id);

@@ -1,12 +1,13 @@
-import { ClaimLostError, StoreError } from "../errors.js";
+import { ClaimLostError, missingHead } from "../errors.js";
+import { type HeadRow, rowOf } from "../head-row.js";
+import { notify } from "../notify.js";
 import type { Claim, Commit, QueuedFiring, SessionHead } from "../port.js";
 import { dropBlobs, referToBlobs } from "./blobs.js";
 import type { Connection } from "./connection.js";
 import type { Database } from "./database.js";
 import { dequeue, firingsUpTo } from "./firings.js";
-import { deleteHead, findSession, type HeadRow, insertHead, rowOf, updateHead } from "./heads.js";
+import { deleteHead, findSession, insertHead, updateHead } from "./heads.js";
 import { appendRecords, deleteRecords, lengthOf } from "./log.js";
-import { notify } from "./poll.js";
 import { frontTicket, removeTicket } from "./tickets.js";
 
 /** What a claim needs from the line that granted it. */
@@ -68,7 +69,7 @@ export class HeldClaim implements Claim {
     await this.#write((connection) => {
       const session = row ? this.#saveHead(connection, row) : this.#session;
       if (!session && (count > 0 || commit.blobs?.length)) {
-        throw new StoreError(`Session '${sessionId}' is not stored yet, so this commit must come with its head.`);
+        throw missingHead(sessionId);
       }
       if (session && count > 0) appendRecords(connection, session.key, session.length + count, records);
       // Before the dequeue, so that a firing's blobs pass to the session and are not deleted on the way.

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
-import { ConfigurationError, InvalidInputError } from "../../errors.js";
+import { ConfigurationError } from "../../errors.js";
+import { checkPosition } from "../paging.js";
 import type { SessionHead, SessionStore } from "../port.js";
 import { readBlob } from "./blobs.js";
 import { Claims } from "./claims.js";
@@ -62,9 +63,7 @@ export function openSqliteStore(options: SqliteStoreOptions): SessionStore {
         return session && JSON.parse(session.head);
       }),
     async read(sessionId, from = 0) {
-      if (!Number.isSafeInteger(from) || from < 0) {
-        throw new InvalidInputError(`A position in a session must be a whole number from 0 up, not ${from}.`);
-      }
+      checkPosition(from);
       return (await database.read((connection) => readRecords(connection, sessionId, from))) ?? [];
     },
     readBlob: (hash) => database.read((connection) => readBlob(connection, hash)),

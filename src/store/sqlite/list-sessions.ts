@@ -1,12 +1,8 @@
-import { InvalidInputError } from "../../errors.js";
+import { encode, encodeOptional } from "../encoding.js";
+import { openInbox, wholeInbox } from "../head-row.js";
+import { checkLimit, type Order, pageOf, type RankedHead, rankColumns, readCursor } from "../paging.js";
 import type { SessionHead, SessionQuery, SessionStatus } from "../port.js";
 import type { Database } from "./database.js";
-import { openInbox, wholeInbox } from "./heads.js";
-import { encode, encodeOptional } from "./schema.js";
-
-type Order = NonNullable<SessionQuery["order"]>;
-
-const rankColumns = { newest: "created", waiting: "updated", due: "wake" } as const;
 
 const allStatuses = Object.keys({
   running: true,
@@ -30,9 +26,7 @@ export async function listSessions(
   query: SessionQuery,
 ): Promise<{ heads: SessionHead[]; next?: string }> {
   const { order = "newest", limit } = query;
-  if (!Number.isSafeInteger(limit) || limit < 1) {
-    throw new InvalidInputError(`The limit must be a whole number from 1 up, not ${limit}.`);
-  }
+  checkLimit(limit);
   const parameters = {
     workflow: encodeOptional(query.workflow),
     principal: encodeOptional(query.principal),
@@ -47,10 +41,7 @@ export async function listSessions(
   const page = await database.read((connection) => {
     if (statuses.length === 0) return undefined;
     const sql = statementFor(query, order, statuses);
-    const rows = connection.all<{ head: string; rank: number; key: number }>(sql, parameters);
-    const heads = rows.slice(0, limit).map((row): SessionHead => JSON.parse(row.head));
-    const last = rows.length > limit ? rows[limit - 1] : undefined;
-    return last ? { heads, next: writeCursor(order, last.rank, last.key) } : { heads };
+    return pageOf(connection.all<RankedHead>(sql, parameters), order, limit);
   });
   return page ?? { heads: [] };
 }
@@ -102,18 +93,4 @@ function planFor(query: SessionQuery, order: Order, statuses: string[]): Plan {
   }
   const eachStatus = statuses.map((status) => `status = '${status}'`);
   return through(ranked, eachStatus);
-}
-
-function writeCursor(order: Order, rank: number, key: number): string {
-  return Buffer.from(`${order} ${rank} ${key}`).toString("base64url");
-}
-
-function readCursor(cursor: string, order: Order): { rank: number; key: number } {
-  const [, rank = Number.NaN, key = Number.NaN] = Buffer.from(cursor, "base64url").toString().split(" ", 3).map(Number);
-  if (!Number.isFinite(rank) || !Number.isSafeInteger(key) || writeCursor(order, rank, key) !== cursor) {
-    throw new InvalidInputError(
-      "The cursor is not one that this listing gave. Pass the `next` of the page before, or leave it out to start over.",
-    );
-  }
-  return { rank, key };
 }

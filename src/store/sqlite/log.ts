@@ -1,7 +1,7 @@
 import { crc32 } from "node:zlib";
+import { encode } from "../encoding.js";
 import type { Connection } from "./connection.js";
 import { damaged } from "./failures.js";
-import { encode } from "./schema.js";
 
 const inSession = "address BETWEEN @key << 32 AND (@key << 32) | 0xffffffff";
 const selectLength = `SELECT address & 0xffffffff AS length FROM log WHERE ${inSession} ORDER BY address DESC LIMIT 1`;

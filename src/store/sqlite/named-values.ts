@@ -1,7 +1,7 @@
+import { decode, encode } from "../encoding.js";
 import type { ValueStore } from "../port.js";
 import type { Connection } from "./connection.js";
 import type { Database } from "./database.js";
-import { decode, encode } from "./schema.js";
 
 export function namedValues(database: Database): ValueStore {
   return {

@@ -70,15 +70,3 @@ export const schema = `
 
   CREATE TABLE named_values (space TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (space, key)) WITHOUT ROWID;
 `;
-
-export function encode(text: string): string {
-  return JSON.stringify(text);
-}
-
-export function encodeOptional(text: string | undefined): string | null {
-  return text === undefined ? null : encode(text);
-}
-
-export function decode(column: string): string {
-  return JSON.parse(column);
-}

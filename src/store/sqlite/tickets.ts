@@ -1,5 +1,5 @@
+import { decode, encode } from "../encoding.js";
 import type { Connection } from "./connection.js";
-import { decode, encode } from "./schema.js";
 
 /** A place in a session's line. The ticket at the front holds the session. */
 export interface TicketRow {

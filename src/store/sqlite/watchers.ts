@@ -1,8 +1,9 @@
+import { notify } from "../notify.js";
 import type { Connection } from "./connection.js";
 import type { Database } from "./database.js";
 import { findSession } from "./heads.js";
 import { lengthOf } from "./log.js";
-import { notify, type Poll, type Poller } from "./poll.js";
+import type { Poll, Poller } from "./poll.js";
 
 interface Watched {
   listeners: Set<() => void>;
