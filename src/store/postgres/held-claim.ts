@@ -1,0 +1,132 @@
+import { decode, encode, encodeOptional } from "../encoding.js";
+import { ClaimLostError, missingHead } from "../errors.js";
+import { rowOf } from "../head-row.js";
+import { notify } from "../notify.js";
+import type { Claim, Commit, QueuedFiring, SessionHead } from "../port.js";
+import { blobColumns } from "./blobs.js";
+import type { Database } from "./database.js";
+
+/** A row of `archmax.serve`: the session as the grant found it. */
+export interface GrantRow {
+  serial: string;
+  cancels: number;
+  deaths: number;
+  head: string | null;
+  length: number;
+  queued: [id: string, body: string][] | null;
+}
+
+/** What a claim needs from the line that granted it. */
+export interface Line {
+  database: Database;
+  owner: string;
+  /** The ticket is no longer in the store. */
+  onRemoved(): void;
+  /** Takes the ticket out of the store. Never rejects. */
+  leave(): Promise<void>;
+}
+
+type Cause = "cancel" | "lost";
+
+export class HeldClaim implements Claim {
+  readonly stored: Claim["stored"];
+  readonly queued: readonly QueuedFiring[];
+  readonly deaths: number;
+  readonly #sessionId: string;
+  readonly #line: Line;
+  readonly #fence: string[];
+  /** Undefined while the session is not stored. */
+  #length: number | undefined;
+  #listener: ((cause: Cause) => void) | undefined;
+  #cause: Cause | undefined;
+  #cancels = 0;
+  #writing = false;
+  #ended = false;
+
+  constructor(sessionId: string, row: GrantRow, line: Line) {
+    const head: SessionHead | null = JSON.parse(row.head ?? "null");
+    this.stored = head ? { uid: head.uid, length: row.length } : undefined;
+    this.queued = (row.queued ?? []).map(([id, body]) => ({ id: decode(id), sessionId, body: JSON.parse(body) }));
+    this.deaths = row.deaths;
+    this.#sessionId = sessionId;
+    this.#line = line;
+    this.#fence = [line.owner, row.serial, encode(sessionId)];
+    this.#length = this.stored?.length;
+    this.sawCancels(row.cancels);
+  }
+
+  onInterrupt(listener: (cause: Cause) => void): void {
+    this.#listener = listener;
+    if (this.#cause) listener(this.#cause);
+  }
+
+  async append({ records, head, blobs, dequeue, release = false }: Commit): Promise<void> {
+    if (this.#ended) throw new ClaimLostError(this.#sessionId);
+    const exists = head !== undefined || this.#length !== undefined;
+    if (!exists && (records.length > 0 || blobs?.length)) throw missingHead(this.#sessionId);
+    const length = (this.#length ?? 0) + records.length;
+    const row = head && rowOf(head);
+    const values = [
+      length,
+      records.length > 0 ? JSON.stringify(records) : null,
+      row && JSON.stringify({ ...row, inboxes: row.inboxes.length > 0 ? row.inboxes : null }),
+      ...blobColumns(blobs),
+      encodeOptional(dequeue),
+      release,
+    ];
+    await this.#write("SELECT archmax.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) AS stored", values);
+    if (exists) this.#length = length;
+    if (release) {
+      this.#ended = true;
+      this.#line.onRemoved();
+    }
+  }
+
+  async erase(): Promise<void> {
+    if (this.#ended) throw new ClaimLostError(this.#sessionId);
+    await this.#write("SELECT archmax.erase($1, $2, $3) AS stored", []);
+    this.#length = undefined;
+  }
+
+  async release(): Promise<void> {
+    if (this.#ended) return;
+    this.#ended = true;
+    await this.#line.leave();
+  }
+
+  /** Takes note of the count of cancel requests on the ticket. */
+  sawCancels(cancels: number): void {
+    if (this.#ended || cancels <= this.#cancels) return;
+    this.#cancels = cancels;
+    this.#interrupt("cancel");
+  }
+
+  /** A write that is under way may itself have released the ticket, and finds out for itself if it has not. */
+  sawNoTicket(): void {
+    if (!this.#writing) this.lose();
+  }
+
+  lose(): void {
+    this.#line.onRemoved();
+    if (this.#ended) return;
+    this.#ended = true;
+    this.#interrupt("lost");
+  }
+
+  #interrupt(cause: Cause): void {
+    this.#cause = cause;
+    notify(() => this.#listener?.(cause));
+  }
+
+  async #write(sql: string, values: unknown[]): Promise<void> {
+    this.#writing = true;
+    try {
+      const [row] = await this.#line.database.query<{ stored: boolean }>(sql, [...this.#fence, ...values]);
+      if (row?.stored) return;
+    } finally {
+      this.#writing = false;
+    }
+    this.lose();
+    throw new ClaimLostError(this.#sessionId);
+  }
+}

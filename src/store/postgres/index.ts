@@ -1,0 +1,95 @@
+import { ConfigurationError } from "../../errors.js";
+import { decode, encode } from "../encoding.js";
+import { checkPosition } from "../paging.js";
+import type { SessionStore } from "../port.js";
+import { blobColumns } from "./blobs.js";
+import { Claims } from "./claims.js";
+import { Database } from "./database.js";
+import { listSessions } from "./list-sessions.js";
+import { namedValues } from "./named-values.js";
+import type { PostgresStoreOptions } from "./options.js";
+import { Owner } from "./owner.js";
+import { Watchers } from "./watchers.js";
+
+const defaultLeaseMs = 10_000;
+const shortestLeaseMs = 500;
+/** The longest delay that a timer takes. */
+const longestLeaseMs = 2 ** 31 - 1;
+
+/** What the cluster's engine needs beyond the port. */
+export interface PostgresStore extends SessionStore {
+  readonly url: string;
+  readonly database: Database;
+  readonly owner: Owner;
+}
+
+const selectCommits = `
+  SELECT length, records FROM archmax.sessions JOIN archmax.log ON session = key
+  WHERE id = $1 AND length > $2::bigint ORDER BY length`;
+
+const selectAbandoned = `
+  SELECT id FROM (SELECT id FROM archmax.sessions WHERE status = 'running' UNION SELECT session FROM archmax.firings) work
+  WHERE NOT EXISTS (SELECT FROM archmax.tickets WHERE session = work.id AND archmax.is_alive(owner))`;
+
+const deleteTickets = "SELECT archmax.leave($1, array(SELECT serial FROM archmax.tickets WHERE owner = $1))";
+
+/** Nothing is read or created until the store is used. */
+export function createPostgresStore({ url, leaseMs = defaultLeaseMs }: PostgresStoreOptions): PostgresStore {
+  if (!(Number.isInteger(leaseMs) && leaseMs >= shortestLeaseMs && leaseMs <= longestLeaseMs)) {
+    throw new ConfigurationError(
+      `The store's lease must be a whole number of milliseconds from ${shortestLeaseMs} to ${longestLeaseMs}, not ${leaseMs}.`,
+    );
+  }
+  const database = new Database(url);
+  const owner = new Owner(database, leaseMs);
+  const claims = new Claims(database, owner);
+  const watchers = new Watchers(database);
+  let closing: Promise<void> | undefined;
+
+  async function close(): Promise<void> {
+    // Writes that were already asked for finish first. Tickets that were left would be counted as deaths.
+    await database.close({ text: deleteTickets, values: [owner.id] });
+    claims.close();
+    await owner.close();
+  }
+
+  return {
+    url,
+    database,
+    owner,
+    claim: (sessionId, options) => claims.claim(sessionId, options?.signal),
+    async requestCancel(sessionId) {
+      const sql = "UPDATE archmax.tickets SET cancels = cancels + 1 WHERE session = $1 AND granted";
+      await database.query(sql, [encode(sessionId)]);
+    },
+    async head(sessionId) {
+      const sql = "SELECT head FROM archmax.sessions WHERE id = $1";
+      const [row] = await database.query<{ head: string }>(sql, [encode(sessionId)]);
+      return row && JSON.parse(row.head);
+    },
+    async read(sessionId, from = 0) {
+      checkPosition(from);
+      const rows = await database.query<{ length: number; records: string }>(selectCommits, [encode(sessionId), from]);
+      // The first commit may begin before `from`.
+      return rows.flatMap(({ length, records }): unknown[] => JSON.parse(records).slice(from - length));
+    },
+    async readBlob(hash) {
+      const [row] = await database.query<{ bytes: Buffer }>("SELECT bytes FROM archmax.blobs WHERE hash = $1", [hash]);
+      return row && new Uint8Array(row.bytes.buffer, row.bytes.byteOffset, row.bytes.byteLength);
+    },
+    list: (query) => listSessions(database, query),
+    async enqueue({ id, sessionId, body }, blobs) {
+      const values = [encode(id), encode(sessionId), JSON.stringify(body ?? null), ...blobColumns(blobs)];
+      // A worker may take the firing off the queue before a second try, which would then queue it again.
+      await database.query("SELECT archmax.enqueue($1, $2, $3, $4, $5)", values, { once: true });
+    },
+    async queueLength() {
+      const [row] = await database.query<{ count: number }>("SELECT count(*)::int FROM archmax.firings");
+      return row?.count ?? 0;
+    },
+    abandoned: async () => (await database.query<{ id: string }>(selectAbandoned)).map(({ id }) => decode(id)),
+    watch: (sessionId, onAppend) => watchers.watch(sessionId, onAppend),
+    values: namedValues(database),
+    close: () => (closing ??= close()),
+  };
+}

@@ -1,0 +1,218 @@
+/** The first halves of this store's advisory lock keys. An owner's lock has a one-part key, so it cannot collide. */
+export const locks = { schema: 0x616d7801, lines: 0x616d7802, blobs: 0x616d7803 };
+
+/** The SQLSTATE with which a function says that it lacks the blob named in the message. */
+export const missingBlobCode = "AX001";
+
+/** Every text column that holds a caller's string holds it as JSON. */
+const tables = `
+  CREATE TABLE archmax.sessions (
+    key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id text COLLATE "C" NOT NULL UNIQUE,
+    workflow text COLLATE "C" NOT NULL,
+    status text COLLATE "C" NOT NULL,
+    principal text COLLATE "C",
+    parent text COLLATE "C",
+    created float8 NOT NULL,
+    updated float8 NOT NULL,
+    wake float8,
+    inboxes text[] COLLATE "C",
+    head text NOT NULL
+  );
+  CREATE INDEX ON archmax.sessions (created, key);
+  CREATE INDEX ON archmax.sessions (status, updated, key);
+  CREATE INDEX ON archmax.sessions (workflow, created, key);
+  CREATE INDEX ON archmax.sessions (principal, created, key) WHERE principal IS NOT NULL;
+  CREATE INDEX ON archmax.sessions (parent, created, key) WHERE parent IS NOT NULL;
+  CREATE INDEX ON archmax.sessions (wake, key) WHERE wake IS NOT NULL;
+  CREATE INDEX ON archmax.sessions (updated, key) WHERE inboxes IS NOT NULL;
+  CREATE INDEX ON archmax.sessions USING gin (inboxes) WHERE inboxes IS NOT NULL;
+
+  -- One row a commit. The length is the session's after it, and the writer is the ticket's owner XOR its serial.
+  CREATE TABLE archmax.log (session bigint, writer bigint, length int, records text NOT NULL, PRIMARY KEY (session, length));
+
+  CREATE TABLE archmax.blobs (hash text COLLATE "C" PRIMARY KEY, bytes bytea NOT NULL);
+  -- The referrer is a session's key, or a firing's number negated.
+  CREATE TABLE archmax.blob_references (referrer bigint, hash text COLLATE "C", PRIMARY KEY (referrer, hash));
+  CREATE INDEX ON archmax.blob_references (hash);
+
+  CREATE TABLE archmax.firings (
+    number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id text COLLATE "C" NOT NULL UNIQUE,
+    session text COLLATE "C" NOT NULL,
+    body text NOT NULL
+  );
+  CREATE INDEX ON archmax.firings (session, number);
+
+  -- Owner and serial together are never used twice, which makes them the fence.
+  CREATE TABLE archmax.tickets (
+    owner bigint,
+    serial bigint,
+    place bigint GENERATED ALWAYS AS IDENTITY,
+    newest_firing bigint,
+    cancels int NOT NULL DEFAULT 0,
+    granted boolean NOT NULL DEFAULT false,
+    session text COLLATE "C" NOT NULL,
+    PRIMARY KEY (owner, serial)
+  );
+  CREATE INDEX ON archmax.tickets USING hash (session);
+  -- One row for each holder that died, until a holder gives the session up in good order.
+  CREATE TABLE archmax.deaths (session text COLLATE "C" NOT NULL);
+  CREATE INDEX ON archmax.deaths USING hash (session);
+
+  CREATE TABLE archmax.named_values (space text COLLATE "C", key text COLLATE "C", value text NOT NULL, PRIMARY KEY (space, key));
+`;
+
+/** A blob's lock is shared by those who refer to it, and taken alone by whoever may delete it. */
+const blobFunctions = `
+  CREATE FUNCTION archmax.refer(_referrer bigint, _hashes text[], _bytes bytea[]) RETURNS void LANGUAGE plpgsql AS $$
+  DECLARE _missing text;
+  BEGIN
+    PERFORM pg_advisory_xact_lock_shared(${locks.blobs}, bucket) FROM archmax.buckets(_hashes) bucket;
+    INSERT INTO archmax.blobs
+      SELECT * FROM unnest(_hashes, _bytes) given (hash, bytes)
+      WHERE bytes IS NOT NULL AND NOT EXISTS (SELECT FROM archmax.blobs WHERE hash = given.hash)
+      ORDER BY hash ON CONFLICT DO NOTHING;
+    SELECT given INTO _missing FROM unnest(_hashes) given WHERE NOT EXISTS (SELECT FROM archmax.blobs WHERE hash = given);
+    IF FOUND THEN RAISE EXCEPTION USING ERRCODE = '${missingBlobCode}', MESSAGE = _missing; END IF;
+    INSERT INTO archmax.blob_references SELECT _referrer, unnest(_hashes) ON CONFLICT DO NOTHING;
+  END $$;
+
+  -- Deletes the referrers' blobs that nothing else refers to. Those that the heir keeps need no lock.
+  CREATE FUNCTION archmax.drop_blobs(_referrers bigint[], _heir bigint) RETURNS void LANGUAGE plpgsql AS $$
+  DECLARE _hashes text[];
+  BEGIN
+    WITH dropped AS (DELETE FROM archmax.blob_references WHERE referrer = ANY (_referrers) RETURNING hash)
+    SELECT array_agg(hash) INTO _hashes FROM dropped
+    WHERE NOT EXISTS (SELECT FROM archmax.blob_references WHERE referrer = _heir AND hash = dropped.hash);
+    IF _hashes IS NULL THEN RETURN; END IF;
+    PERFORM pg_advisory_xact_lock(${locks.blobs}, bucket) FROM archmax.buckets(_hashes) bucket;
+    DELETE FROM archmax.blobs
+    WHERE hash = ANY (_hashes) AND NOT EXISTS (SELECT FROM archmax.blob_references WHERE hash = blobs.hash);
+  END $$;
+`;
+
+const lineFunctions = `
+  -- The locks to take for some names: few, and in one order for everyone.
+  CREATE FUNCTION archmax.buckets(_names text[]) RETURNS SETOF int LANGUAGE sql IMMUTABLE AS $$
+    SELECT DISTINCT hashtext(name) & 255 FROM unnest(_names) name ORDER BY 1
+  $$;
+
+  -- A restart of the server drops every owner's lock, so they all have a moment to take theirs again.
+  CREATE FUNCTION archmax.is_alive(_owner bigint) RETURNS boolean LANGUAGE sql AS $$
+    SELECT NOT pg_try_advisory_xact_lock_shared(_owner) OR now() < pg_postmaster_start_time() + interval '3 seconds'
+  $$;
+
+  -- Takes dead owners' tickets out of every line, and counts a death for each session that one of them held.
+  CREATE FUNCTION archmax.evict(_owners bigint[]) RETURNS void LANGUAGE sql AS $$
+    WITH evicted AS (DELETE FROM archmax.tickets WHERE owner = ANY (_owners) RETURNING session, granted)
+    INSERT INTO archmax.deaths SELECT session FROM evicted WHERE granted
+  $$;
+
+  CREATE FUNCTION archmax.leave(_owner bigint, _serials bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+  BEGIN
+    WITH gone AS (DELETE FROM archmax.tickets WHERE owner = _owner AND serial = ANY (_serials) RETURNING session, granted)
+    DELETE FROM archmax.deaths WHERE session IN (SELECT session FROM gone WHERE granted);
+  END $$;
+
+  -- Lines up the tickets that are not in line, and grants those of the owner's that are first in these lines.
+  -- It does not wait for the disk: a crash that undoes it makes the holder's first append fail at the fence.
+  CREATE FUNCTION archmax.serve(_owner bigint, _leaving bigint[], _serials bigint[], _sessions text[])
+  RETURNS TABLE (serial bigint, cancels int, deaths int, head text, length int, queued json) LANGUAGE plpgsql AS $$
+  #variable_conflict use_column
+  DECLARE _session text; _serial bigint; _front archmax.tickets;
+  BEGIN
+    SET LOCAL synchronous_commit = off;
+    PERFORM pg_advisory_xact_lock(${locks.lines}, bucket) FROM archmax.buckets(_sessions) bucket;
+    IF cardinality(_leaving) > 0 THEN PERFORM archmax.leave(_owner, _leaving); END IF;
+    FOR _serial, _session IN SELECT * FROM unnest(_serials, _sessions) LOOP
+      INSERT INTO archmax.tickets (owner, serial, session, newest_firing)
+      VALUES (_owner, _serial, _session, (SELECT max(number) FROM archmax.firings WHERE session = _session))
+      ON CONFLICT DO NOTHING;
+    END LOOP;
+    FOR _session IN SELECT DISTINCT unnest(_sessions) LOOP
+      LOOP
+        SELECT * INTO _front FROM archmax.tickets WHERE session = _session ORDER BY place LIMIT 1;
+        EXIT WHEN NOT FOUND OR _front.owner = _owner OR archmax.is_alive(_front.owner);
+        PERFORM archmax.evict(ARRAY[_front.owner]);
+      END LOOP;
+      UPDATE archmax.tickets SET granted = true WHERE owner = _owner AND owner = _front.owner AND serial = _front.serial;
+      CONTINUE WHEN NOT FOUND;
+      RETURN QUERY SELECT
+        _front.serial,
+        _front.cancels,
+        (SELECT count(*)::int FROM archmax.deaths WHERE session = _session),
+        head,
+        coalesce((SELECT max(length) FROM archmax.log WHERE session = key), 0),
+        (SELECT json_agg(ARRAY[id, body] ORDER BY number) FROM archmax.firings
+         WHERE session = _session AND number <= _front.newest_firing)
+      FROM (SELECT) one LEFT JOIN archmax.sessions ON id = _session;
+    END LOOP;
+  END $$;
+`;
+
+/** `append` and `erase` give false at the fence. Sent again after a broken connection, they do nothing twice. */
+const writeFunctions = `
+  CREATE FUNCTION archmax.append(
+    _owner bigint, _serial bigint, _session text, _length int, _records text, _head json,
+    _hashes text[], _bytes bytea[], _dequeue text, _release boolean
+  ) RETURNS boolean LANGUAGE plpgsql AS $$
+  DECLARE _key bigint; _row archmax.sessions; _firing bigint;
+  BEGIN
+    PERFORM FROM archmax.tickets WHERE owner = _owner AND serial = _serial AND granted FOR NO KEY UPDATE;
+    IF NOT FOUND THEN
+      RETURN _records IS NOT NULL AND EXISTS (SELECT FROM archmax.sessions JOIN archmax.log ON session = key
+        WHERE id = _session AND length = _length AND writer = _owner # _serial);
+    END IF;
+    IF _head IS NULL THEN
+      SELECT key INTO _key FROM archmax.sessions WHERE id = _session;
+    ELSE
+      _row := json_populate_record(_row, _head);
+      UPDATE archmax.sessions SET (workflow, status, principal, parent, created, updated, wake, inboxes, head) =
+        (_row.workflow, _row.status, _row.principal, _row.parent, _row.created, _row.updated, _row.wake, _row.inboxes, _row.head)
+      WHERE id = _session RETURNING key INTO _key;
+      IF NOT FOUND THEN
+        INSERT INTO archmax.sessions VALUES (DEFAULT, _session,
+          _row.workflow, _row.status, _row.principal, _row.parent, _row.created, _row.updated, _row.wake, _row.inboxes, _row.head)
+        RETURNING key INTO _key;
+      END IF;
+    END IF;
+    IF _records IS NOT NULL THEN
+      INSERT INTO archmax.log VALUES (_key, _owner # _serial, _length, _records) ON CONFLICT DO NOTHING;
+    END IF;
+    IF cardinality(_hashes) > 0 THEN PERFORM archmax.refer(_key, _hashes, _bytes); END IF;
+    IF _dequeue IS NOT NULL THEN
+      DELETE FROM archmax.firings WHERE id = _dequeue AND session = _session RETURNING number INTO _firing;
+      PERFORM archmax.drop_blobs(ARRAY[-_firing], _key);
+    END IF;
+    IF _release THEN PERFORM archmax.leave(_owner, ARRAY[_serial]); END IF;
+    RETURN true;
+  END $$;
+
+  CREATE FUNCTION archmax.erase(_owner bigint, _serial bigint, _session text) RETURNS boolean LANGUAGE plpgsql AS $$
+  DECLARE _key bigint; _referrers bigint[];
+  BEGIN
+    PERFORM FROM archmax.tickets WHERE owner = _owner AND serial = _serial AND granted FOR NO KEY UPDATE;
+    IF NOT FOUND THEN RETURN false; END IF;
+    DELETE FROM archmax.sessions WHERE id = _session RETURNING key INTO _key;
+    DELETE FROM archmax.log WHERE session = _key;
+    WITH gone AS (DELETE FROM archmax.firings WHERE session = _session RETURNING number)
+    SELECT array_agg(-number) INTO _referrers FROM gone;
+    PERFORM archmax.drop_blobs(_referrers || _key, NULL);
+    RETURN true;
+  END $$;
+
+  CREATE FUNCTION archmax.enqueue(_id text, _session text, _body text, _hashes text[], _bytes bytea[])
+  RETURNS void LANGUAGE plpgsql AS $$
+  DECLARE _number bigint;
+  BEGIN
+    INSERT INTO archmax.firings VALUES (DEFAULT, _id, _session, _body) ON CONFLICT DO NOTHING RETURNING number INTO _number;
+    IF FOUND AND cardinality(_hashes) > 0 THEN PERFORM archmax.refer(-_number, _hashes, _bytes); END IF;
+  END $$;
+`;
+
+/**
+ * What brings the store to each format in turn. Every write is one call of a function, so a step costs one round trip,
+ * and a process that freezes is never in the middle of a transaction.
+ */
+export const storeMigrations: readonly string[] = [tables + lineFunctions + blobFunctions + writeFunctions];
