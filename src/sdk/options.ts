@@ -12,6 +12,7 @@ import type { TelemetryOptions } from "../telemetry/tracing.js";
 import type { HostTools } from "../tools/host-tool.js";
 import { type Environment, loadConfigFile } from "../workspace/config.js";
 import type { MountOption } from "../workspace/mounts.js";
+import type { ServerConfig } from "./server-options.js";
 
 export type ModelRole = "agent" | "grader" | "judge";
 
@@ -63,7 +64,7 @@ export interface RuntimeOptions<Schemas extends ToolSchemas = ToolSchemas> {
   sessionPath?: string;
 }
 
-export interface AgentOptions<Schemas extends ToolSchemas = ToolSchemas> extends RuntimeOptions<Schemas> {
+export interface AgentOptions<Schemas extends ToolSchemas = ToolSchemas> extends RuntimeOptions<Schemas>, ServerConfig {
   /** The workflow's slug. It may be left out when the workspace has only one. */
   workflow?: string;
 }
@@ -95,6 +96,8 @@ const OPTION_KINDS: Record<keyof AgentOptions, Kind> = {
   trigger: "object",
   variables: "object",
   sessionPath: "string",
+  connections: "object",
+  authenticate: "function",
 };
 
 const WORKSPACE_KINDS: Record<string, Kind> = { rootDir: "string", mounts: "object", sessionStore: "object" };

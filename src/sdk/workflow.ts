@@ -1,7 +1,10 @@
 import { createHash, randomUUID } from "node:crypto";
 import { InvalidInputError } from "../errors.js";
+import { constraintsOf, mountsOf, skillsOf, surfaceOf } from "../policy/surface.js";
 import { enqueue, type Parcel, send } from "../runtime/operations.js";
+import { scopeOf } from "../runtime/turn.js";
 import { UnknownSessionTriggerError, UnknownTriggerError } from "../session/errors.js";
+import { stateNamed } from "../session/next-step.js";
 import type { Outcome } from "../session/views.js";
 import type { Definition, Machine, Trigger } from "../spec/machine.js";
 import { parseValuePath, valueAt } from "../spec/references.js";
@@ -28,6 +31,15 @@ export interface ResolvedSession {
   status?: SessionStatus;
 }
 
+/** What a state is given, once the workflow's lists and the host's options have been applied. */
+export interface StateReach {
+  tools: string[];
+  /** One line for each limit on a tool's arguments or paths. */
+  guards: string[];
+  skills: string[];
+  mounts: { mount: string; writable: boolean }[];
+}
+
 export interface Workflow extends SessionControl {
   readonly slug: string;
   readonly machine: Machine;
@@ -51,6 +63,7 @@ export interface Workflow extends SessionControl {
   resolveTrigger(trigger?: { id?: string }): Trigger;
   /** Which session a firing belongs to. Throws `UnknownSessionTriggerError` if it can neither start nor resume one. */
   resolveSession(firing?: TurnInput & { sessionId?: string }): Promise<ResolvedSession>;
+  reach(state: string): StateReach;
   messagePathForTrigger(id: string): string | undefined;
   connectionForTrigger(id: string): string | undefined;
 }
@@ -131,6 +144,13 @@ export async function openWorkflow(assembly: Assembly, slug: string): Promise<Wo
       if (!live && !machine().triggers.has(id)) throw unknownTrigger(id);
       const disposition = status === "awaiting_input" ? "deliver" : status === "awaiting_decision" ? "reply" : "turn";
       return { sessionId, disposition, trigger: { id }, ...(status && { status }) };
+    },
+    reach(slug) {
+      const state = stateNamed(machine(), slug);
+      if (state.type === "human") return { tools: [], guards: [], skills: [], mounts: [] };
+      const scope = scopeOf(host, machine(), state, "state", { parent: undefined });
+      const tools = [...surfaceOf(scope)];
+      return { tools, guards: constraintsOf(scope), skills: skillsOf(scope), mounts: mountsOf(scope) };
     },
     messagePathForTrigger: (id) => machine().messagePathForTrigger(id),
     connectionForTrigger: (id) => machine().connectionForTrigger(id),

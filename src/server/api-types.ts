@@ -1,4 +1,5 @@
 // The HTTP API as types alone, so that a browser can import it. Percent-encode each `:parameter` of a path.
+import type { Identity, Role } from "../sdk/server-options.js";
 import type { SessionEvent, TimelineStep } from "../sdk/session-events.js";
 import type { SessionDetail } from "../sdk/sessions.js";
 import type { PendingDecision } from "../session/park.js";
@@ -11,9 +12,11 @@ export type { HistoryMessage, TrailStep } from "../session/history.js";
 export type { Pending, PendingInput } from "../session/park.js";
 export type {
   Diagnostic,
+  Identity,
   Issue,
   Outcome,
   PendingDecision,
+  Role,
   SessionEvent,
   SessionStatus,
   SessionSummary,
@@ -63,13 +66,6 @@ export interface Routes {
   "POST /v1/sessions/:id/cancel": { response: Outcome };
   /** Admins. Answers 201. A fork made in mid-turn carries on by itself. */
   "POST /v1/sessions/:id/fork": { body: ForkBody; response: SessionSummary };
-}
-
-export type Role = "caller" | "approver" | "admin";
-
-export interface Identity {
-  name: string;
-  role: Role;
 }
 
 export type ErrorCode =

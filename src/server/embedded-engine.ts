@@ -1,0 +1,104 @@
+// The engine for one machine. The store is the queue: this only looks there for work, and bounds how much runs at once.
+import { messageOf } from "../errors.js";
+import { Lane } from "../runtime/concurrency.js";
+import { outcomeOfError } from "../runtime/errors.js";
+import { SessionConflictError, UnknownSessionError } from "../session/errors.js";
+import type { Engine, EngineOptions } from "./engine.js";
+import { repeat } from "./repeat.js";
+import { Ticks } from "./ticks.js";
+
+const SWEEP_MS = 250;
+const DUE_PAGE = 200;
+const FIRST_RETRY_MS = 1_000;
+const LAST_RETRY_MS = 60_000;
+
+type Job = "resume" | "wake";
+
+export function embeddedEngine({ runtime, concurrency, report }: EngineOptions): Engine {
+  const { store } = runtime;
+  const now = (): number => Number(runtime.options.clock?.() ?? Date.now());
+  const ticks = new Ticks(runtime, report);
+  const lane = new Lane(concurrency);
+  const stopping = new AbortController();
+  const working = new Map<string, Promise<void>>();
+  const setbacks = new Map<string, { delayMs: number; retryAt: number }>();
+  /** Sessions that were given more work while they had a job. */
+  const again = new Set<string>();
+  let sweeping: Promise<void> | undefined;
+
+  function begin(sessionId: string, job: Job): void {
+    if (stopping.signal.aborted || working.has(sessionId)) return;
+    const done = lane
+      .run(async () => {
+        if (!stopping.signal.aborted) await runtime[job](sessionId);
+        setbacks.delete(sessionId);
+      })
+      .catch((error) => setBack(sessionId, job, error))
+      .finally(() => {
+        working.delete(sessionId);
+        if (again.delete(sessionId)) begin(sessionId, "resume");
+      });
+    working.set(sessionId, done);
+  }
+
+  function setBack(sessionId: string, job: Job, error: unknown): void {
+    if (stopping.signal.aborted) return;
+    const before = setbacks.get(sessionId);
+    const delayMs = Math.min(before ? 2 * before.delayMs : FIRST_RETRY_MS, LAST_RETRY_MS);
+    setbacks.set(sessionId, { delayMs, retryAt: performance.now() + delayMs });
+    // Someone else may have moved or deleted the session first, and a turn that failed has said so in its own log.
+    const isExpected =
+      error instanceof SessionConflictError ||
+      error instanceof UnknownSessionError ||
+      outcomeOfError(error)?.kind === "failed";
+    if (!isExpected && !before) report(`Could not ${job} session '${sessionId}', and will retry. ${messageOf(error)}`);
+  }
+
+  function offer(sessionId: string, job: Job): void {
+    if ((setbacks.get(sessionId)?.retryAt ?? 0) <= performance.now()) begin(sessionId, job);
+  }
+
+  async function resumeAbandoned(): Promise<void> {
+    const abandoned = new Set(await store.abandoned());
+    for (const sessionId of abandoned) {
+      // A caller continues its own children.
+      const [topLevel = sessionId] = sessionId.split("~");
+      if (topLevel === sessionId || !(abandoned.has(topLevel) || working.has(topLevel))) offer(sessionId, "resume");
+    }
+  }
+
+  async function wakeDue(): Promise<void> {
+    let cursor: string | undefined;
+    do {
+      const { heads, next } = await store.list({ dueBy: now(), order: "due", limit: DUE_PAGE, cursor });
+      // With every slot taken, one page in line is enough until the next sweep.
+      const isFull = working.size >= concurrency;
+      for (const { sessionId } of heads) offer(sessionId, "wake");
+      cursor = isFull ? undefined : next;
+    } while (cursor !== undefined);
+  }
+
+  async function sweep(): Promise<void> {
+    for (const [sessionId, { retryAt }] of setbacks) {
+      if (retryAt + LAST_RETRY_MS < performance.now()) setbacks.delete(sessionId);
+    }
+    await resumeAbandoned();
+    await wakeDue();
+    for (const sessionId of await ticks.fireDue(now())) begin(sessionId, "resume");
+  }
+
+  return {
+    async start() {
+      sweeping ??= repeat(sweep, { pauseMs: SWEEP_MS, signal: stopping.signal, report });
+    },
+    async run(sessionId) {
+      if (working.has(sessionId)) again.add(sessionId);
+      else begin(sessionId, "resume");
+    },
+    schedule: (schedules) => ticks.replace(schedules),
+    async drain() {
+      stopping.abort();
+      await Promise.all([sweeping, ...working.values()]);
+    },
+  };
+}

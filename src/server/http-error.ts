@@ -1,0 +1,66 @@
+import { ArchmaxError, InvalidInputError, LimitExceededError } from "../errors.js";
+import { SessionOwnershipError } from "../runtime/errors.js";
+import {
+  SessionConflictError,
+  UnauthorizedDeciderError,
+  UnknownSessionError,
+  UnknownTriggerError,
+} from "../session/errors.js";
+import type { ErrorBody, ErrorCode, Issue } from "./api-types.js";
+
+export const STATUS_OF: Record<ErrorCode, number> = {
+  "bad-request": 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  "not-found": 404,
+  conflict: 409,
+  "too-large": 413,
+  "invalid-input": 422,
+  "queue-full": 429,
+  internal: 500,
+  unavailable: 503,
+};
+
+const HEADERS_OF: Partial<Record<ErrorCode, Record<string, string>>> = {
+  unauthenticated: { "WWW-Authenticate": "Bearer" },
+  "queue-full": { "Retry-After": "1" },
+  unavailable: { "Retry-After": "5" },
+};
+
+/** A subclass comes before its base. */
+const CODES: [new (...args: never[]) => Error, ErrorCode][] = [
+  [SessionOwnershipError, "forbidden"],
+  [UnauthorizedDeciderError, "forbidden"],
+  [UnknownSessionError, "not-found"],
+  [UnknownTriggerError, "not-found"],
+  [SessionConflictError, "conflict"],
+  [LimitExceededError, "too-large"],
+  [InvalidInputError, "invalid-input"],
+  [ArchmaxError, "unavailable"],
+];
+
+/** A refusal, in words meant for whoever sent the request. */
+export class HttpError extends ArchmaxError {
+  override readonly name = "HttpError";
+  readonly code: ErrorCode;
+  readonly issues: Issue[] | undefined;
+
+  constructor(code: ErrorCode, message: string, issues?: Issue[]) {
+    super(message);
+    this.code = code;
+    this.issues = issues ?? (code === "invalid-input" ? [{ message }] : undefined);
+  }
+
+  toResponse(): Response {
+    const { code, message, issues } = this;
+    const body: ErrorBody = { error: { code, message, issues } };
+    return Response.json(body, { status: STATUS_OF[code], headers: HEADERS_OF[code] });
+  }
+}
+
+/** The message of an error that nobody threw on purpose is for the operator alone. */
+export function toHttpError(error: unknown): HttpError {
+  if (error instanceof HttpError) return error;
+  for (const [kind, code] of CODES) if (error instanceof kind) return new HttpError(code, error.message);
+  return new HttpError("internal", "The server failed. Its log has the cause.");
+}

@@ -1,0 +1,184 @@
+// The one way in for work, whichever protocol brought it: checks the right, bounds the queue, and runs or stores it.
+import { createHash } from "node:crypto";
+import { messageOf } from "../errors.js";
+import { outcomeOfError } from "../runtime/errors.js";
+import type { SendOptions } from "../sdk/control.js";
+import { checkLabel, type SendInput, type TurnInput } from "../sdk/inputs.js";
+import type { Runtime } from "../sdk/runtime.js";
+import type { SessionDetail } from "../sdk/sessions.js";
+import type { Workflow } from "../sdk/workflow.js";
+import { InvalidDecisionTargetError } from "../session/errors.js";
+import { demand, maySee, noSuchSession, visibleHead } from "./access.js";
+import type { Accepted, DecisionBody, DeliveryBody, FiringBody, Identity, Outcome } from "./api-types.js";
+import { seedsOf } from "./bodies.js";
+import type { Catalog } from "./catalog.js";
+import type { Engine } from "./engine.js";
+import { HttpError } from "./http-error.js";
+
+export interface Manner {
+  idempotencyKey?: string;
+  /** Answer once the input is stored, without waiting for its turn. */
+  async?: boolean;
+}
+
+type Answer = Promise<Outcome | Accepted>;
+
+/** How long an answer is held back so that the session which it names can be read at once. */
+const FIRST_STEP_MS = 1_000;
+
+export class Intake {
+  readonly #runtime: Runtime;
+  readonly #catalog: Catalog;
+  readonly #engine: Engine;
+  readonly #maxQueue: number;
+  /** Inputs that a request is still waiting on, and that the store's queue does not count. */
+  #inHand = 0;
+
+  constructor(parts: { runtime: Runtime; catalog: Catalog; engine: Engine; maxQueue: number }) {
+    this.#runtime = parts.runtime;
+    this.#catalog = parts.catalog;
+    this.#engine = parts.engine;
+    this.#maxQueue = parts.maxQueue;
+  }
+
+  async fire(identity: Identity, slug: string, trigger: string, body: FiringBody, manner: Manner = {}): Answer {
+    demand(identity, "send");
+    const sender = { ...senderOf(identity.name, manner), onlyOwn: identity.role !== "admin" };
+    const firing = { ...seedsOf(body), trigger: { id: trigger } };
+    return this.#start(this.#catalog.workflow(slug), body.sessionId, firing, sender, manner);
+  }
+
+  /** For a webhook, whose signature stands in for an identity. It may reach a session that someone else started. */
+  fireSigned(connection: string, workflow: Workflow, firing: TurnInput, idempotencyKey: string): Answer {
+    const sender = senderOf(`webhook:${connection}`, { idempotencyKey });
+    return this.#start(workflow, undefined, firing, sender, { async: true });
+  }
+
+  async deliver(identity: Identity, sessionId: string, body: DeliveryBody, manner: Manner = {}): Answer {
+    demand(identity, "send");
+    const { workflow } = await visibleHead(this.#runtime, identity, sessionId);
+    const trigger = typeof body.trigger === "string" ? { id: body.trigger } : body.trigger;
+    const delivery = { ...seedsOf(body), trigger, seq: body.seq };
+    const sender = senderOf(identity.name, manner);
+    if (manner.async) return this.#store(this.#catalog.workflow(workflow), sessionId, { delivery }, sender);
+    return this.#run(() => this.#runtime.deliver(sessionId, delivery, sender));
+  }
+
+  async message(identity: Identity, sessionId: string, message: string, manner: Manner = {}): Answer {
+    demand(identity, "send");
+    await visibleHead(this.#runtime, identity, sessionId);
+    const session = await this.#runtime.sessions.get(sessionId);
+    if (!session) throw noSuchSession(sessionId);
+    const sender = senderOf(identity.name, manner);
+    if (session.pending && !manner.async) return this.#run(() => this.#runtime.reply(sessionId, message, sender));
+    const workflow = this.#catalog.workflow(session.workflow);
+    return this.#start(workflow, sessionId, { ...followUp(session, workflow), message }, sender, manner);
+  }
+
+  async decide(identity: Identity, sessionId: string, { to, comment, seq }: DecisionBody, manner: Manner = {}): Answer {
+    demand(identity, "decide");
+    const head = await this.#runtime.store.head(sessionId);
+    if (!head) throw noSuchSession(sessionId);
+    if (!(await maySee(this.#runtime, identity, head))) {
+      throw head.status === "awaiting_decision"
+        ? new HttpError("forbidden", `'${identity.name}' is not among the approvers of session '${sessionId}'.`)
+        : new HttpError("conflict", `Session '${sessionId}' is not waiting for a decision. Someone may have made it.`);
+    }
+    const decision = { target: to, comment, seq, by: identity.name };
+    const sender = senderOf(identity.name, manner);
+    try {
+      // A decision is never turned away for load: a person is waiting, and there is only one for each park.
+      return await (manner.async
+        ? this.#enqueue(this.#catalog.workflow(head.workflow), sessionId, { decision }, sender)
+        : this.#settle(this.#runtime.decide(sessionId, decision, sender)));
+    } catch (error) {
+      if (!(error instanceof InvalidDecisionTargetError)) throw error;
+      throw new HttpError("invalid-input", error.message, [{ name: "to", message: error.message }]);
+    }
+  }
+
+  async #start(
+    workflow: Workflow,
+    id: string | undefined,
+    firing: TurnInput,
+    sender: SendOptions,
+    manner: Manner,
+  ): Answer {
+    const answer = await (manner.async
+      ? this.#store(workflow, id, firing, sender)
+      : this.#run(() => workflow.send(id, firing, sender)));
+    if (!("kind" in answer && answer.issues)) return answer;
+    const message = answer.rejected ?? "";
+    throw workflow.machine.disabled
+      ? new HttpError("conflict", message)
+      : new HttpError("invalid-input", message, answer.issues);
+  }
+
+  #run(turn: () => Promise<Outcome>): Promise<Outcome> {
+    return this.#admit(() => this.#settle(turn()));
+  }
+
+  async #store(workflow: Workflow, id: string | undefined, input: SendInput, sender: SendOptions): Answer {
+    const answer = await this.#admit(() => this.#enqueue(workflow, id, input, sender));
+    if (!("kind" in answer)) await this.#untilStarted(answer.sessionId);
+    return answer;
+  }
+
+  async #admit<Result>(work: () => Promise<Result>): Promise<Result> {
+    const ahead = this.#inHand++;
+    try {
+      if (ahead + (await this.#runtime.store.queueLength()) < this.#maxQueue) return await work();
+      throw new HttpError("queue-full", `The queue is at its limit of ${this.#maxQueue}. Try again shortly.`);
+    } finally {
+      this.#inHand--;
+    }
+  }
+
+  async #enqueue(workflow: Workflow, id: string | undefined, input: SendInput, sender: SendOptions): Answer {
+    const { sessionId, outcome } = await workflow.enqueue(id, input, sender);
+    if (outcome) return outcome;
+    await this.#engine.run(sessionId);
+    return { sessionId, status: "accepted" };
+  }
+
+  /** A turn that failed has an outcome like any other, unless it was withdrawn because no model could be reached. */
+  async #settle(turn: Promise<Outcome>): Promise<Outcome> {
+    try {
+      return await turn;
+    } catch (error) {
+      const outcome = outcomeOfError(error);
+      if (!outcome || outcome.issues) throw error;
+      if (await this.#runtime.store.head(outcome.sessionId)) return outcome;
+      throw new HttpError("unavailable", messageOf(error));
+    }
+  }
+
+  async #untilStarted(sessionId: string): Promise<void> {
+    const { store } = this.#runtime;
+    let end = (): void => {};
+    const ended = new Promise<void>((resolve) => (end = resolve));
+    const timer = setTimeout(end, FIRST_STEP_MS);
+    const unwatch = store.watch(sessionId, end);
+    // The input is stored, so no fault here may turn its answer into an error.
+    store.head(sessionId).then((head) => head && end(), end);
+    await ended;
+    clearTimeout(timer);
+    unwatch();
+  }
+}
+
+/** Keys are kept apart by sender, so that nobody is given the outcome of another's request. */
+function senderOf(principal: string, { idempotencyKey }: Manner): SendOptions {
+  if (idempotencyKey === undefined) return { principal };
+  checkLabel(idempotencyKey, "An idempotency key");
+  const scoped = createHash("sha256").update(JSON.stringify([principal, idempotencyKey]));
+  return { principal, idempotencyKey: scoped.digest("base64url") };
+}
+
+/** A trigger's `requires` is checked on every turn, so a bare message brings the session's own inputs again. */
+function followUp({ pending, trail, variables }: SessionDetail, { machine }: Workflow): TurnInput {
+  if (pending) return { trigger: { id: String(variables.trigger?.value) } };
+  const id = trail.findLast(({ kind }) => kind === "trigger")?.reason ?? "manual";
+  const inputs = (machine.triggers.get(id)?.requires ?? []).map(({ name }) => [name, variables[name]?.value]);
+  return { trigger: { id }, variables: Object.fromEntries(inputs) };
+}
