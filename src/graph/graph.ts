@@ -1,5 +1,16 @@
 // A workflow's graph as plain JSON.
-import type { Machine, State, StateType, Transition, Trigger } from "../spec/machine.js";
+import type { State, StateType, Transition, Trigger } from "../spec/machine.js";
+
+type StateOutline = Pick<State, "slug" | "type" | "title" | "summary" | "transitions" | "onError" | "timeout">;
+type TriggerOutline = Pick<Trigger, "id" | "entry" | "description" | "schedule">;
+
+/** A `Machine`, or a workflow as the HTTP API gives it. */
+export interface WorkflowOutline {
+  slug: string;
+  title?: string;
+  states: { values(): Iterable<StateOutline> };
+  triggers: { values(): Iterable<TriggerOutline> };
+}
 
 export interface Graph {
   workflow: string;
@@ -32,7 +43,7 @@ export interface GraphEdge {
   description?: string;
 }
 
-export function graphOf(machine: Machine): Graph {
+export function graphOf(machine: WorkflowOutline): Graph {
   const triggers = [...machine.triggers.values()];
   const states = [...machine.states.values()];
   const edges = [...triggers.map(triggerEdge), ...states.flatMap(edgesFrom)];
@@ -48,21 +59,21 @@ export function triggerNodeId(trigger: string): string {
   return `trigger:${trigger}`;
 }
 
-function triggerNode({ id, description, schedule }: Trigger): GraphNode {
+function triggerNode({ id, description, schedule }: TriggerOutline): GraphNode {
   return { id: triggerNodeId(id), name: id, kind: "trigger", terminal: false, description, schedule };
 }
 
-function stateNode({ slug, type, title, summary, transitions }: State): GraphNode {
+function stateNode({ slug, type, title, summary, transitions }: StateOutline): GraphNode {
   return { id: slug, name: slug, kind: type, terminal: transitions.length === 0, description: summary ?? title };
 }
 
 type Link = Omit<GraphEdge, "id">;
 
-function triggerEdge({ id, entry }: Trigger): Link {
+function triggerEdge({ id, entry }: TriggerOutline): Link {
   return { from: triggerNodeId(id), to: entry, kind: "trigger" };
 }
 
-function edgesFrom({ slug: from, transitions, onError, timeout }: State): Link[] {
+function edgesFrom({ slug: from, transitions, onError, timeout }: StateOutline): Link[] {
   const edges = transitions.map(({ to, type, description }): Link => {
     // A description is worth its room only where it tells one way out from another.
     const label = type && type !== "none" ? type : transitions.length > 1 ? description : undefined;
