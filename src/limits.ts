@@ -1,7 +1,10 @@
 /** Input past one of these is refused. Each is set well above real use. */
 export const limits = {
+  /** Of each authored text file: a workflow, script, case or prompt. */
   workflowFileBytes: 4_000_000,
-  yamlAliasExpansions: 10_000,
+  yamlAliases: 10_000,
+  /** What all the aliases of one file expand to. */
+  yamlAliasChars: 4_000_000,
   jsonDepth: 100,
   /** Of a variable's JSON text. */
   variableChars: 16_000_000,

@@ -29,7 +29,11 @@ export default {
     issue_refund: {
       description: "Pay a refund back to the customer.",
       inputSchema: object({ order_id: { type: "string" }, amount: { type: "number" } }),
-      handler: ({ order_id, amount }, { idempotencyKey }) => ({ order_id, amount, receipt: `RF-${idempotencyKey.slice(0, 6)}` }),
+      handler: ({ order_id, amount }, { idempotencyKey }) => ({
+        order_id,
+        amount,
+        receipt: `RF-${idempotencyKey.slice(0, 6)}`,
+      }),
     },
   },
 };

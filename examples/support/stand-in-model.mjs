@@ -23,29 +23,47 @@ const rules = {
   triage({ words }) {
     const refund = /refund|money back/i.test(words.at(-1));
     const title = set({ title: refund ? "Refund request" : "Order question" });
-    return { calls: [title, refund ? advance("refund-request", "wants a refund") : advance("order-status", "asks about an order")] };
+    return {
+      calls: [
+        title,
+        refund ? advance("refund-request", "wants a refund") : advance("order-status", "asks about an order"),
+      ],
+    };
   },
 
   "order-status"({ last, answerOf }) {
     if (last.tool !== "list_orders") return listOrders;
-    return { text: answerOf("list_orders").map(({ id, item, status }) => `${id} (${item}) is ${status}.`).join(" ") };
+    return {
+      text: answerOf("list_orders")
+        .map(({ id, item, status }) => `${id} (${item}) is ${status}.`)
+        .join(" "),
+    };
   },
 
   "refund-request"({ words, last, answerOf }) {
-    const order_id = words.join(" ").match(/ORD-\d+/g)?.at(-1);
+    const order_id = words
+      .join(" ")
+      .match(/ORD-\d+/g)
+      ?.at(-1);
     if (!order_id) {
-      return { text: "I am sorry to hear that. Which order was it?", calls: [call("archmax_wait", { reason: "the order number" })] };
+      return {
+        text: "I am sorry to hear that. Which order was it?",
+        calls: [call("archmax_wait", { reason: "the order number" })],
+      };
     }
     const orders = answerOf("list_orders");
     if (!orders) return listOrders;
     const { goods = 0, shipping = 0 } = orders.find(({ id }) => id === order_id) ?? {};
     const amount = last.text.includes("shipping is not refunded") ? goods : goods + shipping;
-    return { calls: [set({ refund: { order_id, amount, reason: words[0] } }), advance("check-refund", `proposes ${amount}`)] };
+    return {
+      calls: [set({ refund: { order_id, amount, reason: words[0] } }), advance("check-refund", `proposes ${amount}`)],
+    };
   },
 
   "draft-notices"({ last, answerOf }) {
     const facts = answerOf("archmax_run");
-    if (last.text.startsWith("Error")) return { calls: [call("archmax_raise", { code: "no-facts", reason: last.text })] };
+    if (last.text.startsWith("Error"))
+      return { calls: [call("archmax_raise", { code: "no-facts", reason: last.text })] };
     if (!facts) return { calls: [call("archmax_run", { file_path: "skills/delay-notices/scripts/gather.js" })] };
     const dated = last.text.includes("[grader]");
     const notices = facts.map(({ order_id, item, due }) => ({
@@ -59,13 +77,21 @@ const rules = {
     const notices = answerOf("archmax_get_variables")?.value;
     if (!notices) return { calls: [call("archmax_get_variables", { name: "notices" })] };
     const dated = notices.every(({ text }) => /\d{4}-\d\d-\d\d/.test(text));
-    return { calls: [dated ? advance("file-notices", "all are right") : advance("draft-notices", "give each order's new date")] };
+    return {
+      calls: [
+        dated ? advance("file-notices", "all are right") : advance("draft-notices", "give each order's new date"),
+      ],
+    };
   },
 
   "refund-review": () => ({ text: "Thank you. Your refund is with a colleague for approval." }),
-  "refund-paid": ({ last }) => ({ text: `Good news: we have ${last.text.match(/paid \d.*?RF-\w+/)?.[0] ?? "paid it"}.` }),
+  "refund-paid": ({ last }) => ({
+    text: `Good news: we have ${last.text.match(/paid \d.*?RF-\w+/)?.[0] ?? "paid it"}.`,
+  }),
   "refund-declined": () => ({ text: "I am sorry, but the refund was declined." }),
-  "unknown-customer": () => ({ text: "I know no orders under this address. Please write from the one that you ordered with." }),
+  "unknown-customer": () => ({
+    text: "I know no orders under this address. Please write from the one that you ordered with.",
+  }),
   escalation: () => ({ text: "I could not settle this here. Please write to help@example.com." }),
 };
 

@@ -32,7 +32,8 @@ const ask = (message) => archmax(refund, "run", "support", message, "--session",
 let status = await ask("My pen arrived cracked. I would like a refund.");
 if (status === "awaiting_input") status = await archmax(refund, "reply", refund, "It was ORD-1001.");
 else if (status === "completed") status = await ask("It was ORD-1001. Please refund it.");
-if (status === "awaiting_decision") await archmax(refund, "decide", refund, "--to", "pay", "--by", "finance@example.com");
+if (status === "awaiting_decision")
+  await archmax(refund, "decide", refund, "--to", "pay", "--by", "finance@example.com");
 
 const notices = `notices-${suffix}`;
 const late = JSON.stringify({ order_ids: ["ORD-1002", "ORD-1003"] });

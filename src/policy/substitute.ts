@@ -1,9 +1,7 @@
 import { limits } from "../limits.js";
-import { parseTemplate, valueAt } from "../spec/references.js";
+import { parseTemplate, type Reference, valueAt } from "../spec/references.js";
 import { nearest } from "../spec/suggest.js";
 import type { Variables } from "./scope.js";
-
-type Reference = Exclude<Extract<ReturnType<typeof parseTemplate>, readonly unknown[]>[number], string>;
 
 /** The value that a reference stands for. */
 export function lookUp(

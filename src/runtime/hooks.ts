@@ -1,3 +1,5 @@
+import { withheldFrom } from "../policy/guarantees.js";
+import type { Scope } from "../policy/scope.js";
 import { plainValues } from "../policy/variables.js";
 import type { HookEntry } from "../session/records.js";
 import { hookKey, variablesFor } from "../session/session.js";
@@ -52,7 +54,7 @@ async function runHook(turn: Turn, state: State, phase: Phase, hook: Hook, conte
       messages: messagesOf(session),
       ...context.move,
     },
-    scope: turn.scope("hook"),
+    scope: scopeFor(turn, hook),
     signal: context.signal,
   });
 
@@ -73,4 +75,12 @@ async function runHook(turn: Turn, state: State, phase: Phase, hook: Hook, conte
   } else entry = { ...named, ...verdict };
   turn.journal.record([entry]);
   return entry;
+}
+
+/** What is withheld from a hook is withheld from the workflows that it calls too, as an inherited denial is. */
+function scopeFor(turn: Turn, hook: Hook): Scope {
+  const scope = turn.scope("hook");
+  const withheld = withheldFrom(turn.definition, hook);
+  if (withheld.length === 0) return scope;
+  return { ...scope, inherited: { ...scope.inherited, tools: [...scope.inherited.tools, ...withheld] } };
 }

@@ -1,5 +1,5 @@
-import type { AnyNode, Identifier, ImportDeclaration, Literal, Node, Program } from "acorn";
-import { parseScript } from "../spec/script-source.js";
+import type { Identifier, ImportDeclaration, Literal, Node, Program } from "acorn";
+import { nodesOf, parseScript } from "../spec/script-source.js";
 import { BoundedCache } from "./bounded-cache.js";
 
 type Prepared = { code: string } | { problem: string; line: number };
@@ -33,13 +33,14 @@ class Rewrite {
     this.#isRepl = isRepl;
   }
 
-  of({ body }: Program): string {
+  of(program: Program): string {
+    const { body } = program;
     // Imports are hoisted, but directives have to stay in front.
     const first = body.find((statement) => !("directive" in statement && statement.directive));
     const bindings = body.flatMap((statement) => (statement.type === "ImportDeclaration" ? bindingsOf(statement) : []));
     if (first && bindings.length > 0) this.#insert(first.start, `;var ${bindings.join(", ")};`);
 
-    this.#markThrows(body);
+    this.#markThrows(program);
     for (const statement of body) this.#statement(statement);
     this.#insert(this.#source.length, this.#defaultName ? `\n;__archmax.exported = [${this.#defaultName}];` : "");
     return this.#edited();
@@ -57,15 +58,11 @@ class Rewrite {
   }
 
   /** Passes what may not be an `Error` through `__archmax.thrown`, which notes the line. */
-  #markThrows(body: Program["body"]): void {
-    const pending: object[] = [body];
-    for (let value = pending.pop(); value; value = pending.pop()) {
-      const node = value as AnyNode;
-      if (node.type === "ThrowStatement" && node.argument.type !== "NewExpression") {
-        this.#insert(node.argument.start, " __archmax.thrown((");
-        this.#insert(node.argument.end, "))");
-      }
-      for (const child of Object.values(value)) if (typeof child === "object" && child) pending.push(child);
+  #markThrows(program: Program): void {
+    for (const node of nodesOf(program)) {
+      if (node.type !== "ThrowStatement" || node.argument.type === "NewExpression") continue;
+      this.#insert(node.argument.start, " __archmax.thrown((");
+      this.#insert(node.argument.end, "))");
     }
   }
 

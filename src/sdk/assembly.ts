@@ -18,10 +18,11 @@ import { openSqliteStore } from "../store/sqlite/index.js";
 import { tracing } from "../telemetry/tracing.js";
 import { prepareHostTools } from "../tools/host-tool.js";
 import { type Environment, loadEnvironment } from "../workspace/config.js";
-import { inspectWorkflow, loadDefinition, restoreDefinition } from "../workspace/definition.js";
+import { inspectWorkflow, loadDefinition, type WorkspaceFacts } from "../workspace/definition.js";
 import { openMounts } from "../workspace/mounts.js";
 import { readOptionalText } from "../workspace/read-text.js";
-import { loadSkills } from "../workspace/skills.js";
+import { loadSkills, type Skills } from "../workspace/skills.js";
+import { restoreDefinition } from "../workspace/snapshot.js";
 import { EventBus } from "./event-bus.js";
 import { modelResolver } from "./models.js";
 import type { ModelRole, ResolvedOptions } from "./options.js";
@@ -87,9 +88,10 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
   const operations = new Set<Promise<unknown>>();
   let closing: Promise<void> | undefined;
   sandbox ??= createSandbox();
+  let skills = loadSkills(rootDir);
 
   const host: Host = {
-    ...readWorkspace(options, tools),
+    ...readWorkspace(options, tools, skills),
     store: options.workspace?.sessionStore ?? openSqliteStore({ directory: join(rootDir, "sessions") }),
     cache: new SessionCache(),
     sandbox,
@@ -110,10 +112,11 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     trace: tracing(options.telemetry, env),
   };
 
-  const facts = (): Parameters<typeof inspectWorkflow>[2] => ({
+  const facts = (): WorkspaceFacts => ({
     tools: new Set(tools.keys()),
     mounts: new Set(host.policy.mounts.keys()),
-    skills: host.policy.skills,
+    skills: new Set([...skills.skills.keys(), ...skills.broken.keys()]),
+    brokenSkills: skills.broken,
     essentialTools,
     priced: host.prices !== undefined,
   });
@@ -149,7 +152,8 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     loaded,
     inspect: (workflow) => inspectWorkflow(rootDir, workflow, facts()),
     async reload() {
-      Object.assign(host, readWorkspace(options, tools));
+      skills = loadSkills(rootDir);
+      Object.assign(host, readWorkspace(options, tools, skills));
       const problems: Diagnostic[] = [];
       for (const workflow of loaded.keys()) {
         const { definition, diagnostics } = await inspectWorkflow(rootDir, workflow, facts());
@@ -175,9 +179,12 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
   };
 }
 
-function readWorkspace(options: ResolvedOptions, tools: Host["tools"]): Pick<Host, "mounts" | "policy" | "voice"> {
+function readWorkspace(
+  options: ResolvedOptions,
+  tools: Host["tools"],
+  { skills }: Skills,
+): Pick<Host, "mounts" | "policy" | "voice"> {
   const { rootDir, systemPrompt, essentialTools = [], policyRules = [] } = options;
-  const { skills } = loadSkills(rootDir);
   const mounts = openMounts(rootDir, options.workspace?.mounts, skills.keys());
   return {
     mounts,

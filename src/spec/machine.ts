@@ -10,6 +10,7 @@ export interface Machine {
   tools: { allow?: ToolEntry[]; forbid: ToolEntry[] };
   skills: Lists<string>;
   mounts: MountLists;
+  guarantees: Guarantee[];
   tests: TestSettings;
   metadata?: unknown;
   states: ReadonlyMap<string, State>;
@@ -38,6 +39,19 @@ export interface SessionBudget {
   maxModelCalls?: number;
   maxTokens?: number;
   maxCostUsd?: number;
+}
+
+/** No call of `tool`, or no entry into `state`, until every one of `after` has been passed. */
+export interface Guarantee {
+  tool?: string;
+  state?: string;
+  after: Milestone[];
+}
+
+/** Leaving `state` by one of its transitions, or by the one that leads to `to`. */
+export interface Milestone {
+  state: string;
+  to?: string;
 }
 
 export interface TestSettings {

@@ -1,0 +1,79 @@
+// The entries of the tool, skill and mount lists.
+import type { FieldPath, Report } from "./diagnostics.js";
+import type { Machine, State, ToolEntry } from "./machine.js";
+import { parseTemplate } from "./references.js";
+import { didYouMean } from "./suggest.js";
+import { delegateNamedBy, globsOf } from "./to-machine.js";
+import { AGENT_ONLY_TOOLS, CONTROL_TOOLS, DEFAULT_TOOLS, isAutomated } from "./tool-names.js";
+
+/** What the host provides. Names are checked only against what is given. */
+export interface HostFacts {
+  tools?: ReadonlySet<string>;
+  skills?: ReadonlySet<string>;
+  mounts?: ReadonlySet<string>;
+  essentialTools?: readonly string[];
+  /** Whether token prices are configured. */
+  priced?: boolean;
+}
+
+export interface Listing<Entry> {
+  entry: Entry;
+  path: FieldPath;
+  isGrant: boolean;
+  /** Absent for a workflow-wide list. */
+  state?: State;
+}
+
+type Entries<Kind extends "tools" | "skills" | "mounts"> = State[Kind]["allow" | "forbid"][number];
+
+/** Every entry of one kind of list, workflow-wide and in each state. */
+export function listingsOf<Kind extends "tools" | "skills" | "mounts">(
+  machine: Machine,
+  kind: Kind,
+): Listing<Entries<Kind>>[] {
+  return [undefined, ...machine.states.values()].flatMap((state) =>
+    (["allow", "forbid"] as const).flatMap((list) => {
+      const entries = ((state ?? machine)[kind][list] ?? []) as Entries<Kind>[];
+      const base = state ? ["states", state.slug, kind, list] : [kind, `${list}_always`];
+      return entries.map((entry, index) => ({ entry, path: [...base, index], isGrant: list === "allow", state }));
+    }),
+  );
+}
+
+export function checkLists(machine: Machine, facts: HostFacts, report: Report): void {
+  const tools = facts.tools && new Set([...DEFAULT_TOOLS, ...CONTROL_TOOLS, ...facts.tools]);
+  const warnUnknown = (what: string, name: string, known: ReadonlySet<string> | undefined, path: FieldPath): void => {
+    if (!known || known.has(name)) return;
+    const source = what === "skill" ? `Add skills/${name}/SKILL.md` : "Add it to archmax.config";
+    const remedy = didYouMean(name, known, `${source}, or remove the entry.`);
+    report("warning", path, `There is no ${what} '${name}', so this entry does nothing. ${remedy}`);
+  };
+
+  for (const listing of listingsOf(machine, "tools")) {
+    const { tool } = listing.entry;
+    const problem = toolProblem(listing);
+    if (problem) report("error", listing.path, problem);
+    else if (tool !== "*" && delegateNamedBy(tool) === undefined) warnUnknown("tool", tool, tools, listing.path);
+    for (const glob of globsOf(listing.entry).filter((glob) => /^!|[@+!]\(.*\)/.test(glob))) {
+      report(
+        "warning",
+        listing.path,
+        `A glob has no '!' or '@(…)', so '${glob}' matches those characters as they are.`,
+      );
+    }
+  }
+  for (const { entry, path } of listingsOf(machine, "skills")) warnUnknown("skill", entry, facts.skills, path);
+  for (const { entry, path } of listingsOf(machine, "mounts")) {
+    const prefix = (typeof entry === "string" ? entry : entry.mount).split("/").filter((part) => part && part !== ".");
+    warnUnknown("mount", prefix.join("/"), facts.mounts, path);
+  }
+}
+
+function toolProblem({ entry, isGrant, state }: Listing<ToolEntry>): string | undefined {
+  if (isGrant && entry.tool === "*") return "'*' is legal only in a denial. Name each tool that is granted.";
+  if (isGrant && state && isAutomated(state) && AGENT_ONLY_TOOLS.includes(entry.tool)) {
+    return `A ${state.type} state is never offered '${entry.tool}'. Remove it.`;
+  }
+  for (const parts of globsOf(entry).map(parseTemplate)) if ("problem" in parts) return `${parts.problem}.`;
+  return undefined;
+}

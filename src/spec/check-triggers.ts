@@ -1,0 +1,70 @@
+import { CronPattern } from "croner";
+import { messageOf } from "../errors.js";
+import { checkSignature } from "./check-signature.js";
+import type { Report } from "./diagnostics.js";
+import type { Machine, Trigger } from "./machine.js";
+import { isVariableName, parseValuePath } from "./references.js";
+import { triggerSchema, type WorkflowDocument } from "./schema.js";
+import { didYouMean } from "./suggest.js";
+
+export function checkTriggers(machine: Machine, document: WorkflowDocument, report: Report): void {
+  for (const [slug, state] of Object.entries(document.states)) {
+    for (const id of Object.keys(state?.triggers ?? {})) {
+      const here: Report = (severity, path, message) =>
+        report(severity, ["states", slug, "triggers", id, ...path], message);
+      const trigger = machine.triggers.get(id);
+      if (trigger?.entry === slug) checkDeclaration(trigger, here);
+      else here("error", [], `The trigger '${id}' is declared on both '${trigger?.entry}' and '${slug}'. Keep one.`);
+    }
+  }
+}
+
+function checkDeclaration(trigger: Trigger, report: Report): void {
+  const { id } = trigger;
+  const known = Object.keys(triggerSchema.shape);
+  for (const key of Object.keys(trigger.declaration).filter((key) => !known.includes(key))) {
+    if (key === "entry") {
+      report(
+        "error",
+        [key],
+        `The trigger '${id}' cannot have 'entry': it enters the state it is declared on. Remove it.`,
+      );
+    } else if (key === "name") {
+      report("error", [key], `The trigger '${id}' cannot have 'name': its key is its id. Rename the key instead.`);
+    } else {
+      report(
+        "warning",
+        [key],
+        `'${key}' is kept for the host, and the runtime ignores it. ${didYouMean(key, known, "")}`.trim(),
+      );
+    }
+  }
+  for (const key of ["session", "message"] as const) {
+    const path = trigger[key];
+    if (path === undefined || isVariableName(parseValuePath(path)?.[0] ?? "")) continue;
+    report("error", [key], `'${path}' is not a path into the variables. Write it like 'mails.-1.thread_id'.`);
+  }
+  checkSignature(trigger.requires, ["requires"], report);
+  checkSignature(trigger.returns, ["returns"], report);
+  checkSchedule(trigger, report);
+}
+
+function checkSchedule({ schedule, timezone, requires }: Trigger, report: Report): void {
+  try {
+    if (schedule !== undefined) new CronPattern(schedule);
+  } catch (error) {
+    const cause = messageOf(error).replace(/^CronPattern: |\.$/g, "");
+    report("error", ["schedule"], `This is not a cron expression: ${cause}. Write it like '0 9 * * 1-5'.`);
+  }
+  try {
+    if (timezone !== undefined) new Intl.DateTimeFormat("en", { timeZone: timezone });
+  } catch {
+    report("error", ["timezone"], `There is no time zone '${timezone}'. Use an IANA name, such as Europe/Berlin.`);
+  }
+  if (schedule === undefined && timezone !== undefined) {
+    report("warning", ["timezone"], "A time zone does nothing without a schedule. Add one, or remove it.");
+  }
+  if (schedule !== undefined && requires.length > 0) {
+    report("warning", ["requires"], "A tick of the schedule supplies no variables, so it would be refused.");
+  }
+}

@@ -1,0 +1,233 @@
+// The shape of workflow.yaml. Rules that span several fields are in the check-*.ts files.
+import * as z from "zod/mini";
+import { described } from "./described.js";
+import { VARIABLE_NAME } from "./references.js";
+
+export const SLUG = /^[a-z0-9]+(-[a-z0-9]+)*$/;
+
+export const SLUG_RULE = "lower-case letters and digits, joined by single hyphens";
+
+/** Timers hold their delay in 31 bits. */
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+
+/** A key that may be left out, or left empty. */
+function optional<Schema extends z.ZodMiniType>(
+  schema: Schema,
+  description: string,
+): z.ZodMiniOptional<z.ZodMiniNullable<Schema>> {
+  return described(z.nullish(schema), description);
+}
+
+const text = z.string();
+const name = text.check(z.minLength(1));
+const count = z.int().check(z.minimum(0));
+const positive = z.int().check(z.minimum(1));
+const milliseconds = positive.check(z.maximum(LONGEST_TIMEOUT_MS));
+const slug = text.check(z.regex(SLUG, { error: ({ input }) => `'${input}' is not a slug. Use ${SLUG_RULE}.` }));
+const variable = text.check(
+  z.regex(VARIABLE_NAME, { error: ({ input }) => `'${input}' is not a variable name. Use snake_case.` }),
+);
+const scriptIn = (folder: string): z.ZodMiniString<string> =>
+  text.check(
+    z.regex(new RegExp(`^(\\./)?${folder}/(?!(.*/)?\\.\\./)[^\\\\]+\\.m?js$`), {
+      error: `This must be a .js or .mjs file inside ${folder}/, with no '..', such as ${folder}/check.js.`,
+    }),
+  );
+
+const glob = z.union([text, z.number(), z.boolean()]);
+const toolEntry = z.union([
+  name,
+  z.strictObject({
+    tool: described(name, "The tool's name. '*' is every tool, in a denial only."),
+    args: described(
+      z.optional(z.record(text, z.union([glob, z.array(glob)]))),
+      "By argument, the globs that it must match. A glob may hold ${{variable}}.",
+    ),
+    paths: described(z.optional(z.union([text, z.array(text)])), "Globs for the tool's path arguments."),
+    connection: optional(text, "Kept for the host."),
+    source: optional(text, "Kept for the host."),
+  }),
+]);
+const tools = z.array(toolEntry);
+const skills = z.array(slug);
+const mountGrants = z.array(
+  z.union([name, z.strictObject({ mount: name, access: z.optional(z.enum(["read", "read_write"])) })]),
+);
+const mountNames = z.array(name);
+
+const bound = z.union([z.number(), text]);
+const signature = z.array(
+  z.union([
+    variable,
+    z.strictObject({
+      name: variable,
+      type: z.optional(
+        z.enum(["string", "integer", "number", "boolean", "date", "date-time", "object", "array", "file"]),
+      ),
+      description: z.optional(text),
+      format: z.optional(z.enum(["email", "url", "phone"])),
+      pattern: described(z.optional(text), "Unanchored, with no lookaround or backreference."),
+      minLength: z.optional(count),
+      maxLength: z.optional(count),
+      enum: z.optional(z.array(text).check(z.minLength(1))),
+      content: described(z.optional(z.enum(["text", "markdown", "html"])), "A label only."),
+      minimum: described(z.optional(bound), "Inclusive. For dates, also today or now."),
+      maximum: described(z.optional(bound), "Inclusive. For dates, also today or now."),
+      minItems: z.optional(count),
+      maxItems: z.optional(count),
+      accept: described(z.optional(z.array(name).check(z.minLength(1))), "File extensions."),
+      maxSize: described(z.optional(bound), "Bytes, or a size like 10KB or 10MB."),
+    }),
+  ]),
+);
+
+export const triggerSchema = z.looseObject({
+  description: optional(text, "What the trigger does, for its callers. The session's own agent never reads it."),
+  requires: optional(signature, "The variables that a firing must supply."),
+  returns: optional(signature, "The variables that the session must have set when it completes."),
+  session: optional(text, "A dotted path into the firing's variables that gives the session id."),
+  message: optional(text, "A dotted path to the firing's words, for a webhook or another host."),
+  connection: optional(name, "The entry of the config's connections that verifies this trigger's webhook."),
+  schedule: optional(name, "A cron expression. The server fires the trigger at each tick."),
+  timezone: optional(name, "The schedule's IANA time zone. UTC unless given."),
+});
+
+const hook = z.strictObject({
+  script: z.optional(scriptIn("hooks")),
+  max_iterations: optional(count, "How often in one visit the hook may send the agent back. Default 0."),
+  rubric: described(z.optional(z.unknown()), "Not supported: write a grader state."),
+});
+const hooks = z.union([hook, z.array(hook)]);
+
+const transition = z.strictObject({
+  to: described(name, "The state that this edge leads to."),
+  description: optional(text, "When to take it. Required into a grader or code state, unless it leaves a code state."),
+  type: optional(z.enum(["approve", "reject", "refine", "none"]), "What the edge means to a person who decides."),
+});
+
+const state = z.strictObject({
+  type: optional(z.enum(["agent", "human", "grader", "code"]), "Who acts in this state. Default agent."),
+  title: optional(text, "A label for people. Never in a prompt."),
+  summary: optional(text, "A sentence for people. Never in a prompt."),
+  metadata: described(z.optional(z.unknown()), "Host data. Never in a prompt."),
+  instructions: optional(text, "The agent's task, the grader's criteria, or what the person must decide."),
+  model: optional(name, "The model id to use while this state is active."),
+  triggers: optional(z.record(name, z.nullable(triggerSchema)), "By id, the triggers that start a session here."),
+  transitions: optional(z.array(transition), "The edges out. A state with none is terminal."),
+  requires: optional(z.array(variable), "Variables that must be set before an advance out is accepted."),
+  locks: optional(z.array(variable), "Variables that only this state may write."),
+  tools: optional(
+    z.strictObject({ allow: z.nullish(tools), forbid: z.nullish(tools) }),
+    "The tools granted and denied here. A denial beats every grant.",
+  ),
+  skills: optional(
+    z.strictObject({ allow: z.nullish(skills), forbid: z.nullish(skills) }),
+    "The skills enabled and denied here.",
+  ),
+  mounts: optional(
+    z.strictObject({ allow: z.nullish(mountGrants), forbid: z.nullish(mountNames) }),
+    "The host mounts enabled and denied here.",
+  ),
+  budget: optional(
+    z.strictObject({
+      maxTurns: optional(positive, "Model calls in one visit."),
+      timeoutMs: optional(milliseconds, "For each model call, or for a grader's whole run."),
+      maxParks: optional(count, "Waits in one visit."),
+    }),
+    "Spending any of these fails the state.",
+  ),
+  on_error: optional(name, "The state that a failure of this one leads to."),
+  script: optional(scriptIn("scripts"), "A code state's script."),
+  evidence: optional(z.array(name), "Files that a human state always shows to the person who decides."),
+  approvers: described(z.optional(z.array(name)), "Who may decide a human state. Anyone, unless given."),
+  timeout: optional(
+    z.strictObject({ after: described(name, "Like 30m, 12h or 2d."), to: name }),
+    "Where a human state goes when nobody has decided in time.",
+  ),
+  before: optional(hooks, "Hooks that run on entry, and may veto it."),
+  after: optional(hooks, "Hooks that run on an advance out, or when a terminal state finishes."),
+});
+
+const milestone = z.union([name, z.strictObject({ state: name, to: z.optional(name) })]);
+const guarantee = z.strictObject({
+  tool: described(z.optional(name), "The tool that must not be called early."),
+  state: described(z.optional(name), "The state that must not be entered early."),
+  after: described(
+    z.union([milestone, z.array(milestone).check(z.minLength(1))]),
+    "A state that must have been left by one of its edges, one such edge, or a list of those.",
+  ),
+});
+
+export const workflowSchema = z.strictObject({
+  title: optional(text, "The workflow's label."),
+  instructions: optional(text, "Standing direction, sent on every call of the agent's model."),
+  disabled: described(z.optional(z.unknown()), "Anything but false refuses new turns. Parked sessions still resume."),
+  runtime: optional(
+    z.strictObject({
+      engine: z.optional(z.literal("archmax-harness")),
+      version: z.optional(z.literal(["3", "2", 3, 2])),
+    }),
+    "The format that the file is written in.",
+  ),
+  settings: optional(
+    z.strictObject({
+      model: optional(name, "The model id for every state that names none."),
+      fallbackModels: optional(z.array(name), "Model ids to try in order, once retries are spent."),
+      timeoutMs: optional(milliseconds, "How long a script may run. Default 15000."),
+      memoryLimitBytes: optional(positive, "A script's memory. Default 64 MiB."),
+      maxPtcCalls: optional(count, "A script's tool calls. Default 256."),
+      maxResultChars: optional(positive, "The largest result that a script may receive. Default 4000000."),
+      prompt_cache: optional(
+        z.strictObject({ enabled: z.optional(z.boolean()), ttl: z.optional(z.enum(["5m", "1h"])) }),
+        "Cache markers for Claude models.",
+      ),
+    }),
+    "Models, and the limits of the sandbox.",
+  ),
+  budget: optional(
+    z.strictObject({
+      maxModelCalls: z.optional(positive),
+      maxTokens: z.optional(positive),
+      maxCostUsd: z.optional(z.number().check(z.positive())),
+    }),
+    "A hard limit on a whole session, with its graders, summaries and children.",
+  ),
+  tools: optional(
+    z.strictObject({
+      allow_always: described(z.optional(tools), "Granted in every state, in place of the default tools."),
+      forbid_always: optional(tools, "Denied in every state, hook and sub-workflow."),
+    }),
+    "The workflow-wide tool lists.",
+  ),
+  skills: optional(
+    z.strictObject({ allow_always: z.nullish(skills), forbid_always: z.nullish(skills) }),
+    "The workflow-wide skill lists.",
+  ),
+  mounts: optional(
+    z.strictObject({ allow_always: z.nullish(mountGrants), forbid_always: z.nullish(mountNames) }),
+    "The workflow-wide mount lists.",
+  ),
+  guarantees: optional(z.array(guarantee), "Rules of order, proved before the workflow may run."),
+  tests: optional(
+    z.strictObject({
+      maxConcurrency: optional(positive, "How many cases run at once."),
+      caseTimeoutMs: optional(milliseconds, "Default 120000."),
+      judge: optional(
+        z.strictObject({
+          model: z.optional(name),
+          modelOptions: z.optional(
+            z.strictObject({ temperature: z.optional(z.number()), maxTokens: z.optional(positive) }),
+          ),
+        }),
+        "The model that scores a grade assertion.",
+      ),
+    }),
+    "How this workflow's cases run.",
+  ),
+  metadata: described(z.optional(z.unknown()), "Host data. Never in a prompt."),
+  states: described(z.record(slug, z.nullable(state)), "The states, by slug."),
+});
+
+export type WorkflowDocument = z.output<typeof workflowSchema>;
+export type StateDocument = z.output<typeof state>;
+export type TriggerDocument = z.output<typeof triggerSchema>;

@@ -1,0 +1,165 @@
+import { parseDuration } from "./duration.js";
+import type { Hook, Machine, MountLists, State, ToolEntry, Trigger } from "./machine.js";
+import { parseTemplate } from "./references.js";
+import type { StateDocument, TriggerDocument, WorkflowDocument } from "./schema.js";
+import { entryOf } from "./signature.js";
+import { WORKFLOW_TOOL_PREFIX } from "./tool-names.js";
+
+type Written<Key extends "tools" | "mounts"> = NonNullable<StateDocument[Key]>;
+
+/** Fills in the defaults. It judges nothing, so that a stored definition opens whatever later versions check. */
+export function toMachine(slug: string, document: WorkflowDocument): Machine {
+  const { settings, tools, skills, mounts, tests } = document;
+  const states = new Map<string, State>();
+  const triggers = new Map<string, Trigger>();
+  for (const [name, written] of Object.entries(document.states)) {
+    states.set(name, toState(name, written ?? {}));
+    for (const [id, declaration] of Object.entries(written?.triggers ?? {})) {
+      if (!triggers.has(id)) triggers.set(id, toTrigger(id, name, declaration ?? {}));
+    }
+  }
+  const lists: Machine["tools"] = {
+    allow: tools?.allow_always && toEntries(tools.allow_always, "tools.allow_always"),
+    forbid: toEntries(tools?.forbid_always, "tools.forbid_always"),
+  };
+  const everyList = [lists, ...Array.from(states.values(), (state) => state.tools)];
+  const grants = everyList.flatMap(({ allow = [] }) => allow);
+  const denials = everyList.flatMap(({ forbid }) => forbid);
+
+  return {
+    slug,
+    title: document.title ?? undefined,
+    instructions: document.instructions ?? undefined,
+    disabled: (document.disabled ?? false) !== false,
+    settings: {
+      model: settings?.model ?? undefined,
+      fallbackModels: settings?.fallbackModels ?? [],
+      timeoutMs: settings?.timeoutMs ?? 15_000,
+      memoryLimitBytes: settings?.memoryLimitBytes ?? 64 * 1024 * 1024,
+      maxPtcCalls: settings?.maxPtcCalls ?? 256,
+      maxResultChars: settings?.maxResultChars ?? 4_000_000,
+      promptCache: settings?.prompt_cache ?? {},
+    },
+    budget: document.budget ?? {},
+    tools: lists,
+    skills: { allow: skills?.allow_always ?? [], forbid: skills?.forbid_always ?? [] },
+    mounts: toMounts({ allow: mounts?.allow_always, forbid: mounts?.forbid_always }),
+    guarantees: (document.guarantees ?? []).map(({ after, ...subject }) => ({
+      ...subject,
+      after: [after].flat().map((milestone) => (typeof milestone === "string" ? { state: milestone } : milestone)),
+    })),
+    tests: {
+      maxConcurrency: tests?.maxConcurrency ?? undefined,
+      caseTimeoutMs: tests?.caseTimeoutMs ?? 120_000,
+      judge: tests?.judge ?? {},
+    },
+    metadata: document.metadata,
+    states,
+    triggers,
+    variableOwners: new Map([...states.values()].flatMap(({ slug, locks }) => locks.map((name) => [name, slug]))),
+    guardedVariables: new Set([...grants, ...denials].flatMap(variablesReadBy)),
+    delegates: new Set(grants.flatMap(({ tool }) => delegateNamedBy(tool) ?? [])),
+    messagePathForTrigger: (id) => triggers.get(id)?.message,
+    connectionForTrigger: (id) => triggers.get(id)?.connection,
+  };
+}
+
+export function globsOf({ args = {}, paths = [] }: ToolEntry): string[] {
+  return [...Object.values(args).flat(), ...paths];
+}
+
+export function variablesReadBy(entry: ToolEntry): string[] {
+  const parts = globsOf(entry)
+    .map(parseTemplate)
+    .flatMap((template) => ("problem" in template ? [] : template));
+  return [...new Set(parts.flatMap((part) => (typeof part === "string" ? [] : part.name)))];
+}
+
+/** The slug of the workflow that a tool runs, if it runs one. */
+export function delegateNamedBy(tool: string): string | undefined {
+  return tool.startsWith(WORKFLOW_TOOL_PREFIX) ? tool.slice(WORKFLOW_TOOL_PREFIX.length) : undefined;
+}
+
+function toState(slug: string, written: StateDocument): State {
+  const { tools, skills, budget, timeout } = written;
+  return {
+    slug,
+    type: written.type ?? "agent",
+    title: written.title ?? undefined,
+    summary: written.summary ?? undefined,
+    metadata: written.metadata,
+    instructions: written.instructions?.trim() ? written.instructions : undefined,
+    model: written.model ?? undefined,
+    transitions: (written.transitions ?? []).map(({ to, description, type }) => ({
+      to,
+      ...(description?.trim() && { description }),
+      ...(type && { type }),
+    })),
+    requires: written.requires ?? [],
+    locks: written.locks ?? [],
+    tools: {
+      allow: toEntries(tools?.allow, `states.${slug}.tools.allow`),
+      forbid: toEntries(tools?.forbid, `states.${slug}.tools.forbid`),
+    },
+    skills: { allow: skills?.allow ?? [], forbid: skills?.forbid ?? [] },
+    mounts: toMounts(written.mounts ?? {}),
+    budget: {
+      maxTurns: budget?.maxTurns ?? undefined,
+      timeoutMs: budget?.timeoutMs ?? undefined,
+      maxParks: budget?.maxParks ?? undefined,
+    },
+    onError: written.on_error ?? undefined,
+    script: written.script ?? undefined,
+    evidence: written.evidence ?? [],
+    approvers: written.approvers ?? [],
+    timeout: timeout ? { afterMs: parseDuration(timeout.after) ?? 0, to: timeout.to } : undefined,
+    before: toHooks(written.before),
+    after: toHooks(written.after),
+  };
+}
+
+function toTrigger(id: string, entry: string, declaration: TriggerDocument): Trigger {
+  return {
+    id,
+    entry,
+    description: declaration.description ?? undefined,
+    session: declaration.session ?? undefined,
+    message: declaration.message ?? undefined,
+    connection: declaration.connection ?? undefined,
+    schedule: declaration.schedule ?? undefined,
+    timezone: declaration.timezone ?? undefined,
+    requires: (declaration.requires ?? []).map(entryOf),
+    returns: (declaration.returns ?? []).map(entryOf),
+    declaration,
+  };
+}
+
+function toEntries(written: Written<"tools">["allow"], list: string): ToolEntry[] {
+  return (written ?? []).map((entry, index) => {
+    const field = `${list}.${index}`;
+    if (typeof entry === "string") return { tool: entry, field };
+    const { tool, args, paths, connection, source } = entry;
+    const globs = Object.entries(args ?? {}).map(([name, given]) => [name, [given].flat().map(String)]);
+    return {
+      tool,
+      ...(args && { args: Object.fromEntries(globs) }),
+      ...(paths !== undefined && { paths: [paths].flat() }),
+      ...(connection && { connection }),
+      ...(source && { source }),
+      field,
+    };
+  });
+}
+
+function toMounts({ allow, forbid }: Written<"mounts">): MountLists {
+  return {
+    allow: (allow ?? []).map((grant) => (typeof grant === "string" ? { mount: grant } : grant)),
+    forbid: forbid ?? [],
+  };
+}
+
+function toHooks(written: StateDocument["before"]): Hook[] {
+  return [written ?? []]
+    .flat()
+    .flatMap(({ script, max_iterations }) => (script ? { script, maxIterations: max_iterations ?? 0 } : []));
+}

@@ -1,0 +1,173 @@
+import {
+  isAlias,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Node,
+  type Pair,
+  parseDocument,
+} from "yaml";
+import type * as z from "zod/mini";
+import { messageOf } from "../errors.js";
+import { limits } from "../limits.js";
+import { shorten } from "../text.js";
+import { type Diagnostic, type FieldPath, isError, type Report } from "./diagnostics.js";
+import { valueAt } from "./references.js";
+import { checkAgainst } from "./schema-issues.js";
+
+/** A YAML file that knows where each of its fields is. */
+export interface YamlFile {
+  /** `undefined` when the file could not be read as YAML. */
+  readonly value: unknown;
+  readonly diagnostics: Diagnostic[];
+  /** Where a field is, or else the nearest one around it. */
+  locate(path: FieldPath): { line: number; column: number };
+  report: Report;
+  /** Checks the value at `path`, and reports each issue. */
+  parse<Schema extends z.ZodMiniType>(schema: Schema, path?: FieldPath): z.output<Schema> | undefined;
+}
+
+const SYNTAX_ERRORS_LISTED = 10;
+
+const REMEDIES: Record<string, string> = {
+  TAB_AS_INDENT: "Indent with spaces.",
+  BLOCK_AS_IMPLICIT_KEY: "Check the indentation, and put text that holds ': ' in quotes.",
+  MULTIPLE_DOCS: "Remove the '---' line.",
+};
+
+export function readYaml(text: string, file: string): YamlFile {
+  const lineCounter = new LineCounter();
+  // The library's own check for repeated keys takes quadratic time.
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
+  const diagnostics: Diagnostic[] = [];
+  const positionAt = (offset: number): { line: number; column: number } => {
+    const { line, col } = lineCounter.linePos(offset);
+    return { line: Math.max(line, 1), column: Math.max(col, 1) };
+  };
+  const refuse = (offset: number, message: string, path: FieldPath = []): void => {
+    diagnostics.push({ severity: "error", field: path.join("."), message, file, ...positionAt(offset) });
+  };
+
+  for (const { pos, message, code } of document.errors.slice(0, SYNTAX_ERRORS_LISTED)) {
+    refuse(pos[0], `This is not valid YAML: ${message.split(";")[0]}. ${REMEDIES[code] ?? "Correct it."}`);
+  }
+  const outline = new Outline(refuse);
+  if (diagnostics.length === 0) outline.measure(document.contents, []);
+  let value: unknown;
+  try {
+    if (!diagnostics.some(isError)) value = document.toJS({ maxAliasCount: -1 });
+  } catch (error) {
+    refuse(0, `This is not valid YAML: ${messageOf(error)}.`);
+  }
+
+  const locate: YamlFile["locate"] = (path) => positionAt(outline.offsetOf(document.contents, path));
+  const report: Report = (severity, path, message) => {
+    diagnostics.push({ severity, field: path.join("."), message, file, ...locate(path) });
+  };
+  return {
+    value,
+    diagnostics,
+    locate,
+    report,
+    parse(schema, path = []) {
+      if (value === undefined) return undefined;
+      const checked = checkAgainst(schema, valueAt(value, path.map(String)));
+      if ("data" in checked) return checked.data;
+      for (const issue of checked.issues) report("error", [...path, ...issue.path], issue.message);
+      return undefined;
+    },
+  };
+}
+
+interface Extent {
+  /** In characters, with aliases expanded. */
+  size: number;
+  depth: number;
+}
+
+/** One walk that indexes every mapping, and refuses repeated keys and what would be too large once expanded. */
+class Outline {
+  readonly #refuse: (offset: number, message: string, path: FieldPath) => void;
+  readonly #anchors = new Map<string, { node: Node; extent?: Extent }>();
+  readonly #targets = new Map<unknown, Node>();
+  readonly #pairs = new Map<unknown, Map<string, Pair>>();
+  #expanded = 0;
+  #stopped = false;
+
+  constructor(refuse: (offset: number, message: string, path: FieldPath) => void) {
+    this.#refuse = refuse;
+  }
+
+  measure(node: unknown, path: FieldPath): Extent {
+    if (!isNode(node) || this.#stopped) return { size: 0, depth: 0 };
+    const anchor: { node: Node; extent?: Extent } = { node };
+    if (node.anchor) this.#anchors.set(node.anchor, anchor);
+    if (path.length <= limits.jsonDepth) {
+      anchor.extent = isAlias(node) ? this.#expand(node, node.source, path) : this.#contents(node, path);
+    }
+    if (anchor.extent && path.length + anchor.extent.depth <= limits.jsonDepth) return anchor.extent;
+    return this.#stop(node, path, `This is nested deeper than the limit of ${limits.jsonDepth} levels. Flatten it.`);
+  }
+
+  offsetOf(root: unknown, path: FieldPath): number {
+    let node = root;
+    let marked = root;
+    for (const segment of path) {
+      node = this.#targets.get(node) ?? node;
+      const child = isSeq(node) ? node.items[Number(segment)] : this.#pairs.get(node)?.get(String(segment));
+      if (!child) break;
+      [marked, node] = isPair(child) ? [child.key, child.value] : [child, child];
+    }
+    return startOf(marked);
+  }
+
+  #contents(node: Node, path: FieldPath): Extent {
+    const children: [unknown, string | number][] = isSeq(node) ? node.items.map((item, index) => [item, index]) : [];
+    if (isMap(node)) {
+      const pairs = new Map<string, Pair>();
+      this.#pairs.set(node, pairs);
+      for (const pair of node.items) {
+        if (!isScalar(pair.key)) return this.#stop(pair.key, path, "A key must be plain text. Put this in quotes.");
+        const key = String(pair.key.value);
+        if (pairs.has(key) && typeof pair.key.value !== "symbol") {
+          this.#refuse(startOf(pair.key), `The key '${shorten(key, 100)}' is repeated. Keep one.`, [...path, key]);
+        }
+        pairs.set(key, pair);
+        children.push([pair.key, key], [pair.value, key]);
+      }
+    }
+    const extent = { size: isScalar(node) ? String(node.value).length + 1 : 1, depth: 0 };
+    for (const [child, segment] of children) {
+      const { size, depth } = this.measure(child, [...path, segment]);
+      extent.size += size;
+      extent.depth = Math.max(extent.depth, depth + 1);
+    }
+    return extent;
+  }
+
+  #expand(alias: Node, name: string, path: FieldPath): Extent {
+    const anchor = this.#anchors.get(name);
+    if (!anchor?.extent) {
+      const cause = anchor ? "contains itself" : "has no anchor before it. If it is text, put it in quotes";
+      return this.#stop(alias, path, `The alias *${name} ${cause}.`);
+    }
+    this.#targets.set(alias, anchor.node);
+    this.#expanded += anchor.extent.size;
+    if (this.#targets.size <= limits.yamlAliases && this.#expanded <= limits.yamlAliasChars) return anchor.extent;
+    const limit = `${limits.yamlAliases} aliases, which may expand to ${limits.yamlAliasChars} characters in all`;
+    return this.#stop(alias, path, `A file may have at most ${limit}. Use fewer.`);
+  }
+
+  #stop(node: unknown, path: FieldPath, message: string): Extent {
+    if (!this.#stopped) this.#refuse(startOf(node), message, path);
+    this.#stopped = true;
+    return { size: 0, depth: 0 };
+  }
+}
+
+function startOf(node: unknown): number {
+  return (isNode(node) && node.range?.[0]) || 0;
+}

@@ -1,0 +1,170 @@
+// Reads a workflow's folder, and those of the workflows that it calls.
+import { join } from "node:path";
+import { InvalidInputError } from "../errors.js";
+import { proveGuarantees } from "../policy/guarantees.js";
+import { type HostFacts, listingsOf } from "../spec/check-lists.js";
+import { writtenHooks } from "../spec/check-states.js";
+import { type Diagnostic, fileError, isError, WorkflowLoadError } from "../spec/diagnostics.js";
+import type { Definition, Machine } from "../spec/machine.js";
+import { readWorkflow, type WorkflowFile } from "../spec/read-workflow.js";
+import { SLUG, SLUG_RULE, type WorkflowDocument } from "../spec/schema.js";
+import { parseScript } from "../spec/script-source.js";
+import { didYouMean } from "../spec/suggest.js";
+import { delegateNamedBy } from "../spec/to-machine.js";
+import type { YamlFile } from "../spec/yaml-file.js";
+import { quoted, shorten } from "../text.js";
+import { lookalikeOf, namesIn, readAuthored } from "./folders.js";
+import { hasFrontMatter, type Skills } from "./skills.js";
+import { defineFrom, type Sources } from "./snapshot.js";
+
+export class UnknownWorkflowError extends InvalidInputError {
+  override readonly name = "UnknownWorkflowError";
+
+  constructor(slug: string, known: readonly string[]) {
+    super(noSuchWorkflow(slug, known));
+  }
+}
+
+export interface WorkspaceFacts extends HostFacts {
+  brokenSkills?: Skills["broken"];
+}
+
+export interface Inspection {
+  /** Present when there are no errors. */
+  definition?: Definition;
+  /** The workflow's own, and the errors of those that it calls. */
+  diagnostics: Diagnostic[];
+}
+
+export function listWorkflows(rootDir: string): string[] {
+  const folder = join(rootDir, "workflows");
+  return namesIn(folder).filter((slug) => lookalikeOf(join(folder, slug), "workflow.yaml"));
+}
+
+export async function loadDefinition(
+  rootDir: string,
+  slug: string,
+  facts: WorkspaceFacts,
+): Promise<{ definition: Definition; warnings: Diagnostic[] }> {
+  const { definition, diagnostics } = await inspectWorkflow(rootDir, slug, facts);
+  if (!definition) throw new WorkflowLoadError(slug, diagnostics);
+  return { definition, warnings: diagnostics };
+}
+
+export async function inspectWorkflow(rootDir: string, slug: string, facts: WorkspaceFacts): Promise<Inspection> {
+  const known = listWorkflows(rootDir);
+  if (!known.includes(slug)) throw new UnknownWorkflowError(slug, known);
+  const folders = new Map<string, Folder>();
+
+  function visit(name: string, callers: readonly string[]): Folder {
+    const folder = readFolder(rootDir, name, facts);
+    folders.set(name, folder);
+    const chain = [...callers, name];
+    for (const { entry, path, isGrant } of folder.machine ? listingsOf(folder.machine, "tools") : []) {
+      const child = delegateNamedBy(entry.tool);
+      const problem = isGrant && child !== undefined && callProblem(child, chain);
+      if (problem) folder.yaml?.report("error", path, problem);
+    }
+    return folder;
+  }
+
+  function callProblem(child: string, chain: readonly string[]): string | undefined {
+    if (!known.includes(child)) return noSuchWorkflow(child, known);
+    if (chain.includes(child)) {
+      return `Workflows cannot call each other in a cycle: ${[...chain, child].join(" → ")}. Remove one of the grants.`;
+    }
+    const { machine } = folders.get(child) ?? visit(child, chain);
+    if (!machine || machine.triggers.has("manual")) return undefined;
+    return `The workflow '${child}' has no 'manual' trigger, which is how a caller enters it. Declare one there.`;
+  }
+
+  const own = visit(slug, []);
+  const found = (): Diagnostic[] => [
+    ...new Set([...folders.values()].flatMap((each) => each.diagnostics.filter((one) => each === own || isError(one)))),
+  ];
+  if (found().some(isError)) return { diagnostics: inOrder(found()) };
+
+  const sources = new Map([...folders].flatMap(([name, { sources }]) => (sources ? [[name, sources] as const] : [])));
+  const definition = defineFrom(slug, sources);
+  const definitions = new Set([definition]);
+  for (const each of definitions) {
+    const report = folders.get(each.machine.slug)?.yaml?.report;
+    if (report) proveGuarantees(each, facts.essentialTools ?? [], report);
+    for (const child of each.children.values()) definitions.add(child);
+  }
+  const diagnostics = inOrder(found());
+  return diagnostics.some(isError) ? { diagnostics } : { definition, diagnostics };
+}
+
+interface Folder extends Partial<WorkflowFile> {
+  diagnostics: Diagnostic[];
+  sources?: Sources;
+}
+
+function readFolder(rootDir: string, slug: string, facts: WorkspaceFacts): Folder {
+  const folder = `workflows/${slug}`;
+  const file = `${folder}/workflow.yaml`;
+  const text = SLUG.test(slug)
+    ? readAuthored(rootDir, file)
+    : fileError(file, `A workflow's folder is named in ${SLUG_RULE}. Rename '${slug}'.`);
+  if (typeof text !== "string") {
+    const misnamed = `${folder}/${lookalikeOf(join(rootDir, folder), "workflow.yaml")}`;
+    return { diagnostics: [text ?? fileError(misnamed, "This file must be named workflow.yaml. Rename it.")] };
+  }
+  const { yaml, document, machine } = readWorkflow(slug, text, facts);
+  const { diagnostics } = yaml;
+  if (!document || !machine) return { diagnostics };
+  diagnostics.push(...enabledSkillErrors(machine, facts));
+  const scripts = readScripts(rootDir, folder, document, yaml);
+  return { yaml, machine, diagnostics, sources: { document, prose: readProse(rootDir, folder, diagnostics), scripts } };
+}
+
+function readScripts(rootDir: string, folder: string, document: WorkflowDocument, yaml: YamlFile): Sources["scripts"] {
+  const scripts = new Map<string, string>();
+  for (const [slug, state] of Object.entries(document.states)) {
+    const hooks = writtenHooks(state ?? {}).map(({ hook, path }) => ({ script: hook.script, path }));
+    for (const { script, path } of [{ script: state?.script, path: [] }, ...hooks]) {
+      if (!script || scripts.has(script)) continue;
+      const field = ["states", slug, ...path, "script"];
+      const file = `${folder}/${script.replace(/^\.\//, "")}`;
+      const source = readAuthored(rootDir, file);
+      if (source === undefined)
+        yaml.report("error", field, `There is no file ${file}. Create it, or correct the path.`);
+      else if (typeof source === "object") yaml.diagnostics.push({ ...source, field: field.join(".") });
+      else {
+        scripts.set(script, source);
+        const parsed = parseScript(source);
+        if ("program" in parsed) continue;
+        const { problem, line, column } = parsed;
+        const message = `${script} cannot run: ${problem}.`;
+        yaml.diagnostics.push({ severity: "error", field: field.join("."), message, file, line, column });
+      }
+    }
+  }
+  return [...scripts];
+}
+
+function readProse(rootDir: string, folder: string, diagnostics: Diagnostic[]): string | undefined {
+  const file = `${folder}/${lookalikeOf(join(rootDir, folder), "WORKFLOW.md") ?? "WORKFLOW.md"}`;
+  const text = readAuthored(rootDir, file);
+  if (typeof text === "object") diagnostics.push(text);
+  if (typeof text !== "string") return undefined;
+  if (hasFrontMatter(text)) {
+    diagnostics.push(fileError(file, "WORKFLOW.md cannot have front matter. Move its settings to workflow.yaml."));
+  }
+  return text.replace(/<!--.*?(-->|$)/gs, "").trim() || undefined;
+}
+
+function enabledSkillErrors(machine: Machine, { brokenSkills }: WorkspaceFacts): Diagnostic[] {
+  return listingsOf(machine, "skills").flatMap(({ entry, isGrant }) => (isGrant && brokenSkills?.get(entry)) || []);
+}
+
+function inOrder(diagnostics: Diagnostic[]): Diagnostic[] {
+  const files = [...new Set(diagnostics.map(({ file }) => file))];
+  return diagnostics.sort((a, b) => files.indexOf(a.file) - files.indexOf(b.file) || a.line - b.line);
+}
+
+function noSuchWorkflow(slug: string, known: readonly string[]): string {
+  const others = known.length > 0 ? `The workspace has ${quoted(known)}.` : "Run 'archmax init', or check --root.";
+  return `There is no workflow '${shorten(String(slug), 100)}'. ${didYouMean(String(slug), known, others)}`;
+}
