@@ -121,12 +121,15 @@ export function bytesOf(content: unknown, name: string): Uint8Array {
   if (typeof content !== "string" && !(content instanceof Uint8Array)) {
     throw new InvalidInputError(`The content of the file '${name}' must be a string or a Uint8Array.`);
   }
-  if (Buffer.byteLength(content) > limits.sessionFileBytes) {
-    throw new LimitExceededError(
-      `The file '${name}' is over the limit of ${limits.sessionFileBytes} bytes for a session's file. Serve it from a mount instead.`,
-    );
-  }
+  checkFileSize(Buffer.byteLength(content), name);
   return Buffer.from(content);
+}
+
+export function checkFileSize(size: number, name: string): void {
+  if (size <= limits.sessionFileBytes) return;
+  throw new LimitExceededError(
+    `The file '${name}' is over the limit of ${limits.sessionFileBytes} bytes for a session's file. Serve it from a mount instead.`,
+  );
 }
 
 function packSeeds({ message, variables = {}, files = {} }: Seeds): {

@@ -5,7 +5,7 @@ import type { Diagnostic } from "../spec/diagnostics.js";
 import type { SessionStore } from "../store/port.js";
 import { quoted } from "../text.js";
 import type { Environment } from "../workspace/config.js";
-import { listWorkflows } from "../workspace/definition.js";
+import { type Inspection, listWorkflows } from "../workspace/definition.js";
 import { type Assembly, assemble } from "./assembly.js";
 import { type SessionControl, sessionControl } from "./control.js";
 import {
@@ -32,6 +32,8 @@ export interface Runtime extends SessionControl {
   workflow(slug?: string): Promise<Workflow>;
   /** Every problem of a workflow as its files stand now. */
   validate(slug: string): Promise<Diagnostic[]>;
+  /** The same, with the definition if there are no errors. It does not replace the one in use. */
+  inspect(slug: string): Promise<Inspection>;
   /** Reads the workspace again. A workflow that has become invalid keeps its last good definition; its errors are returned. */
   reload(): Promise<Diagnostic[]>;
   /** The model that a role and an id resolve to. */
@@ -71,6 +73,7 @@ export function runtimeOf(assembly: Assembly): Runtime {
     workflows,
     workflow: async (slug) => openWorkflow(assembly, slug ?? options.workflow ?? onlyWorkflow()),
     validate: async (slug) => (await assembly.inspect(slug)).diagnostics,
+    inspect: assembly.inspect,
     reload,
     model,
     subscribe: (listener) => bus.subscribe((event) => listener(event)),

@@ -1,0 +1,101 @@
+import { randomUUID } from "node:crypto";
+import { createInterface } from "node:readline";
+import { ArchmaxError } from "../../errors.js";
+import type { SendInput } from "../../sdk/inputs.js";
+import type { Pending, PendingDecision } from "../../session/park.js";
+import type { Outcome } from "../../session/views.js";
+import type { Context } from "../context.js";
+import { brief } from "../event-lines.js";
+import { printPending } from "../outcome.js";
+import { printError } from "../program.js";
+import { stderr } from "../terminal.js";
+import { printFooter, printReply, watching } from "../turn.js";
+
+interface Options {
+  trigger?: string;
+  variables?: Record<string, unknown>;
+  session?: string;
+  by?: string;
+}
+
+/** Resolves with nothing once the person has left. */
+type Ask = (prompt: string) => Promise<string | undefined>;
+
+export async function run(context: Context<Options>, [slug]: [string | undefined]): Promise<undefined> {
+  const { trigger: id, variables, session: sessionId = randomUUID(), by, json } = context.options;
+  const runtime = await context.runtime();
+  const workflow = await runtime.workflow(slug);
+  const trigger = { id: workflow.resolveTrigger({ id }).id };
+  let turn: AbortController | undefined;
+  let last: Outcome | undefined;
+
+  const readline = createInterface({ input: process.stdin, output: process.stderr });
+  const interrupt = (): void => (turn ? turn.abort() : readline.close());
+  readline.on("SIGINT", interrupt);
+  process.on("SIGINT", interrupt);
+  const lines = readline[Symbol.asyncIterator]();
+  let isOpen = true;
+  readline.on("close", () => (isOpen = false));
+  const ask: Ask = async (prompt) => {
+    readline.setPrompt(stderr.render(["bold", prompt]));
+    if (isOpen) readline.prompt();
+    return (await lines.next()).value?.trim();
+  };
+
+  stderr.line(["bold", workflow.machine.title ?? workflow.slug], ["dim", `  session ${sessionId}`]);
+  stderr.line(["dim", "Ctrl-C cancels a turn. Ctrl-D leaves, and the session keeps."]);
+  const stored = await runtime.sessions.get(sessionId);
+  if (stored) printPending(stderr, stored);
+  let pending: Pending | undefined = stored?.pending;
+
+  for (;;) {
+    const input = await nextInput(ask, pending, by);
+    if (!input) break;
+    if ("message" in input && !input.message) continue;
+    const started = performance.now();
+    turn = new AbortController();
+    const { signal } = turn;
+    try {
+      const sent = "decision" in input ? input : { ...input, trigger, variables };
+      const { result, replied } = await watching(context, () => workflow.send(sessionId, sent, { signal }));
+      last = result;
+      if (!json) printReply(result, replied);
+      printFooter(result, performance.now() - started);
+    } catch (error) {
+      if (!(error instanceof ArchmaxError)) throw error;
+      await printError(context, error);
+    }
+    turn = undefined;
+    pending = (await runtime.sessions.get(sessionId))?.pending;
+  }
+  readline.close();
+  stderr.line();
+  context.result(last ?? null, () => {});
+}
+
+async function nextInput(
+  ask: Ask,
+  pending: Pending | undefined,
+  by: string | undefined,
+): Promise<SendInput | undefined> {
+  stderr.line();
+  if (pending?.channel === "decision") offerChoices(pending);
+  const message = await ask("you › ");
+  if (message === undefined) return undefined;
+  if (pending?.channel !== "decision") return { message };
+  const chosen = pending.transitions.find(({ to }, index) => message === String(index + 1) || message === to);
+  if (!chosen) return { message };
+
+  const { approvers, seq } = pending;
+  const decider = by ?? (approvers.length > 0 ? await ask(`who decides (${approvers.join(", ")}) › `) : "");
+  const comment = decider === undefined ? undefined : await ask("comment, or Enter for none › ");
+  if (comment === undefined) return undefined;
+  return { decision: { target: chosen.to, by: decider || undefined, comment: comment || undefined, seq } };
+}
+
+function offerChoices({ transitions }: PendingDecision): void {
+  for (const [index, { to, description }] of transitions.entries()) {
+    stderr.line(["cyan", `  ${index + 1}. ${to}`], ["dim", description ? `  ${brief(description)}` : ""]);
+  }
+  stderr.line(["dim", "Type a number to decide, or anything else as a message."]);
+}

@@ -1,0 +1,17 @@
+import type { Context } from "../context.js";
+import { runTurn } from "../turn.js";
+
+interface Options {
+  to: string;
+  comment?: string;
+  by?: string;
+  seq?: number;
+  idempotencyKey?: string;
+}
+
+export function run(context: Context<Options>, [sessionId]: [string]): Promise<number> {
+  const { to: target, comment, by, seq, idempotencyKey } = context.options;
+  return runTurn(context, { sessionId, disposition: "decide" }, (runtime, signal) =>
+    runtime.decide(sessionId, { target, comment, by, seq }, { signal, idempotencyKey }),
+  );
+}

@@ -1,0 +1,6 @@
+import type { Context } from "../context.js";
+import { stdout } from "../terminal.js";
+
+export async function run(context: Context, [sessionId]: [string]): Promise<undefined> {
+  stdout.json(await (await context.runtime()).sessions.export(sessionId), 2);
+}

@@ -1,0 +1,97 @@
+#!/usr/bin/env node
+import { Console } from "node:console";
+import { createRequire } from "node:module";
+import { Command, CommanderError, Option } from "commander";
+import { define, printErrorDocument } from "./program.js";
+import { stderr, stdout } from "./terminal.js";
+import { jsonObject, namedPaths, positiveInteger, UsageError } from "./usage.js";
+
+// Stdout holds results alone, whatever a config file or a host tool logs.
+globalThis.console = new Console(process.stderr);
+
+const program = new Command("archmax")
+  .description("Run governed agent workflows.")
+  .version(createRequire(import.meta.url)("../package.json").version)
+  .exitOverride()
+  .configureOutput({ outputError: (text) => stderr.write(text) })
+  .showHelpAfterError("Add --help to see how the command is used.");
+
+const variables = (): Option => new Option("--variables <json>", "variables, as a JSON object").argParser(jsonObject);
+const files = (): Option => new Option("--file <name=path>", "hand in a file; may be repeated").argParser(namedPaths);
+const key = (): Option => new Option("--idempotency-key <key>", "a repeat with the same key runs nothing");
+
+program.commandsGroup("Running:");
+define(program, "run [workflow] [prompt...]", "fire a trigger, and run the turn", () => import("./commands/run.js"))
+  .option("--trigger <id>", "the trigger to fire (default: manual)")
+  .addOption(variables())
+  .addOption(files())
+  .option("--session <id>", "the session to start or continue")
+  .option("--session-path <path>", "a dotted path into the variables that gives the session id")
+  .addOption(key());
+define(program, "chat [workflow]", "talk to a workflow, and decide in place", () => import("./commands/chat.js"))
+  .option("--trigger <id>", "the trigger to fire (default: manual)")
+  .addOption(variables())
+  .option("--session <id>", "the session to start or continue")
+  .option("--by <who>", "who decides");
+define(program, "decide <session>", "route a session that awaits a decision", () => import("./commands/decide.js"))
+  .requiredOption("--to <state>", "the transition to take")
+  .option("--comment <text>", "what the next state should know")
+  .option("--by <who>", "who decides")
+  .option("--seq <n>", "the park that was seen; a stale one is refused", positiveInteger)
+  .addOption(key());
+define(
+  program,
+  "reply <session> <message...>",
+  "send a parked session a message",
+  () => import("./commands/reply.js"),
+).addOption(key());
+define(program, "deliver <session>", "deliver an event to a waiting session", () => import("./commands/deliver.js"))
+  .requiredOption("--trigger <id>", "the event's id")
+  .option("--message <text>", "words that come with it")
+  .addOption(variables())
+  .addOption(files())
+  .addOption(key());
+define(program, "resume [session]", "continue one interrupted session, or all", () => import("./commands/resume.js"));
+define(program, "cancel <session>", "end a running or parked session", () => import("./commands/cancel.js"));
+
+program.commandsGroup("Sessions:");
+define(program, "sessions [session]", "list sessions, or show one's timeline", () => import("./commands/sessions.js"))
+  .option("--workflow <slug>", "only this workflow's")
+  .addOption(
+    new Option("--status <status>", "only those in this status").choices([
+      "running",
+      "awaiting_decision",
+      "awaiting_input",
+      "completed",
+      "failed",
+      "rejected",
+    ]),
+  )
+  .option("--limit <n>", "at most this many (default: 50, or all with --json)", positiveInteger);
+define(
+  program,
+  "files <session> [path]",
+  "list a session's files, or print one",
+  () => import("./commands/files.js"),
+).option("-o, --output <file>", "save the file here, which must not exist yet");
+define(program, "fork <session>", "make a new session from a stored step", () => import("./commands/fork.js"))
+  .requiredOption("--at <step>", "the last step to keep", positiveInteger)
+  .option("--session <id>", "the new session's id");
+define(program, "export <session>", "print a whole session as JSON", () => import("./commands/export.js"));
+define(program, "prune", "delete old finished sessions", () => import("./commands/prune.js"))
+  .requiredOption("--older-than <age>", "like 30d or 12h")
+  .option("--dry-run", "only list them");
+
+program.commandsGroup("Authoring:");
+define(program, "validate [workflow]", "check one workflow, or all", () => import("./commands/validate.js"));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof CommanderError)) throw error;
+  process.exitCode = error.exitCode === 0 ? 0 : 2;
+  if (error.exitCode !== 0 && process.argv.includes("--json")) printErrorDocument(new UsageError(error.message));
+}
+// A host tool may have left a timer or a socket open.
+await Promise.all([stdout.flushed(), stderr.flushed()]);
+process.exit();

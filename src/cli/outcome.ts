@@ -1,0 +1,71 @@
+// The end of a turn, for a person: how it ended, what it used, and the command that takes it further.
+import type { Usage } from "../session/records.js";
+import type { Outcome, SessionSummary } from "../session/views.js";
+import { brief } from "./event-lines.js";
+import { counted, type Span, shellCommand, type Terminal } from "./terminal.js";
+
+export function exitCodeOf({ kind }: Outcome): number {
+  return kind === "completed" || kind === "parked" ? 0 : 1;
+}
+
+export function endingOf({ kind, state, exit, rejected, pending }: Outcome): Span[] {
+  const place = state && ` in ${state}`;
+  if (kind === "completed") return [["green", `✓ completed${place}`]];
+  if (pending?.channel === "decision") return [["yellow", `⏸ awaiting a decision in ${pending.state}`]];
+  if (pending) return [["yellow", `⏸ awaiting input in ${pending.state}`], `: ${brief(pending.reason)}`];
+  if (exit?.success === false) return [["red", `✗ failed${place} (${brief(exit.code)})`], `: ${exit.reason}`];
+  return [["red", `✗ rejected${place}`], `: ${rejected}`];
+}
+
+export function usageOf(usage: Usage | undefined): string[] {
+  if (!usage) return [];
+  const { inputTokens, outputTokens, cacheReadTokens, costUsd } = usage;
+  const cached = cacheReadTokens ? ` (${cacheReadTokens.toLocaleString("en")} cached)` : "";
+  return [
+    `${counted(inputTokens, "token")} in${cached}, ${outputTokens.toLocaleString("en")} out`,
+    ...(costUsd === undefined ? [] : [`$${costUsd.toFixed(costUsd < 1 ? 4 : 2)}`]),
+  ];
+}
+
+/** `archmax <name> <session> …`, in the same workspace. */
+export function sessionCommand(
+  root: string,
+  name: string,
+  sessionId: string,
+  flags: string[] = [],
+  words: string[] = [],
+): string {
+  const options = [...flags, ...(root === "." ? [] : ["--root", root])];
+  const rest = sessionId.startsWith("-") ? [...options, "--", sessionId, ...words] : [sessionId, ...words, ...options];
+  return shellCommand(["archmax", name, ...rest]);
+}
+
+/** What a parked session is waiting for. */
+export function printPending(terminal: Terminal, { pending }: Outcome | SessionSummary): void {
+  if (pending?.channel === "decision") {
+    terminal.line(`  ${pending.instructions.trim().replaceAll("\n", "\n  ")}`);
+    if (pending.evidence.length > 0) terminal.line(["dim", "  evidence: "], pending.evidence.join(", "));
+    if (pending.approvers.length > 0) terminal.line(["dim", "  approvers: "], pending.approvers.join(", "));
+  }
+  if (pending?.resumeAt) terminal.line(["dim", "  due: "], pending.resumeAt);
+}
+
+export function printNextCommands(
+  terminal: Terminal,
+  root: string,
+  { sessionId, pending }: Outcome | SessionSummary,
+): void {
+  if (!pending) return;
+  terminal.line("\nContinue with:");
+  if (pending.channel === "input") {
+    terminal.line(["cyan", `  ${sessionCommand(root, "reply", sessionId, [], ["your message"])}`]);
+    const trigger = pending.resumeAt ? "timer" : "event";
+    terminal.line(["cyan", `  ${sessionCommand(root, "deliver", sessionId, ["--trigger", trigger])}`]);
+    return;
+  }
+  const by = pending.approvers.slice(0, 1).flatMap((approver) => ["--by", approver]);
+  for (const { to, description } of pending.transitions) {
+    if (description) terminal.line(["dim", `  # ${brief(description)}`]);
+    terminal.line(["cyan", `  ${sessionCommand(root, "decide", sessionId, ["--to", to, ...by])}`]);
+  }
+}

@@ -1,0 +1,72 @@
+// What the commands that run a turn have in common.
+import { messageOf } from "../errors.js";
+import { outcomeOfError } from "../runtime/errors.js";
+import type { Runtime } from "../sdk/runtime.js";
+import type { Outcome } from "../session/views.js";
+import type { Context } from "./context.js";
+import { Flow } from "./flow.js";
+import { endingOf, exitCodeOf, printNextCommands, printPending, usageOf } from "./outcome.js";
+import { printError } from "./program.js";
+import { stderr, stdout } from "./terminal.js";
+import { UsageError } from "./usage.js";
+
+/** Runs `work` with the live flow on. `replied` says whether the agent's words have gone to stdout already. */
+export async function watching<Result>(
+  context: Context,
+  work: (runtime: Runtime) => Promise<Result>,
+): Promise<{ result: Result; replied: boolean }> {
+  const runtime = await context.runtime();
+  const { json, verbose } = context.options;
+  if (verbose) return { result: await work(runtime), replied: false };
+  const flow = new Flow([...(json ? [] : [stdout]), stderr].find(({ isInteractive }) => isInteractive));
+  const unsubscribe = runtime.subscribe((event) => flow.show(event));
+  try {
+    return { result: await work(runtime), replied: flow.hasReplied };
+  } finally {
+    unsubscribe();
+    flow.stop();
+  }
+}
+
+/** Runs one turn and reports it. Under --json the Outcome is printed also when the turn is refused or throws. */
+export async function runTurn(
+  context: Context,
+  asked: { sessionId: string | undefined; disposition: Outcome["disposition"] },
+  work: (runtime: Runtime, signal: AbortSignal) => Promise<Outcome>,
+): Promise<number> {
+  const { signal } = context;
+  const started = performance.now();
+  try {
+    const { result: outcome, replied } = await watching(context, (runtime) => work(runtime, signal));
+    context.result(outcome, () => printReply(outcome, replied));
+    if (!(context.options.json && context.options.verbose)) {
+      printFooter(outcome, performance.now() - started);
+      printNextCommands(stderr, context.options.root, outcome);
+    }
+    return exitCodeOf(outcome);
+  } catch (error) {
+    if (error instanceof UsageError) throw error;
+    await printError(context, error);
+    const { sessionId = "", disposition } = asked;
+    const nowhere = { workflow: "", state: "", terminal: false, reply: "", variables: {}, trail: [] };
+    const refused: Outcome = { sessionId, kind: "rejected", disposition, rejected: messageOf(error), ...nowhere };
+    const outcome = outcomeOfError(error) ?? refused;
+    context.result(outcome, () => {
+      if (outcome.kind === "failed") stderr.line(["dim", `session ${outcome.sessionId}`]);
+    });
+    return 1;
+  }
+}
+
+export function printReply({ reply, returns }: Outcome, replied: boolean): void {
+  if (reply && !replied) stdout.line(reply);
+  if (returns) stdout.json(returns, 2);
+}
+
+export function printFooter(outcome: Outcome, elapsedMs: number): void {
+  stderr.line(...endingOf(outcome));
+  printPending(stderr, outcome);
+  if (outcome.issues) return;
+  const facts = [`session ${outcome.sessionId}`, ...usageOf(outcome.usage), `${(elapsedMs / 1000).toFixed(1)} s`];
+  stderr.line(["dim", `  ${facts.join(" · ")}`]);
+}

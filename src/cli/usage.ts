@@ -1,0 +1,32 @@
+import { InvalidArgumentError } from "commander";
+import { ArchmaxError, messageOf } from "../errors.js";
+
+/** The command line itself is wrong. The CLI exits with 2. */
+export class UsageError extends ArchmaxError {
+  override readonly name = "UsageError";
+}
+
+export function jsonObject(text: string): Record<string, unknown> {
+  const remedy = `Give a JSON object in single quotes, such as '{"order_id":"A-1"}'.`;
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    throw new InvalidArgumentError(`${messageOf(error)}. ${remedy}`);
+  }
+  if (typeof value !== "object" || value === null || Array.isArray(value)) throw new InvalidArgumentError(remedy);
+  return value as Record<string, unknown>;
+}
+
+export function positiveInteger(text: string): number {
+  if (!/^[1-9]\d{0,14}$/.test(text)) throw new InvalidArgumentError("Give a whole number, from 1.");
+  return Number(text);
+}
+
+/** Gathers each `name=path`. */
+export function namedPaths(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, path] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (!name || !path) throw new InvalidArgumentError("Write it as name=path, such as invoice=./invoice.pdf.");
+  if (Object.hasOwn(earlier, name)) throw new InvalidArgumentError(`'${name}' already has a file. Use another name.`);
+  return { ...earlier, [name]: path };
+}
