@@ -51,16 +51,16 @@ export function resolveEntry(entry: ToolEntry, variables: Variables): ToolEntry 
   const written = [...Object.values(entry.args ?? {}).flat(), ...(entry.paths ?? [])];
   if (!written.some((glob) => glob.includes("${{"))) return entry;
 
-  const resolved = new Map<string, string>();
+  const resolved = new Map<string, string[]>();
   for (const glob of written) {
-    const result = resolveGlob(glob, variables);
-    if (typeof result !== "string") {
+    const result = elementGlobs(glob, variables) ?? resolveGlob(glob, variables);
+    if ("problem" in result) {
       const reason = `the guard at ${entry.field} cannot be evaluated: ${result.problem}`;
       return { allowed: false, rule: "guard.unresolved", reason, fatal: true };
     }
     resolved.set(glob, result);
   }
-  const replace = (globs: string[]): string[] => globs.map((glob) => resolved.get(glob) ?? glob);
+  const replace = (globs: string[]): string[] => globs.flatMap((glob) => resolved.get(glob) ?? glob);
   const args = Object.entries(entry.args ?? {}).map(([name, globs]) => [name, replace(globs)]);
   return {
     ...entry,
@@ -69,7 +69,22 @@ export function resolveEntry(entry: ToolEntry, variables: Variables): ToolEntry 
   };
 }
 
-function resolveGlob(glob: string, variables: Variables): string | { problem: string } {
+/** A glob that is just `${{list.*}}` stands for one glob for each element. Any other gives nothing here. */
+function elementGlobs(glob: string, variables: Variables): string[] | { problem: string } | undefined {
+  const parts = parseTemplate(glob);
+  const only = Array.isArray(parts) && parts.length === 1 ? parts[0] : undefined;
+  if (typeof only !== "object" || only.path.at(-1) !== "*") return undefined;
+  const list = lookUp({ ...only, path: only.path.slice(0, -1) }, variables);
+  if ("problem" in list || !Array.isArray(list.value)) return undefined;
+  if (!list.value.every(isScalar)) return { problem: `${only.source} holds more than strings, numbers and booleans` };
+  return list.value.map(exactGlob);
+}
+
+function exactGlob(value: string | number | boolean): string {
+  return escapeGlob(String(value)) || EMPTY_GLOB;
+}
+
+function resolveGlob(glob: string, variables: Variables): [string] | { problem: string } {
   const parts = parseTemplate(glob);
   if ("problem" in parts) return parts;
   let resolved = "";
@@ -84,11 +99,11 @@ function resolveGlob(glob: string, variables: Variables): string | { problem: st
       // A backslash or a star before a value must not combine with the value's first character.
       if (resolved.replace(/\\./gs, "").endsWith("\\")) resolved += "\\";
       if (resolved.endsWith("*")) resolved += EMPTY_GLOB;
-      resolved += escapeGlob(String(found.value)) || EMPTY_GLOB;
+      resolved += exactGlob(found.value);
     }
     afterValue = typeof part !== "string";
   }
-  return resolved;
+  return [resolved];
 }
 
 export function isScalar(value: unknown): value is string | number | boolean {

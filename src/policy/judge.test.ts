@@ -128,6 +128,29 @@ describe("argument guards", () => {
     expect(judge(scope, { tool: "mail", args: { to: "a" } }, variablesOf(values))).toMatchObject({ fatal: true });
   });
 
+  it("matches exactly the elements of a list with .*", () => {
+    const text = fc.string({ unit: fc.constantFrom("a", "*", "?", "{", "}", ",", "\\", "/"), maxLength: 2 });
+    const property = fc.property(fc.array(text), text, (team, to) => {
+      expect(granted("${{who.team.*}}", to, { who: { team } })).toBe(team.includes(to));
+      for (const member of team) expect(denied("${{team.*}}", member, { team })).toBe(true);
+    });
+    fc.assert(property, { seed: 1, numRuns: 500 });
+    expect(granted("${{team.*}}", ["a", 7], { team: [7, "a", "b"] })).toBe(true);
+    expect(granted("${{team.*}}", ["a", "c"], { team: ["a", "b"] })).toBe(false);
+    expect(denied("${{team.*}}", "a", { team: [] })).toBe(false);
+  });
+
+  it.each([
+    ["${{team.*}}", {}],
+    ["${{team.*}}", { team: "a" }],
+    ["${{team.*}}", { team: ["a", ["b"]] }],
+    ["${{team.*}}@example.com", { team: ["a"] }],
+  ])("fails the state on %s with %j", (glob, values) => {
+    expect(ruleOf(scopeOf({ allow: [{ tool: "mail", args: { to: [glob] } }] }), "mail", { to: "a" }, values)).toBe(
+      "guard.unresolved",
+    );
+  });
+
   it("hands a child its denials resolved, without showing it their values", () => {
     const machine = { tools: { forbid: entries({ tool: "mail", args: { to: ["${{who}}"] } }) } };
     const inherited = denialsFor(scopeOf({ machine }), variablesOf({ who: "${{x}}*" })) as Denials;
