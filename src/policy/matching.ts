@@ -38,6 +38,9 @@ export function deniesArgument(call: Call, name: string, globs: Globs): boolean 
 
 export function refuseDenied(tool: string, { entry, list }: Listed): Refusal {
   const remedy = "do not try it another way";
+  if (entry.field.startsWith("guarantees.")) {
+    return refuse("tool.forbidden", `a guarantee covers '${tool}', so a hook may call it only if its source names it`);
+  }
   // An inherited entry is not quoted: it may hold the values of a caller's variables.
   if (list === "inherited")
     return refuse("tool.forbidden", `a calling workflow forbids this use of '${tool}'; ${remedy}`);

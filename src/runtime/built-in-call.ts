@@ -32,8 +32,8 @@ export class BuiltInCall implements SessionToolContext {
   }
 
   get files(): Files {
-    const { turn, caller, progress } = this.#call;
-    this.#files ??= turn.files(caller.scope, progress.tool);
+    const { turn, caller, progress, input } = this.#call;
+    this.#files ??= turn.files(caller.scope, progress.tool, input);
     return this.#files;
   }
 

@@ -43,7 +43,13 @@ export async function pruneSessions(
   { before, workflow, dryRun }: { before: number; workflow?: string; dryRun?: boolean },
 ): Promise<string[]> {
   const pruned: string[] = [];
-  const query = { workflow, statuses: FINISHED, parentSessionId: null, updatedBefore: before };
+  const query = {
+    workflow,
+    statuses: FINISHED,
+    parentSessionId: null,
+    updatedBefore: before,
+    order: "waiting",
+  } as const;
   for await (const { sessionId } of headsOf(host, query)) {
     const done = await hold(host, sessionId, undefined, async (journal) => {
       const { session, claim } = journal;

@@ -1,4 +1,8 @@
 // Runs an admitted call of a host tool or a built-in one.
+import { blockedText, judge } from "../policy/judge.js";
+import { BUILT_IN_PATHS } from "../policy/paths.js";
+import type { PathAccess, Refusal } from "../policy/scope.js";
+import { sameJson } from "../policy/variables.js";
 import { INTERPRETER_TOOLS } from "../spec/tool-names.js";
 import { builtInTools, MOVE_TOOLS } from "../tools/built-in.js";
 import type { PreparedHostTool } from "../tools/host-tool.js";
@@ -8,15 +12,6 @@ import { untilAborted, withDeadline } from "./concurrency.js";
 import type { Admitted } from "./dispatch.js";
 
 const UNKNOWN = "so its outcome is unknown. It was not run again. Check whether it took effect before you repeat it.";
-
-/** The arguments through which a file tool changes a file. */
-const WRITTEN_PATHS: Record<string, readonly string[] | undefined> = {
-  write_file: ["file_path"],
-  edit_file: ["file_path"],
-  remove_file: ["file_path"],
-  copy_file: ["destination"],
-  move_file: ["source", "destination"],
-};
 
 export function runTool(call: Admitted): Promise<void> {
   const { turn, progress } = call;
@@ -41,9 +36,11 @@ async function runHostTool(call: Admitted, tool: PreparedHostTool): Promise<void
   const { turn, caller, progress } = call;
   const { session } = turn;
   const input = await parse(tool, call.input);
+  const refusal = refuseParsed(call, input);
+  if (refusal) return call.settle({ blocked: blockedText(refusal) });
   await beginEffect(call, tool.idempotent);
 
-  const workspace = turn.files(caller.scope, tool.name);
+  const workspace = turn.files(caller.scope, tool.name, call.input);
   const idempotencyKey = `${session.uid}-${progress.entry.id}`;
   const reason = (): Error => new Error(`${tool.name} did not answer within ${tool.timeoutMs} ms, ${UNKNOWN}`);
   const text = await withDeadline(caller.signal, { ms: tool.timeoutMs, reason }, (signal) =>
@@ -56,15 +53,23 @@ async function runHostTool(call: Admitted, tool: PreparedHostTool): Promise<void
   if (turn.calls.size > 1) turn.journal.flushInBackground();
 }
 
+/** A schema's defaults and transforms must not turn allowed arguments into denied ones. Grants go by what was written. */
+function refuseParsed({ turn, caller, progress, input }: Admitted, parsed: unknown): Refusal | undefined {
+  if (typeof parsed !== "object" || parsed === null || sameJson(parsed, input)) return undefined;
+  const call = { tool: progress.tool, args: { ...parsed } };
+  const verdict = judge(caller.scope, call, turn.session.variables, turn.host.mounts.realPath);
+  return verdict.allowed || verdict.rule === "tool.arguments" ? undefined : verdict;
+}
+
 async function runBuiltIn(call: Admitted): Promise<void> {
   const { turn, caller, progress } = call;
   const tool = builtInTools.get(progress.tool);
   if (!tool) throw new Error(`The host stopped during this call and no longer has '${progress.tool}', ${UNKNOWN}`);
   caller.signal.throwIfAborted();
   const input = await parse(tool, call.input);
-  if (WRITTEN_PATHS[tool.name]?.some((name) => turn.host.mounts.isMounted(String(call.input[name])))) {
-    await beginEffect(call, false);
-  }
+  const changesMount = ([name, access]: [string, PathAccess]): boolean =>
+    (access === "write" || access === "remove") && turn.host.mounts.isMounted(String(call.input[name]));
+  if (Object.entries(BUILT_IN_PATHS.get(tool.name) ?? {}).some(changesMount)) await beginEffect(call, false);
   const context = new BuiltInCall(call);
   const text = await untilAborted(Promise.resolve(tool.run(input, context)), caller.signal);
   call.settle({ text, ...context.effects() });

@@ -1,5 +1,6 @@
 // A host's own access to a session's files, outside any turn.
 import { InvalidInputError } from "../errors.js";
+import { areaOf, canonicalPath, SCRATCHPAD } from "../policy/paths.js";
 import { end } from "../session/moves.js";
 import { stateOf } from "../session/next-step.js";
 import type { Entry } from "../session/records.js";
@@ -47,6 +48,13 @@ export async function seedFiles(
   journal.record([...opening, ...fileEntries({ journal }, changes), STEP]);
 }
 
-function sessionPath(_host: Host, path: string): string {
+/** The canonical form of a path that a session's own file may have. */
+function sessionPath({ mounts }: Host, written: string): string {
+  const canonical = canonicalPath(written);
+  if ("problem" in canonical) throw new InvalidInputError(`A file cannot be seeded: ${canonical.problem}.`);
+  const { path } = canonical;
+  if (path === "" || path === SCRATCHPAD || (areaOf(path) ?? "scratchpad") !== "scratchpad" || mounts.isMounted(path)) {
+    throw new InvalidInputError(`'${written}' is not a path for a session's own file. Use one under scratchpad/.`);
+  }
   return path;
 }

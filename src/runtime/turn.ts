@@ -73,8 +73,8 @@ export class Turn {
     return scopeOf(this.host, this.machine, this.state, role, this.session);
   }
 
-  files(scope: Scope, tool: string): ReturnType<typeof openFiles> {
-    return filesOf(this.journal, this.session, scope, tool);
+  files(scope: Scope, tool: string, args?: Record<string, unknown>): ReturnType<typeof openFiles> {
+    return filesOf(this.journal, this.session, scope, tool, args);
   }
 
   runtimeFiles(): ReturnType<typeof openFiles> {
@@ -88,8 +88,9 @@ export function filesOf(
   session: Pick<Session, "files" | "variables">,
   scope: Scope,
   tool: string,
+  args?: Record<string, unknown>,
 ): ReturnType<typeof openFiles> {
-  const gate = pathGate(scope, tool, session.variables);
+  const gate = pathGate(scope, tool, session.variables, args);
   return openFiles({ sessionFiles: session.files, readBlob: source.readBlob, mounts: source.host.mounts, gate });
 }
 

@@ -1,5 +1,6 @@
 // What a firing, a decision or a delivery writes at the start of its turn.
 import type { Variable } from "../policy/scope.js";
+import { sameJson } from "../policy/variables.js";
 import type { Machine, Trigger } from "../spec/machine.js";
 import { isAutomated } from "../spec/tool-names.js";
 import { quoted } from "../text.js";
@@ -47,16 +48,6 @@ export function changedFacts(session: Session, machine: Machine, seeded: Seeded)
     const isFact = held !== undefined && (held.lock !== undefined || machine.variableOwners.has(name));
     return name !== "trigger" && isFact && !sameJson(held.value, value) ? [name] : [];
   });
-}
-
-function sameJson(left: unknown, right: unknown): boolean {
-  if (typeof left !== "object" || typeof right !== "object" || !left || !right) return left === right;
-  const [ours, theirs] = [Object.entries(left), new Map(Object.entries(right))];
-  return (
-    Array.isArray(left) === Array.isArray(right) &&
-    ours.length === theirs.size &&
-    ours.every(([key, value]) => sameJson(value, theirs.get(key)))
-  );
 }
 
 /** The park that `input` would end. Throws if the session is not in it. */

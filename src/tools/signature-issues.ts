@@ -1,8 +1,6 @@
 import type { SignatureEntry } from "../spec/machine.js";
-import { fileSizeIssue, signatureValueIssues } from "../spec/signature.js";
+import { fileSizeIssue, type SignatureIssue, signatureValueIssues } from "../spec/signature.js";
 import type { Files } from "./tool.js";
-
-export type SignatureIssue = ReturnType<typeof signatureValueIssues>[number];
 
 /** Holds values to a signature, down to whether each file is there and may be read. */
 export async function signatureIssues(
