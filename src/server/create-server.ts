@@ -19,13 +19,13 @@ interface ServerLimits {
   maxBodyBytes: number;
 }
 
-export interface ServerOptions<Schemas extends ToolSchemas = ToolSchemas>
-  extends AgentOptions<Schemas>,
-    Partial<ServerLimits> {
+export interface ServeOptions extends Partial<ServerLimits> {
   engine?: EngineFactory;
   /** Told of invalid edits, and of faults that no request hears about. Writes to stderr unless given. */
   report?: (message: string) => void;
 }
+
+export type ServerOptions<Schemas extends ToolSchemas = ToolSchemas> = AgentOptions<Schemas> & ServeOptions;
 
 export interface Server {
   fetch(request: Request): Promise<Response>;
@@ -35,41 +35,29 @@ export interface Server {
   close(options?: { graceMs?: number }): Promise<void>;
 }
 
-export const DEFAULT_LIMITS: ServerLimits = { concurrency: 1_000, maxQueue: 10_000, maxBodyBytes: 25_000_000 };
-
 const RELOAD_MS = 500;
 
 /** Serves every workflow of a workspace. Timers, schedules and interrupted sessions run from now until `close`. */
 export async function createServer<Schemas extends ToolSchemas>(options: ServerOptions<Schemas> = {}): Promise<Server> {
-  const {
-    concurrency = DEFAULT_LIMITS.concurrency,
-    maxQueue = DEFAULT_LIMITS.maxQueue,
-    maxBodyBytes = DEFAULT_LIMITS.maxBodyBytes,
-    engine = embeddedEngine,
-    report = console.error,
-    ...runtimeOptions
-  } = options;
-  const limits = { concurrency, maxQueue, maxBodyBytes };
-  for (const [name, value] of Object.entries(limits)) {
-    if (!Number.isSafeInteger(value) || value < 1) {
-      throw new ConfigurationError(`${name} must be a whole number from 1 up, not ${value}.`);
-    }
-  }
+  const { concurrency, maxQueue, maxBodyBytes, engine, report, ...runtimeOptions } = options;
   const runtime = await createRuntime(runtimeOptions);
   try {
-    return await serve(runtime, limits, engine, report);
+    return await serveRuntime(runtime, { concurrency, maxQueue, maxBodyBytes, engine, report });
   } catch (error) {
     await runtime.close({ graceMs: 0 });
     throw error;
   }
 }
 
-async function serve(
-  runtime: Runtime,
-  { concurrency, maxQueue, maxBodyBytes }: ServerLimits,
-  makeEngine: EngineFactory,
-  report: (message: string) => void,
-): Promise<Server> {
+/** Closing the server closes the runtime. */
+export async function serveRuntime(runtime: Runtime, options: ServeOptions): Promise<Server> {
+  const { concurrency = 1_000, maxQueue = 10_000, maxBodyBytes = 25_000_000 } = options;
+  const { engine: makeEngine = embeddedEngine, report = console.error } = options;
+  for (const [name, value] of Object.entries({ concurrency, maxQueue, maxBodyBytes })) {
+    if (!Number.isSafeInteger(value) || value < 1) {
+      throw new ConfigurationError(`${name} must be a whole number from 1 up, not ${value}.`);
+    }
+  }
   const connections = openConnections(runtime.options.connections ?? {}, runtime.env);
   const tokens = openTokens(runtime.store.values);
   const catalog = new Catalog(runtime, report);

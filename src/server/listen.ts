@@ -12,8 +12,8 @@ export interface Listener {
   close: Server["close"];
 }
 
-export const DEFAULT_PORT = 8787;
-export const DEFAULT_HOST = "127.0.0.1";
+const DEFAULT_PORT = 8787;
+const DEFAULT_HOST = "127.0.0.1";
 
 /** Longer than the 60 s for which common proxies keep an idle connection, so that they are the ones to close it. */
 const KEEP_ALIVE_MS = 65_000;

@@ -1,5 +1,7 @@
 // A workflow as the API shows it. Anyone but an admin gets its triggers and its shape, and nothing that it was told.
 import type { Workflow } from "../sdk/workflow.js";
+import { describeGuarantee } from "../spec/check-guarantees.js";
+import { isError } from "../spec/diagnostics.js";
 import type { State, Trigger } from "../spec/machine.js";
 import type { Identity, StateDetail, StateView, TriggerView, WorkflowSummary, WorkflowView } from "./api-types.js";
 import type { CatalogEntry } from "./catalog.js";
@@ -7,7 +9,7 @@ import type { CatalogEntry } from "./catalog.js";
 export function workflowSummary({ slug, workflow, diagnostics }: CatalogEntry): WorkflowSummary {
   if (!workflow) return { slug, disabled: false, status: "invalid", triggers: [] };
   const { title, disabled, triggers } = workflow.machine;
-  const status = diagnostics.some(({ severity }) => severity === "error") ? "stale" : "ok";
+  const status = diagnostics.some(isError) ? "stale" : "ok";
   return { slug, title, disabled, status, triggers: Array.from(triggers.values(), triggerView) };
 }
 
@@ -16,11 +18,11 @@ export function workflowView(entry: CatalogEntry, { role }: Identity): WorkflowV
   const isAdmin = role === "admin";
   const shown = { ...workflowSummary(entry), diagnostics: isAdmin ? entry.diagnostics : [] };
   if (!workflow) return { ...shown, states: [], guarantees: [] };
-  const { states, instructions } = workflow.machine;
+  const { states, instructions, guarantees } = workflow.machine;
   return {
     ...shown,
     instructions: isAdmin ? instructions : undefined,
-    guarantees: [],
+    guarantees: guarantees.map(describeGuarantee),
     states: Array.from(states.values(), (state) =>
       isAdmin ? { ...stateView(state), detail: stateDetail(workflow, state) } : stateView(withoutCriteria(state)),
     ),

@@ -1,0 +1,30 @@
+import type { Role } from "../../sdk/server-options.js";
+import { openTokens, type Tokens } from "../../server/tokens.js";
+import type { Context } from "../context.js";
+import { printTable, stderr, stdout } from "../terminal.js";
+
+async function tokensOf(context: Context): Promise<Tokens> {
+  return openTokens((await context.runtime()).store.values);
+}
+
+export async function create(context: Context<{ role: Role }>, [name]: [string]): Promise<undefined> {
+  const token = await (await tokensOf(context)).create(name, context.options.role);
+  context.result({ token }, () => {
+    stdout.line(token);
+    stderr.line(["dim", "Keep it now: only its hash is stored."]);
+  });
+}
+
+export async function list(context: Context): Promise<undefined> {
+  const tokens = await (await tokensOf(context)).list();
+  context.result(tokens, () => {
+    const rows = tokens.map(({ name, role, createdAt }) => [name, role, createdAt]);
+    if (rows.length > 0) printTable(["NAME", "ROLE", "CREATED"], rows);
+    else stderr.line("There are no tokens. 'archmax token create' makes one.");
+  });
+}
+
+export async function revoke(context: Context, [name]: [string]): Promise<undefined> {
+  await (await tokensOf(context)).revoke(name);
+  context.result({ revoked: name }, () => stdout.line(`Revoked the token of ${name}.`));
+}
