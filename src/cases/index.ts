@@ -1,3 +1,9 @@
+export { type CaseDocument, caseSchema } from "./case-schema.js";
+export type { Coverage, Edge, WorkflowCoverage } from "./coverage.js";
+export { junitXml } from "./junit.js";
+export { CaseLoadError } from "./load-suites.js";
+export type { CaseResult, Failure, StepResult, TestReport } from "./results.js";
+export { runTests, type TestOptions } from "./run-tests.js";
 export {
   type ModelScript,
   type ScriptedAnswer,
@@ -7,3 +13,4 @@ export {
   type ScriptProblem,
   scriptedModel,
 } from "./scripted-model.js";
+export { type WrittenCase, writeCase } from "./write-case.js";

@@ -1,4 +1,5 @@
 import { ArchmaxError } from "../errors.js";
+import { ModelError } from "../model/errors.js";
 import type { Model, ModelAnswer, ModelRequest } from "../model/port.js";
 
 export interface ScriptedCall {
@@ -11,6 +12,8 @@ export interface ScriptedCall {
 export interface ScriptedAnswer {
   say?: string;
   call?: readonly ScriptedCall[];
+  /** The provider refuses the call with this message, and gives no answer. */
+  error?: string;
 }
 
 /** The answers given in each state, in order. A key is a state's slug, `<workflow>/<slug>` for a child's, or `$judge`. */
@@ -76,7 +79,8 @@ export function scriptedModel(script: ModelScript): ScriptedModel {
     async answer(request, { signal, onText }) {
       signal.throwIfAborted();
       requests.push(request);
-      const { say = "", call = [] } = next(request.asker);
+      const { say = "", call = [], error } = next(request.asker);
+      if (error !== undefined) throw new ModelError("refused", error);
       if (onText) for (const word of say.match(/\S+\s*|\s+/g) ?? []) onText(word);
       return { text: say, calls: call.map(modelCall) };
     },

@@ -26,13 +26,23 @@ export class Context<Options = unknown> {
   /** Aborts on the first Ctrl-C; a second ends the process. Asking for it also hands SIGTERM to `onTerminate`. */
   get signal(): AbortSignal {
     if (process.listenerCount("SIGINT") === 0 && !this.#interrupt.signal.aborted) {
-      process.once("SIGINT", () => this.#interrupt.abort());
+      process.once("SIGINT", () => this.interrupt());
       process.once("SIGTERM", () => this.onTerminate());
     }
     return this.#interrupt.signal;
   }
 
-  /** Opens the workspace once. Its `.env` is in `process.env` by the time that its config file runs. */
+  interrupt(): void {
+    this.#interrupt.abort();
+  }
+
+  /** Puts the workspace's `.env` in `process.env`, where its config file expects it. */
+  async applyEnvFile(): Promise<void> {
+    const { loadEnvironment } = await import("../workspace/config.js");
+    Object.assign(process.env, loadEnvironment(this.options.root));
+  }
+
+  /** Opens the workspace once. */
   runtime(options: AgentOptions = {}): Promise<Runtime> {
     this.#runtime ??= this.#open(options);
     return this.#runtime;
@@ -51,11 +61,7 @@ export class Context<Options = unknown> {
 
   async #open(options: AgentOptions): Promise<Runtime> {
     const { root: rootDir, verbose } = this.options;
-    const [{ createRuntime }, { loadEnvironment }] = await Promise.all([
-      import("../sdk/runtime.js"),
-      import("../workspace/config.js"),
-    ]);
-    Object.assign(process.env, loadEnvironment(rootDir));
+    const [{ createRuntime }] = await Promise.all([import("../sdk/runtime.js"), this.applyEnvFile()]);
     const runtime = await createRuntime({ ...options, workspace: { ...options.workspace, rootDir } });
     if (verbose) runtime.subscribe((event) => stderr.json(event));
     return runtime;

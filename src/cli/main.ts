@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { Command, CommanderError, Option } from "commander";
 import { define, printErrorDocument } from "./program.js";
 import { stderr, stdout } from "./terminal.js";
-import { jsonObject, namedPaths, positiveInteger, UsageError } from "./usage.js";
+import { jsonObject, namedPaths, percentage, positiveInteger, UsageError } from "./usage.js";
 
 // Stdout holds results alone, whatever a config file or a host tool logs.
 globalThis.console = new Console(process.stderr);
@@ -84,6 +84,17 @@ define(program, "prune", "delete old finished sessions", () => import("./command
 
 program.commandsGroup("Authoring:");
 define(program, "validate [workflow]", "check one workflow, or all", () => import("./commands/validate.js"));
+define(program, "test [workflow] [filter]", "run one workflow's cases, or all", () => import("./commands/test.js"))
+  .option("--coverage", "list the states and edges that no case reached")
+  .option("--min-coverage <percent>", "the same, and fail below this", percentage)
+  .option("--junit <file>", "write a JUnit XML report")
+  .option("--live", "ask the real model, whatever a case has under model:")
+  .option("--repeat <n>", "run each case this often, and show its pass rate", positiveInteger)
+  .option("--record", "run live, and write the answers into each case that passes");
+define(program, "case <session>", "write a case from a stored session", () => import("./commands/case.js")).option(
+  "--name <name>",
+  "the case's file name (default: session-<id>)",
+);
 
 try {
   await program.parseAsync();

@@ -23,6 +23,12 @@ export function positiveInteger(text: string): number {
   return Number(text);
 }
 
+export function percentage(text: string): number {
+  const percent = Number(/^(\d+(?:\.\d+)?)%?$/.exec(text)?.[1]);
+  if (!(percent <= 100)) throw new InvalidArgumentError("Give a number from 0 to 100.");
+  return percent;
+}
+
 /** Gathers each `name=path`. */
 export function namedPaths(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, path] = /^([^=]+)=(.+)$/s.exec(text) ?? [];

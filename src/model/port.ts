@@ -27,6 +27,8 @@ export interface ModelRequest {
   messages: readonly ModelMessage[];
   tools: readonly ToolSpec[];
   promptCache?: { enabled?: boolean; ttl?: "5m" | "1h" };
+  /** Outranks the settings that the model was made with. */
+  sampling?: { temperature?: number; maxTokens?: number };
   /** Who is asking. Never sent to a provider. */
   asker: { sessionId: string; workflow: string; state: string; purpose: ModelPurpose };
 }

@@ -35,7 +35,7 @@ export function recordResult(turn: Turn, call: CallProgress, result: Result): An
     turn.journal.attach({ hash: blob, bytes });
     entry.blob = blob;
   } else if (text.length > OFFLOAD_OVER_CHARS) {
-    const path = `large_tool_results/${id}.txt`;
+    const path = offloadPath(id);
     changes.push(fileChange(path, Buffer.from(text)));
     entry.text = `The result has ${text.length} characters, so it is in ${path}. Use read_file or grep on it. It starts:\n${head(text, PREVIEW_CHARS)}`;
   } else {
@@ -43,6 +43,11 @@ export function recordResult(turn: Turn, call: CallProgress, result: Result): An
   }
   turn.journal.record([...fileEntries(turn, changes), ...entries, entry]);
   return { ok, text: entry.text ?? text };
+}
+
+/** Where a result that is too long for the transcript is kept. */
+export function offloadPath(callId: string): string {
+  return `large_tool_results/${callId}.txt`;
 }
 
 export async function storedAnswer({ journal, session }: Turn, { error, text, blob }: ResultEntry): Promise<Answer> {

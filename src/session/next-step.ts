@@ -73,10 +73,13 @@ export function isTerminal(state: State): boolean {
   return state.transitions.length === 0;
 }
 
-/** A child says nothing at a park: the top-level session speaks for it. */
 function park(session: Session, pending: Pending): Step {
-  const owed = pending.channel === "decision" || session.turn.said.length === 0;
-  return { type: "park", pending, speak: owed && !session.parent };
+  return { type: "park", pending, speak: owesHandoff(session, pending) };
+}
+
+/** Whether the park makes a reply-only call. A child says nothing: the top-level session speaks for it. */
+export function owesHandoff(session: Session, pending: Pending): boolean {
+  return !session.parent && (pending.channel === "decision" || session.turn.said.length === 0);
 }
 
 function stamp(session: Session): { seq: number; parkedAt: string } {

@@ -1,3 +1,4 @@
+import { readCases } from "../../cases/read-case.js";
 import { describeGuarantee } from "../../spec/check-guarantees.js";
 import { type Diagnostic, formatDiagnostic, isError } from "../../spec/diagnostics.js";
 import type { Context } from "../context.js";
@@ -13,7 +14,9 @@ export async function run(context: Context, [named]: [string | undefined]): Prom
   const proved: string[] = [];
   for (const slug of slugs) {
     const { definition, diagnostics } = await runtime.inspect(slug);
-    for (const diagnostic of diagnostics) found.set(formatDiagnostic(diagnostic), diagnostic);
+    const cases = readCases(runtime.options.rootDir, slug, definition);
+    for (const diagnostic of [...diagnostics, ...cases.diagnostics])
+      found.set(formatDiagnostic(diagnostic), diagnostic);
     proved.push(...(definition?.machine.guarantees ?? []).map((each) => `${slug}: ${describeGuarantee(each)}`));
   }
 

@@ -47,8 +47,8 @@ export function callOptionsFor(
     }
     return {
       prompt,
-      temperature: settings.temperature,
-      maxOutputTokens: settings.maxTokens,
+      temperature: request.sampling?.temperature ?? settings.temperature,
+      maxOutputTokens: request.sampling?.maxTokens ?? settings.maxTokens,
       ...(request.tools.length > 0 && { tools: functionTools(request.tools), toolChoice: { type: "auto" } }),
     };
   };

@@ -14,8 +14,9 @@ const ending = Buffer.from("]}");
 export function requestBody(id: string, request: ModelRequest, settings: ModelSettings): Buffer {
   const options = wellFormedJson({
     model: id,
-    temperature: settings.temperature,
-    [wantsCompletionTokens.test(id) ? "max_completion_tokens" : "max_tokens"]: settings.maxTokens,
+    temperature: request.sampling?.temperature ?? settings.temperature,
+    [wantsCompletionTokens.test(id) ? "max_completion_tokens" : "max_tokens"]:
+      request.sampling?.maxTokens ?? settings.maxTokens,
     ...(settings.streaming === false ? { stream: false } : { stream: true, stream_options: { include_usage: true } }),
   });
   const parts: Buffer[] = [Buffer.from(options.slice(0, -1))];

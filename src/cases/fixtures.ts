@@ -1,0 +1,49 @@
+// The files that a case's `workspace` gives its session.
+import { readFileSync, realpathSync, statSync } from "node:fs";
+import { isAbsolute, join, relative, sep } from "node:path";
+import { limits } from "../limits.js";
+import { isObject } from "../model/json.js";
+
+/** A mapping whose only key is `from` names a fixture. Any other value is the file's content. */
+export function isFixture(value: unknown): value is { from: unknown } {
+  return isObject(value) && Object.keys(value).join() === "from";
+}
+
+/** Where the fixture really is, once links are followed. */
+export function locateFixture(testsDir: string, from: unknown): { path: string } | { problem: string } {
+  if (typeof from !== "string" || from === "") return { problem: "'from' must be the path of a file under tests/." };
+  const outside = {
+    problem: `The fixture '${from}' lies outside tests/. Copy it there, and give its path from there.`,
+  };
+  const written = join(testsDir, from.replaceAll("\\", "/"));
+  if (isAbsolute(from) || !isWithin(testsDir, written)) return outside;
+  let path: string;
+  try {
+    path = realpathSync(written);
+  } catch {
+    return { problem: `There is no fixture '${from}'. Give its path from the workflow's tests/ folder.` };
+  }
+  if (!isWithin(realpathSync(testsDir), path)) return outside;
+  const stats = statSync(path);
+  if (!stats.isFile()) return { problem: `The fixture '${from}' is not a file. Name each file on its own.` };
+  const tooLarge = `The fixture '${from}' is over the limit of ${limits.sessionFileBytes} bytes for a session's file.`;
+  return stats.size > limits.sessionFileBytes ? { problem: tooLarge } : { path };
+}
+
+export function workspaceFiles(
+  testsDir: string,
+  workspace: Record<string, unknown>,
+): Record<string, string | Uint8Array> {
+  const contentOf = (value: unknown): string | Uint8Array => {
+    if (!isFixture(value)) return typeof value === "string" ? value : JSON.stringify(value, null, 2);
+    const fixture = locateFixture(testsDir, value.from);
+    if ("problem" in fixture) throw new Error(fixture.problem);
+    return readFileSync(fixture.path);
+  };
+  return Object.fromEntries(Object.entries(workspace).map(([path, value]) => [path, contentOf(value)]));
+}
+
+function isWithin(folder: string, path: string): boolean {
+  const rest = relative(folder, path);
+  return rest.split(sep)[0] !== ".." && !isAbsolute(rest);
+}

@@ -1,0 +1,37 @@
+import type { SessionExport } from "../sdk/sessions.js";
+import type { Outcome } from "../session/views.js";
+
+/** A session as a case's last action left it. */
+export interface Observation {
+  outcome: Outcome;
+  /** Every text that the agent has written, joined by a blank line. */
+  said: string;
+  /** The agent's own calls, blocked ones included. */
+  calls: ObservedCall[];
+  /** The messages of the last action's turn. */
+  turn: SessionExport["messages"];
+}
+
+export interface ObservedCall {
+  name: string;
+  /** The arguments as the agent wrote them, and then as the tool was given them if that differs. */
+  inputs: Record<string, unknown>[];
+  blocked: boolean;
+}
+
+/** `session` is absent when the start was refused. `seen` is how many messages it had before the action. */
+export function observe(outcome: Outcome, session: SessionExport | undefined, seen: number): Observation {
+  const said: string[] = [];
+  const calls = new Map<string, ObservedCall>();
+  for (const record of session?.log ?? []) {
+    if (record.type === "answer" && record.by !== "grader") {
+      if (record.text?.trim() && !record.cut) said.push(record.text);
+      for (const { id, name, args } of record.calls ?? []) calls.set(id, { name, inputs: [args], blocked: false });
+    } else if (record.type === "call") {
+      const call = calls.get(record.id);
+      if (call && record.input) call.inputs.push(record.input);
+      if (call && record.blocked) call.blocked = true;
+    }
+  }
+  return { outcome, said: said.join("\n\n"), calls: [...calls.values()], turn: session?.messages.slice(seen) ?? [] };
+}

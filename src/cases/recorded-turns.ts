@@ -1,0 +1,126 @@
+// What a stored session was sent, and what it was answered by tools, turn by turn.
+import { objectIn } from "../model/json.js";
+import { readBlob } from "../runtime/journal.js";
+import { offloadPath } from "../runtime/results.js";
+import type { Runtime } from "../sdk/runtime.js";
+import type { SessionExport } from "../sdk/sessions.js";
+import type { Resumption } from "../session/input.js";
+import type { Ending, ResultEntry, SessionRecord, TurnEntry } from "../session/records.js";
+import type { CallProgress, Session } from "../session/session.js";
+import { FILE_TOOLS } from "../spec/tool-names.js";
+import type { Actions } from "./case-schema.js";
+import { isHostTool } from "./mocks.js";
+import type { RecordedCall } from "./recorded-mocks.js";
+import { momentsOf } from "./session-replay.js";
+
+export interface RecordedTurn {
+  at: number;
+  /** What was seeded or handed in before it, and what its mocked tools wrote: each path's blob. */
+  files: Map<string, string>;
+  action: Partial<Actions>;
+  ending?: Ending;
+}
+
+const PATH_ARGUMENTS = ["path", "file_path", "source", "destination"];
+
+export function turnsOf(exported: SessionExport, isOutside: (call: CallProgress) => boolean): RecordedTurn[] {
+  const turns: RecordedTurn[] = [];
+  let step: SessionRecord[] = [];
+  let seeded = new Map<string, string>();
+  let written: [path: string, blob: string][] = [];
+  for (const { session, record } of momentsOf(exported)) {
+    if (session.id !== exported.sessionId) continue;
+    const turn = turns.at(-1);
+    const running = turn && !turn.ending ? turn : undefined;
+    if (record.type === "file" && record.blob !== null) {
+      if (running) written.push([record.path, record.blob]);
+      else seeded.set(record.path, record.blob);
+    } else if (record.type === "result") {
+      const call = session.work.calls.get(record.id);
+      const own = call && isOutside(call) ? written.filter(([path]) => path !== offloadPath(record.id)) : [];
+      for (const [path, blob] of own) running?.files.set(path, blob);
+      written = [];
+    } else if (record.type === "end" && running) {
+      running.ending = record.ending;
+    }
+    if (record.type !== "step") {
+      step.push(record);
+      continue;
+    }
+    const opening = step.find((entry) => entry.type === "turn");
+    if (opening) {
+      turns.push({ at: session.updatedAt, files: seeded, action: actionOf(opening, step, session) });
+      seeded = new Map();
+    }
+    step = [];
+  }
+  return turns;
+}
+
+/** `step` is the one that opened the turn, and `session` is as it stood after it. */
+function actionOf(
+  { disposition, trigger, relay }: TurnEntry,
+  step: SessionRecord[],
+  session: Session,
+): Partial<Actions> {
+  if (relay) return resumption(relay.input);
+  const message = step.find((record) => record.type === "message")?.text;
+  const move = step.find((record) => record.type === "move");
+  if (disposition === "reply") return { send: message };
+  if (disposition === "decide" && move) return { decide: { to: move.to, comment: move.reason, by: move.by } };
+  if (!trigger) return { wake: true };
+
+  // The log leaves out a seed that repeats a locked value, which the trigger's `requires` may need all the same.
+  const held = disposition === "turn" ? [...session.variables].filter(([, { lock }]) => lock === "host") : [];
+  const set = step.flatMap((record) => (record.type === "variables" ? Object.entries(record.set) : []));
+  const seeds = [...held, ...set].filter(([name]) => name !== "trigger").map(([name, { value }]) => [name, value]);
+  const sent = { trigger: trigger.id, message, variables: seeds.length > 0 ? Object.fromEntries(seeds) : undefined };
+  return disposition === "turn" ? { send: sent } : { deliver: sent };
+}
+
+function resumption(input: Resumption): Partial<Actions> {
+  if (input.type === "expiry") return { wake: true };
+  if (input.type === "decision") return { decide: { to: input.target, comment: input.comment, by: input.by } };
+  return { deliver: { trigger: input.trigger, message: input.message, variables: input.variables } };
+}
+
+/** Tells the calls that reached past the session: a host tool's, and a file tool's in a host's mount. */
+export function outsideCalls({ options }: Runtime): (call: CallProgress) => boolean {
+  const mounts = Object.keys(options.workspace?.mounts ?? {}).map((name) => `${name.replace(/^\/|\/$/g, "")}/`);
+  const isMounted = (path: unknown): boolean => mounts.some((mount) => `${path}/`.startsWith(mount));
+  return (call) =>
+    isHostTool(call.tool) ||
+    (FILE_TOOLS.includes(call.tool) && PATH_ARGUMENTS.some((name) => isMounted(inputOf(call)[name])));
+}
+
+/** The outside calls of a session and its children that were allowed and answered. */
+export async function callsOf(runtime: Runtime, exported: SessionExport): Promise<RecordedCall[]> {
+  const isOutside = outsideCalls(runtime);
+  const text = async (blob: string): Promise<string> => Buffer.from(await readBlob(runtime.store, blob)).toString();
+  const made = new Map<CallProgress, RecordedCall | undefined>();
+
+  async function answerOf(session: Session, call: CallProgress, result: ResultEntry): Promise<RecordedCall["answer"]> {
+    const offloaded = session.files.get(offloadPath(result.id))?.blob;
+    const stored = result.blob === undefined ? (result.text ?? "") : String(JSON.parse(await text(result.blob)));
+    const whole = offloaded === undefined ? stored : await text(offloaded);
+    if (!result.error) return { result: whole };
+    return { error: call.entry.made ? whole : whole.replace(/^Error: /, "") };
+  }
+
+  let lastCall: { session: Session; id: string } | undefined;
+  for (const { session, record } of momentsOf(exported)) {
+    // Results come in the order that they finished, so each call takes its place when it is made.
+    const justMade = lastCall?.session.work.calls.get(lastCall.id);
+    if (justMade) made.set(justMade, undefined);
+    lastCall = record.type === "call" && !record.blocked ? { session, id: record.id } : undefined;
+
+    const call = record.type === "result" ? session.work.calls.get(record.id) : undefined;
+    if (record.type !== "result" || !call || !made.has(call) || !isOutside(call)) continue;
+    made.set(call, { tool: call.tool, input: inputOf(call), answer: await answerOf(session, call, record) });
+  }
+  return [...made.values()].filter((call) => call !== undefined);
+}
+
+function inputOf({ entry, args }: CallProgress): Record<string, unknown> {
+  return entry.input ?? objectIn(args);
+}
