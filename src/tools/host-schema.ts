@@ -85,11 +85,10 @@ function jsonSchemaCheck(schema: JsonSchema, dialect: unknown): PreparedSchema["
     if (!validate) {
       const { Validator } = await import("@cfworker/json-schema");
       // The validator annotates the schema that it is given.
-      const validator = new Validator(
-        structuredClone(schema),
-        /draft-04/.test(String(dialect)) ? "4" : "2020-12",
-        false,
-      );
+      const validator = new Validator(structuredClone(schema), {
+        defaultDraft: /draft-04/.test(String(dialect)) ? "4" : "2020-12",
+        shortCircuit: false,
+      });
       validate = (value) => validator.validate(value).errors;
     }
     const errors = validate(args);
