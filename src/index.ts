@@ -8,6 +8,7 @@ export {
   GraphRecursionError,
   outcomeOfError,
   SessionOwnershipError,
+  TurnAbandonedError,
   TurnCancelledError,
   TurnSuspendedError,
 } from "./runtime/errors.js";
@@ -30,6 +31,8 @@ export { type Diagnostic, WorkflowLoadError } from "./spec/diagnostics.js";
 export type { Machine, State, Trigger } from "./spec/machine.js";
 export { ClaimLostError, StoreError, StoreFormatError } from "./store/errors.js";
 export type { SessionQuery, SessionStatus, SessionStore } from "./store/port.js";
+export { openPostgresStore } from "./store/postgres/open.js";
+export type { PostgresStoreOptions } from "./store/postgres/options.js";
 export { openSqliteStore } from "./store/sqlite/index.js";
 export { type HostTool, type HostToolContext, ReservedToolNameError } from "./tools/host-tool.js";
 export { UnknownWorkflowError } from "./workspace/definition.js";

@@ -17,6 +17,17 @@ export class TurnCancelledError extends ArchmaxError {
   }
 }
 
+export class TurnAbandonedError extends ArchmaxError {
+  override readonly name = "TurnAbandonedError";
+
+  constructor(tries: number) {
+    super(
+      `The turn was given up after ${tries} tries, because each process that ran it died or stalled. ` +
+        "Look for a host tool that crashes, blocks or runs out of memory.",
+    );
+  }
+}
+
 /** The host shut down during a turn. The session is whole, and `resume` continues it. */
 export class TurnSuspendedError extends ArchmaxError {
   override readonly name = "TurnSuspendedError";

@@ -29,6 +29,8 @@ export class Journal {
   readonly host: Host;
   readonly session: Session;
   readonly claim: Claim;
+  /** The deaths of earlier holders that no turn has answered for yet. */
+  deaths: number;
   readonly #controller = new AbortController();
   /** Bytes that the store does not have yet. */
   readonly #bytes = new Map<string, Uint8Array>();
@@ -41,6 +43,7 @@ export class Journal {
     this.host = host;
     this.session = session;
     this.claim = claim;
+    this.deaths = claim.deaths ?? 0;
     setMaxListeners(0, this.signal);
   }
 

@@ -1,5 +1,6 @@
 // The loop: ask what happens next, perform it, append the result.
 import { messageOf } from "../errors.js";
+import { limits } from "../limits.js";
 import { end, routeFailure } from "../session/moves.js";
 import { nextStep, type Step } from "../session/next-step.js";
 import type { Ending, Entry } from "../session/records.js";
@@ -7,7 +8,7 @@ import { isRunning } from "../session/session.js";
 import { askAgent, finishAgent, runAgentCalls } from "./agent-state.js";
 import { runCodeState, runGraderState } from "./automated-state.js";
 import { cancelChildren } from "./cancel.js";
-import { BudgetExceeded, GraphRecursionError, StateFailure, TurnCancelledError } from "./errors.js";
+import { BudgetExceeded, GraphRecursionError, StateFailure, TurnAbandonedError, TurnCancelledError } from "./errors.js";
 import { runHooks } from "./hooks.js";
 import { park } from "./park.js";
 import type { Turn } from "./turn.js";
@@ -25,6 +26,7 @@ export async function runTurn(turn: Turn): Promise<{ error: unknown } | undefine
   try {
     const tracing = turn.host.trace?.(turn);
     if (tracing) turn.trace = await tracing;
+    if (journal.deaths >= limits.turnTries) throw new TurnAbandonedError(journal.deaths);
     while (isRunning(session)) {
       turn.signal.throwIfAborted();
       turn.trace?.step();
@@ -52,6 +54,7 @@ export async function runTurn(turn: Turn): Promise<{ error: unknown } | undefine
     if (session.pending) turn.host.emit(session, { type: "warning", message: `Nothing was said: ${error.message}` });
     return undefined;
   } finally {
+    journal.deaths = 0;
     turn.trace?.end();
   }
 }

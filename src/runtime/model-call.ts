@@ -23,7 +23,8 @@ export async function callModel(
   const asker = { sessionId: session.id, workflow: machine.slug, state: state.slug, purpose };
   const request = { ...content, promptCache: machine.settings.promptCache, asker };
   const emit = (event: LiveEvent): void => host.emit(session, event);
-  const speaks = host.observed() && (purpose === "agent" || purpose === "reply");
+  const isHeard = host.observed() || host.store.relay !== undefined;
+  const speaks = isHeard && (purpose === "agent" || purpose === "reply");
 
   // A grader's timeout is for its whole run, and so is already in `parent`.
   const ms = purpose === "grader" ? undefined : state.budget.timeoutMs;

@@ -14,7 +14,6 @@ import type { Sandbox } from "../sandbox/port.js";
 import type { Diagnostic } from "../spec/diagnostics.js";
 import type { Definition } from "../spec/machine.js";
 import { DEFAULT_TOOLS } from "../spec/tool-names.js";
-import { openSqliteStore } from "../store/sqlite/index.js";
 import { tracing } from "../telemetry/tracing.js";
 import { prepareHostTools } from "../tools/host-tool.js";
 import { type Environment, loadEnvironment } from "../workspace/config.js";
@@ -23,9 +22,11 @@ import { openMounts } from "../workspace/mounts.js";
 import { readOptionalText } from "../workspace/read-text.js";
 import { loadSkills, type Skills } from "../workspace/skills.js";
 import { restoreDefinition } from "../workspace/snapshot.js";
+import { openDefaultStore } from "./default-store.js";
 import { EventBus } from "./event-bus.js";
 import { modelResolver } from "./models.js";
 import type { ModelRole, ResolvedOptions } from "./options.js";
+import { relayEvent } from "./session-events.js";
 
 const DEFAULT_GRACE_MS = 30_000;
 
@@ -92,7 +93,7 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
 
   const host: Host = {
     ...readWorkspace(options, tools, skills),
-    store: options.workspace?.sessionStore ?? openSqliteStore({ directory: join(rootDir, "sessions") }),
+    store: options.workspace?.sessionStore ?? (await openDefaultStore(rootDir, env)),
     cache: new SessionCache(),
     sandbox,
     tools,
@@ -107,7 +108,10 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     sequential: options.model !== undefined && model("agent", undefined).sequential === true,
     now,
     observed: () => bus.observed,
-    emit: (session, event, ts) => bus.emit(session, event, ts),
+    emit(session, event, ts) {
+      bus.emit(session, event, ts);
+      if (session) relayEvent(host, session, event);
+    },
     mock: options.mockTool,
     trace: tracing(options.telemetry, env),
   };

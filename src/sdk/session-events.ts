@@ -1,10 +1,11 @@
 // A session's events, read back from its log and followed as it grows.
 import { onAbort } from "../runtime/concurrency.js";
+import type { Host } from "../runtime/host.js";
 import { readWholeSteps } from "../runtime/reading.js";
 import { readRecords } from "../runtime/session-cache.js";
-import { type EventBody, eventsOf, isLive, type RuntimeEvent, type StoredEvent } from "../session/events.js";
+import { type EventBody, eventsOf, isLive, type StoredEvent } from "../session/events.js";
 import { apply } from "../session/fold.js";
-import { emptySession } from "../session/session.js";
+import { emptySession, type Session } from "../session/session.js";
 import type { Assembly } from "./assembly.js";
 
 /**
@@ -29,6 +30,18 @@ export interface TimelineStep {
   events: StoredEvent[];
 }
 
+/** A live event, and how many records its session had when it happened. */
+interface Placed {
+  event: EventBody & { ts: number };
+  position: number;
+}
+
+/** Other processes read the stored events from the log, so only the live ones are sent to them. */
+export function relayEvent({ store, now }: Host, session: Session, event: EventBody): void {
+  if (!store.relay || !isLive(event)) return;
+  store.relay.send(session.id, { event: { ...event, ts: now() }, position: session.counts.records } satisfies Placed);
+}
+
 export async function* sessionEvents(
   { host, bus }: Assembly,
   sessionId: string,
@@ -36,7 +49,7 @@ export async function* sessionEvents(
 ): AsyncGenerator<SessionEvent> {
   const { after = 0, follow, signal } = options;
   const session = emptySession(sessionId);
-  const live: { event: RuntimeEvent; position: number }[] = [];
+  const live: Placed[] = [];
   let [seq, grown, ended] = [0, true, false];
   let wake = (): void => {};
   const end = (): void => {
@@ -57,6 +70,12 @@ export async function* sessionEvents(
           live.push({ event, position });
           wake();
         }, sessionId),
+        host.store.relay?.listen(sessionId, (message) => {
+          const placed = message as Placed;
+          // One that the log has overtaken would repeat text that has already gone out whole.
+          if (placed.position >= session.counts.records) live.push(placed);
+          wake();
+        }),
       ];
 
   /** A live event goes out once the records before it have, and before those that follow it. */
@@ -82,7 +101,7 @@ export async function* sessionEvents(
       if (!grown && !ended) await new Promise<void>((resolve) => (wake = resolve));
     }
   } finally {
-    for (const stop of stops) stop();
+    for (const stop of stops) stop?.();
   }
 }
 

@@ -4,7 +4,7 @@ import { createRuntime, type Runtime } from "../sdk/runtime.js";
 import { createApp } from "./app.js";
 import { authenticator } from "./authenticate.js";
 import { Catalog } from "./catalog.js";
-import { embeddedEngine } from "./embedded-engine.js";
+import { defaultEngine } from "./default-engine.js";
 import type { EngineFactory } from "./engine.js";
 import { Intake } from "./intake.js";
 import { repeat } from "./repeat.js";
@@ -52,7 +52,7 @@ export async function createServer<Schemas extends ToolSchemas>(options: ServerO
 /** Closing the server closes the runtime. */
 export async function serveRuntime(runtime: Runtime, options: ServeOptions): Promise<Server> {
   const { concurrency = 1_000, maxQueue = 10_000, maxBodyBytes = 25_000_000 } = options;
-  const { engine: makeEngine = embeddedEngine, report = console.error } = options;
+  const { engine: makeEngine = defaultEngine, report = console.error } = options;
   for (const [name, value] of Object.entries({ concurrency, maxQueue, maxBodyBytes })) {
     if (!Number.isSafeInteger(value) || value < 1) {
       throw new ConfigurationError(`${name} must be a whole number from 1 up, not ${value}.`);

@@ -1,9 +1,7 @@
 // The engine for one machine. The store is the queue: this only looks there for work, and bounds how much runs at once.
 import { messageOf } from "../errors.js";
 import { Lane } from "../runtime/concurrency.js";
-import { outcomeOfError } from "../runtime/errors.js";
-import { SessionConflictError, UnknownSessionError } from "../session/errors.js";
-import type { Engine, EngineOptions } from "./engine.js";
+import { type Engine, type EngineOptions, isExpected } from "./engine.js";
 import { repeat } from "./repeat.js";
 import { Ticks } from "./ticks.js";
 
@@ -46,12 +44,8 @@ export function embeddedEngine({ runtime, concurrency, report }: EngineOptions):
     const before = setbacks.get(sessionId);
     const delayMs = Math.min(before ? 2 * before.delayMs : FIRST_RETRY_MS, LAST_RETRY_MS);
     setbacks.set(sessionId, { delayMs, retryAt: performance.now() + delayMs });
-    // Someone else may have moved or deleted the session first, and a turn that failed has said so in its own log.
-    const isExpected =
-      error instanceof SessionConflictError ||
-      error instanceof UnknownSessionError ||
-      outcomeOfError(error)?.kind === "failed";
-    if (!isExpected && !before) report(`Could not ${job} session '${sessionId}', and will retry. ${messageOf(error)}`);
+    if (!isExpected(error) && !before)
+      report(`Could not ${job} session '${sessionId}', and will retry. ${messageOf(error)}`);
   }
 
   function offer(sessionId: string, job: Job): void {

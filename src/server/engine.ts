@@ -1,5 +1,7 @@
 import { InvalidInputError } from "../errors.js";
+import { outcomeOfError } from "../runtime/errors.js";
 import type { Runtime } from "../sdk/runtime.js";
+import { SessionConflictError, UnknownSessionError } from "../session/errors.js";
 
 /**
  * What does a server's work when no request is waiting for it. Between `start` and `drain` an engine, unasked:
@@ -39,6 +41,15 @@ export interface EngineOptions {
 }
 
 export type EngineFactory = (options: EngineOptions) => Engine | Promise<Engine>;
+
+/** Someone else may have moved or deleted the session first, and a turn that failed has said so in its own log. */
+export function isExpected(error: unknown): boolean {
+  return (
+    error instanceof SessionConflictError ||
+    error instanceof UnknownSessionError ||
+    outcomeOfError(error)?.kind === "failed"
+  );
+}
 
 /** Stores the firing of one tick, and gives the session to `run`. Doing so twice for a tick runs it once. */
 export async function fireTick(runtime: Runtime, schedule: Schedule, tick: Date): Promise<string> {

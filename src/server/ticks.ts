@@ -4,14 +4,14 @@ import { InvalidInputError } from "../errors.js";
 import type { Runtime } from "../sdk/runtime.js";
 import { fireTick, type Schedule } from "./engine.js";
 
-interface Mark extends Pick<Schedule, "cron" | "timezone"> {
+export interface Mark extends Pick<Schedule, "cron" | "timezone"> {
   /** Every tick up to this time has been dealt with. */
   upTo: number;
 }
 
-const SPACE = "schedules";
+export const SPACE = "schedules";
 
-const keyOf = ({ workflow, trigger }: Schedule): string => `${workflow}/${trigger}`;
+export const keyOf = ({ workflow, trigger }: Schedule): string => `${workflow}/${trigger}`;
 
 export class Ticks {
   readonly #runtime: Runtime;
@@ -48,7 +48,7 @@ export class Ticks {
       const tick = isKnown && latest && latest.getTime() > mark.upTo ? latest : undefined;
 
       // The firing goes first. After a crash between the two writes its idempotency key keeps it from running twice.
-      if (tick) sessions.push(...(await this.#fire(entry.schedule, tick)));
+      if (tick) sessions.push(...(await fireOrReport(this.#runtime, entry.schedule, tick, this.#report)));
       if (tick || !isKnown) {
         await values.swap(SPACE, key, stored, JSON.stringify({ cron, timezone, upTo: now } satisfies Mark));
       }
@@ -56,15 +56,20 @@ export class Ticks {
     }
     return sessions;
   }
+}
 
-  /** A tick that its trigger refuses would be refused for ever, so it is reported and passed over. */
-  async #fire(schedule: Schedule, tick: Date): Promise<string[]> {
-    try {
-      return [await fireTick(this.#runtime, schedule, tick)];
-    } catch (error) {
-      if (!(error instanceof InvalidInputError)) throw error;
-      this.#report(`The tick of ${keyOf(schedule)} at ${tick.toISOString()} did not fire. ${error.message}`);
-      return [];
-    }
+/** A tick that its trigger refuses would be refused for ever, so it is reported and passed over. */
+export async function fireOrReport(
+  runtime: Runtime,
+  schedule: Schedule,
+  tick: Date,
+  report: (message: string) => void,
+): Promise<string[]> {
+  try {
+    return [await fireTick(runtime, schedule, tick)];
+  } catch (error) {
+    if (!(error instanceof InvalidInputError)) throw error;
+    report(`The tick of ${keyOf(schedule)} at ${tick.toISOString()} did not fire. ${error.message}`);
+    return [];
   }
 }

@@ -23,6 +23,8 @@ export interface SessionStore {
   abandoned(): Promise<string[]>;
   /** Calls back soon after each append to the session, by any process. Returns the function that stops it. */
   watch(sessionId: string, onAppend: () => void): () => void;
+  /** For a store that is shared between machines. */
+  readonly relay?: Relay;
   /** Small named values that a host keeps beside the sessions, such as token hashes. */
   readonly values: ValueStore;
   close(): Promise<void>;
@@ -111,6 +113,13 @@ export interface SessionQuery {
   limit: number;
   /** The `next` of the page before. */
   cursor?: string;
+}
+
+/** Passes JSON about a session to those who follow it in other processes. Nothing is stored, and some may be lost. */
+export interface Relay {
+  send(sessionId: string, message: unknown): void;
+  /** Returns the function that stops it. */
+  listen(sessionId: string, listener: (message: unknown) => void): () => void;
 }
 
 export interface ValueStore {

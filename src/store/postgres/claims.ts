@@ -39,7 +39,7 @@ export class Claims {
       (timed) => this.#round(timed),
       () => !database.isClosed && (this.#unsure || this.#held.size + this.#waiters.size + this.#leaving.size > 0),
     );
-    owner.onReturn = () => {
+    owner.onReturn = (): void => {
       this.#unsure = true;
       this.#rounds.setTimer();
     };

@@ -5,7 +5,6 @@ import { explain, isConflict, isDisconnect, locationOf } from "./failures.js";
 import { checkServer, migrate } from "./migrations.js";
 import { storeMigrations } from "./schema.js";
 
-const poolSize = 8;
 export const retryPauseMs = 200;
 /** With the pauses, about a minute: long enough for a restart or a failover. */
 const attemptsWhileDown = 300;
@@ -29,7 +28,7 @@ export class Database {
   #hasConnected = false;
   #closed = false;
 
-  constructor(url: string) {
+  constructor(url: string, poolSize: number) {
     this.location = locationOf(url);
     this.config = {
       connectionString: url,

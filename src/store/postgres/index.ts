@@ -9,8 +9,10 @@ import { listSessions } from "./list-sessions.js";
 import { namedValues } from "./named-values.js";
 import type { PostgresStoreOptions } from "./options.js";
 import { Owner } from "./owner.js";
+import { PostgresRelay } from "./relay.js";
 import { Watchers } from "./watchers.js";
 
+const poolSize = 8;
 const defaultLeaseMs = 10_000;
 const shortestLeaseMs = 500;
 /** The longest delay that a timer takes. */
@@ -18,9 +20,11 @@ const longestLeaseMs = 2 ** 31 - 1;
 
 /** What the cluster's engine needs beyond the port. */
 export interface PostgresStore extends SessionStore {
+  readonly dialect: "postgres";
   readonly url: string;
   readonly database: Database;
   readonly owner: Owner;
+  readonly relay: PostgresRelay;
 }
 
 const selectCommits = `
@@ -40,20 +44,22 @@ export function createPostgresStore({ url, leaseMs = defaultLeaseMs }: PostgresS
       `The store's lease must be a whole number of milliseconds from ${shortestLeaseMs} to ${longestLeaseMs}, not ${leaseMs}.`,
     );
   }
-  const database = new Database(url);
+  const database = new Database(url, poolSize);
   const owner = new Owner(database, leaseMs);
   const claims = new Claims(database, owner);
   const watchers = new Watchers(database);
+  const relay = new PostgresRelay(database, owner);
   let closing: Promise<void> | undefined;
 
   async function close(): Promise<void> {
     // Writes that were already asked for finish first. Tickets that were left would be counted as deaths.
     await database.close({ text: deleteTickets, values: [owner.id] });
     claims.close();
-    await owner.close();
+    await Promise.all([owner.close(), relay.close()]);
   }
 
   return {
+    dialect: "postgres",
     url,
     database,
     owner,
@@ -89,6 +95,7 @@ export function createPostgresStore({ url, leaseMs = defaultLeaseMs }: PostgresS
     },
     abandoned: async () => (await database.query<{ id: string }>(selectAbandoned)).map(({ id }) => decode(id)),
     watch: (sessionId, onAppend) => watchers.watch(sessionId, onAppend),
+    relay,
     values: namedValues(database),
     close: () => (closing ??= close()),
   };

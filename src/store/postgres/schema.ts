@@ -1,5 +1,11 @@
 /** The first halves of this store's advisory lock keys. An owner's lock has a one-part key, so it cannot collide. */
-export const locks = { schema: 0x616d7801, lines: 0x616d7802, blobs: 0x616d7803 };
+export const locks = {
+  schema: 0x616d7801,
+  lines: 0x616d7802,
+  blobs: 0x616d7803,
+  deaths: 0x616d7804,
+  launch: 0x616d7805,
+};
 
 /** The SQLSTATE with which a function says that it lacks the blob named in the message. */
 export const missingBlobCode = "AX001";

@@ -1,0 +1,70 @@
+// The engine for many machines. DBOS holds the queues and the timers; the store's claims keep each session to one writer.
+import { DBOS } from "@dbos-inc/dbos-sdk";
+import { messageOf } from "../errors.js";
+import { type Engine, type EngineOptions, isExpected, type Schedule } from "../server/engine.js";
+import { repeat } from "../server/repeat.js";
+import { Database } from "../store/postgres/database.js";
+import type { PostgresStore } from "../store/postgres/index.js";
+import { handOver, type Job, retryOf } from "./jobs.js";
+import { launch } from "./launch.js";
+import { Schedules } from "./schedules.js";
+import { runSessionJob } from "./session-jobs.js";
+import { deleteFinishedJobs, strayFinder, takeOver } from "./upkeep.js";
+
+const TAKE_OVER_MS = 300;
+const FIND_STRAYS_MS = 3_000;
+const DELETE_FINISHED_MS = 60_000;
+/** The longest that DBOS will wait. The runtime's own grace ends the jobs sooner. */
+const DRAIN_MS = 2 ** 31 - 1;
+
+export function clusterEngine({ runtime, concurrency, report }: EngineOptions, store: PostgresStore): Engine {
+  // The store closes as soon as the turns have ended, and jobs that were cut short are handed over after that.
+  const database = new Database(store.url, 2);
+  const schedules = new Schedules(runtime, database, report);
+  const stopping = new AbortController();
+  const running = new Set<string>();
+  let firstSchedules: readonly Schedule[] = [];
+  let upkeep: Promise<unknown> | undefined;
+
+  async function run(job: Job, id: string): Promise<void> {
+    running.add(id);
+    try {
+      await (job.type === "tick" ? schedules.runTick(job) : runSessionJob(runtime, store.database, job));
+    } catch (error) {
+      const draining = stopping.signal.aborted;
+      if (!draining && job.tries === 0 && !isExpected(error)) {
+        report(`Could not ${job.type} ${job.subject}, and will retry. ${messageOf(error)}`);
+      }
+      await handOver(database, draining ? { job: { ...job, at: null } } : retryOf(job, Date.now()), report);
+    } finally {
+      running.delete(id);
+    }
+  }
+
+  return {
+    async start() {
+      await launch({ store, concurrency, run, report });
+      const { signal } = stopping;
+      upkeep = Promise.all([
+        repeat(() => takeOver(database), { pauseMs: TAKE_OVER_MS, signal, report }),
+        repeat(strayFinder(store.owner.id, running), { pauseMs: FIND_STRAYS_MS, signal, report }),
+        repeat(() => deleteFinishedJobs(signal), { pauseMs: DELETE_FINISHED_MS, signal, report }),
+      ]);
+      await schedules.replace(firstSchedules).catch(async (error) => {
+        await this.drain();
+        throw error;
+      });
+    },
+    // A firing's job was committed with it, and `takeOver` finds the rest of a fork's turn.
+    async run() {},
+    async schedule(latest) {
+      if (upkeep) await schedules.replace(latest);
+      else firstSchedules = latest;
+    },
+    async drain() {
+      stopping.abort();
+      if (upkeep) await DBOS.shutdown({ workflowCompletionTimeoutMS: DRAIN_MS, deregister: true });
+      await Promise.all([database.close(), upkeep]);
+    },
+  };
+}

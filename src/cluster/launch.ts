@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { DBOS } from "@dbos-inc/dbos-sdk";
+import { registerInternalQueue } from "@dbos-inc/dbos-sdk/eventreceiver";
+import pg from "pg";
+import { ConfigurationError, messageOf } from "../errors.js";
+import { explain } from "../store/postgres/failures.js";
+import type { PostgresStore } from "../store/postgres/index.js";
+import { locks } from "../store/postgres/schema.js";
+import type { Job } from "./jobs.js";
+import { applicationName, applicationVersion, clusterMigrations, dbosSchema, queues, workflowName } from "./schema.js";
+
+const POOL_SIZE = 5;
+const LOCK_PAUSE_MS = 50;
+
+interface LaunchOptions {
+  store: PostgresStore;
+  concurrency: number;
+  /** Never rejects. */
+  run(job: Job, id: string): Promise<void>;
+  report(message: string): void;
+}
+
+/** Makes this process a DBOS executor, named after the store's owner so that one lock tells whether both are alive. */
+export async function launch({ store, concurrency, run, report }: LaunchOptions): Promise<void> {
+  if (DBOS.isInitialized()) {
+    throw new ConfigurationError(
+      "DBOS is already running in this process, and there can be only one. Use another process.",
+    );
+  }
+  // Reports a wrong URL in the store's words, before DBOS tries to create the database.
+  await store.queueLength();
+  await Promise.all([store.owner.announce(), store.relay.open()]);
+
+  // Unlike a stored queue, one of these has the limits that this process gives it.
+  registerInternalQueue(queues.sessions, {
+    partitionConcurrency: 1,
+    workerConcurrency: concurrency,
+    minPollingIntervalMs: 50,
+  });
+  registerInternalQueue(queues.suspects, { partitionConcurrency: 1, workerConcurrency: 1, minPollingIntervalMs: 250 });
+  registerInternalQueue(queues.ticks, { minPollingIntervalMs: 250 });
+  DBOS.registerWorkflow((job: Job) => run(job, DBOS.workflowID ?? ""), {
+    name: workflowName,
+    serialization: "portable",
+  });
+  DBOS.setConfig({
+    name: applicationName,
+    applicationVersion,
+    executorID: store.owner.id,
+    systemDatabaseUrl: store.url,
+    systemDatabaseSchemaName: dbosSchema,
+    systemDatabasePoolSize: POOL_SIZE,
+    // A worker that freezes in one of DBOS's transactions keeps its locks no longer than its sessions.
+    systemDatabaseIdleTransactionTimeoutMs: store.owner.leaseMs,
+    useListenNotify: false,
+    enableOTLP: false,
+    // It warns of each failed poll while the database is away, which the store reports once.
+    logger: { debug() {}, info() {}, warn() {}, error: (error) => report(`DBOS: ${messageOf(error)}`) },
+  });
+  try {
+    await oneAtATime(store, () => DBOS.launch());
+    await store.database.migrate("cluster", clusterMigrations);
+  } catch (error) {
+    await DBOS.shutdown({ deregister: true });
+    throw explain(error, store.database.location);
+  }
+}
+
+/** DBOS's migrations take no lock. This one is polled for, since an index built concurrently waits for any waiter. */
+async function oneAtATime({ database }: PostgresStore, work: () => Promise<void>): Promise<void> {
+  const client = new pg.Client(database.config).on("error", () => {});
+  await client.connect();
+  try {
+    await client.query("SET idle_session_timeout = '1min'");
+    const lock = `SELECT WHERE pg_try_advisory_lock(${locks.launch}, 0)`;
+    while ((await client.query(lock)).rowCount === 0) await sleep(LOCK_PAUSE_MS);
+    await work();
+  } finally {
+    await client.end();
+  }
+}

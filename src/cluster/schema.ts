@@ -1,0 +1,91 @@
+import { locks } from "../store/postgres/schema.js";
+
+/** DBOS keeps its tables apart from those of any DBOS application of the user's in the same database. */
+export const dbosSchema = "archmax_dbos";
+export const applicationName = "archmax";
+/** Fixed, so that a worker of any release takes any job. A job holds no state: the session's log does. */
+export const applicationVersion = "1";
+export const workflowName = "job";
+
+export const queues = {
+  /** One job of a session at a time, in order. */
+  sessions: "sessions",
+  /** The same, one job to a worker, for sessions whose workers keep dying. */
+  suspects: "suspects",
+  /** Cron ticks, which no backlog of sessions may delay. */
+  ticks: "ticks",
+} as const;
+
+export type Queue = keyof typeof queues;
+
+/**
+ * Triggers give each firing and each timer its job in the transaction that stores it, whichever process that is. Adding
+ * them locks their tables, so that nothing is stored between them and the jobs for what is already there.
+ */
+const jobs = `
+  -- A subject is JSON: a session's id, or a schedule's key.
+  CREATE FUNCTION archmax.add_job(_queue text, _id text, _type text, _subject text, _at float8, _tries int DEFAULT 0)
+  RETURNS void LANGUAGE plpgsql AS $$
+  BEGIN
+    IF _id IS NOT NULL AND EXISTS (SELECT FROM ${dbosSchema}.workflow_status WHERE workflow_uuid = _id) THEN RETURN; END IF;
+    PERFORM ${dbosSchema}.enqueue_workflow(
+      workflow_name => '${workflowName}',
+      application_name => '${applicationName}',
+      app_version => '${applicationVersion}',
+      workflow_id => _id,
+      queue_name => _queue,
+      queue_partition_key => CASE WHEN _queue <> '${queues.ticks}' THEN hashtextextended(_subject, 0)::text END,
+      delay_until_epoch_ms => CASE WHEN _at > 0 THEN ceil(_at)::bigint END,
+      positional_args => ARRAY[json_build_object('queue', _queue, 'type', _type, 'subject', _subject, 'at', _at, 'tries', _tries)]
+    );
+  END $$;
+
+  CREATE FUNCTION archmax.on_firing() RETURNS trigger LANGUAGE plpgsql AS $$
+  BEGIN
+    PERFORM archmax.add_job('${queues.sessions}', NULL, 'resume', NEW.session, NULL);
+    RETURN NULL;
+  END $$;
+
+  CREATE FUNCTION archmax.on_timer() RETURNS trigger LANGUAGE plpgsql AS $$
+  BEGIN
+    PERFORM archmax.add_job('${queues.sessions}', NULL, 'wake', NEW.id, NEW.wake);
+    RETURN NULL;
+  END $$;
+
+  CREATE TRIGGER new_timer AFTER INSERT ON archmax.sessions
+    FOR EACH ROW WHEN (NEW.wake IS NOT NULL) EXECUTE FUNCTION archmax.on_timer();
+  CREATE TRIGGER changed_timer AFTER UPDATE ON archmax.sessions
+    FOR EACH ROW WHEN (NEW.wake IS NOT NULL AND NEW.wake IS DISTINCT FROM OLD.wake) EXECUTE FUNCTION archmax.on_timer();
+  CREATE TRIGGER new_firing AFTER INSERT ON archmax.firings FOR EACH ROW EXECUTE FUNCTION archmax.on_firing();
+
+  PERFORM archmax.add_job('${queues.sessions}', NULL, 'wake', id, wake) FROM archmax.sessions WHERE wake IS NOT NULL;
+  PERFORM archmax.add_job('${queues.sessions}', NULL, 'resume', session, NULL) FROM archmax.firings;
+
+  -- Frees dead processes' sessions, and gives a job to each turn that nobody runs: one begun by a request or a
+  -- command has none. Gives the jobs that dead workers had taken. A caller continues its own children.
+  CREATE FUNCTION archmax.notice_deaths() RETURNS SETOF text LANGUAGE plpgsql AS $$
+  DECLARE _dead text[];
+  BEGIN
+    IF NOT pg_try_advisory_xact_lock(${locks.deaths}, 0) THEN RETURN; END IF;
+    WITH owners AS MATERIALIZED (
+      SELECT owner::text FROM archmax.tickets GROUP BY tickets.owner
+      UNION SELECT executor_id FROM ${dbosSchema}.workflow_status WHERE status = 'PENDING'
+    )
+    SELECT array_agg(owner) INTO _dead FROM owners WHERE NOT archmax.is_alive(owner::bigint);
+    IF _dead IS NOT NULL THEN
+      PERFORM archmax.evict(_dead::bigint[]);
+      RETURN QUERY SELECT workflow_uuid FROM ${dbosSchema}.workflow_status WHERE status = 'PENDING' AND executor_id = ANY (_dead);
+    END IF;
+    PERFORM archmax.add_job(
+      '${queues.sessions}',
+      concat_ws(':', 'interrupted', key, (SELECT max(length) FROM archmax.log WHERE session = key)),
+      'resume', id, NULL
+    )
+    FROM archmax.sessions turn
+    WHERE status = 'running'
+      AND NOT EXISTS (SELECT FROM archmax.tickets WHERE session = turn.id)
+      AND NOT EXISTS (SELECT FROM archmax.sessions WHERE id = turn.parent AND status = 'running');
+  END $$;
+`;
+
+export const clusterMigrations: readonly string[] = [jobs];
