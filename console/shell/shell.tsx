@@ -1,0 +1,96 @@
+import { Activity, Compass, Inbox, LogOut, Workflow } from "lucide-react";
+import { type ReactNode, useEffect, useRef } from "react";
+import type { Identity } from "../../src/server/api-types.js";
+import { useDecisions } from "../api/queries.js";
+import { saveToken, token } from "../api/token.js";
+import { sentenceCase } from "../format.js";
+import { InboxPage } from "../inbox/inbox-page.js";
+import { hrefOf, type Route, useRoute } from "../route.js";
+import { SessionListPage } from "../sessions/session-list-page.js";
+import { SessionPage } from "../sessions/session-page.js";
+import { Button } from "../ui/button.js";
+import { Empty } from "../ui/feedback.js";
+import { WorkflowListPage } from "../workflows/workflow-list-page.js";
+import { WorkflowPage } from "../workflows/workflow-page.js";
+import { Brand } from "./brand.js";
+import { CrashBoundary } from "./crash-boundary.js";
+import { ThemeSwitch } from "./theme.js";
+
+const SECTIONS = [
+  { name: "inbox", icon: Inbox, roles: ["approver", "admin"] },
+  { name: "sessions", icon: Activity, roles: ["caller", "approver", "admin"] },
+  { name: "workflows", icon: Workflow, roles: ["caller", "approver", "admin"] },
+];
+
+export function Shell({ me }: { me: Identity }): ReactNode {
+  const route = useRoute();
+  const sections = SECTIONS.filter(({ roles }) => roles.includes(me.role));
+  const section = route.section || sections[0]?.name;
+  const page = section === "inbox" ? section : `${section} ${route.id}`;
+
+  // A page that replaces another takes the focus, as it would after a load.
+  const main = useRef<HTMLElement>(null);
+  const shown = useRef(page);
+  useEffect(() => {
+    if (shown.current !== page) main.current?.focus();
+    shown.current = page;
+  }, [page]);
+
+  return (
+    <div className="shell">
+      <header className="sidebar">
+        <Button className="skip-link" onClick={() => main.current?.focus()}>
+          Skip to the content
+        </Button>
+        <Brand />
+        <nav className="nav" aria-label="Sections">
+          {sections.map(({ name, icon: Icon }) => (
+            <a key={name} className="nav-link" href={hrefOf(name)} aria-current={name === section ? "page" : undefined}>
+              <Icon />
+              {sentenceCase(name)}
+              {name === "inbox" && <WaitingCount />}
+            </a>
+          ))}
+        </nav>
+        <div className="account">
+          <span className="account-name truncate" title={me.name}>
+            {me.name}
+          </span>
+          <div className="account-actions row">
+            <span className="account-role muted small">{sentenceCase(me.role)}</span>
+            <span className="push" />
+            <ThemeSwitch />
+            {token.get() !== null && (
+              <Button variant="quiet" icon={LogOut} aria-label="Sign out" onClick={() => saveToken(null)} />
+            )}
+          </div>
+        </div>
+      </header>
+      <main key={page} ref={main} className="main" tabIndex={-1}>
+        <CrashBoundary>{pageOf(section, route, me)}</CrashBoundary>
+      </main>
+    </div>
+  );
+}
+
+function pageOf(section: string | undefined, { id, query }: Route, me: Identity): ReactNode {
+  switch (section) {
+    case "inbox":
+      return <InboxPage me={me} selected={id} all={query.has("all")} />;
+    case "sessions":
+      return id ? <SessionPage id={id} me={me} /> : <SessionListPage query={query} />;
+    case "workflows":
+      return id ? <WorkflowPage slug={id} me={me} /> : <WorkflowListPage />;
+    default:
+      return (
+        <Empty icon={Compass} title="There is no such page">
+          Check the address, or pick a section.
+        </Empty>
+      );
+  }
+}
+
+function WaitingCount(): ReactNode {
+  const { data, hasNextPage } = useDecisions(false);
+  return data?.length ? <span className="count">{hasNextPage ? `${data.length}+` : data.length}</span> : null;
+}

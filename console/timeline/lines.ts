@@ -1,0 +1,88 @@
+// The words for each event that takes one line of the timeline.
+import {
+  ArrowRight,
+  Ban,
+  Braces,
+  CircleCheck,
+  CircleX,
+  Clock,
+  FoldVertical,
+  GitFork,
+  Info,
+  RotateCcw,
+  Scale,
+  ShieldCheck,
+  TriangleAlert,
+  UserRound,
+  UserRoundCheck,
+  Zap,
+} from "lucide-react";
+import { formatCount, sentenceCase } from "../format.js";
+import type { Look } from "../ui/badge.js";
+import type { LineEvent } from "./rows.js";
+
+export interface Line extends Look {
+  detail?: string;
+}
+
+const HOOK_TONES = { ok: "neutral", correct: "amber", veto: "red", error: "red" } as const;
+
+export function lineOf(event: LineEvent): Line {
+  switch (event.type) {
+    case "advance": {
+      const { kind, to, reason: detail } = event;
+      if (kind === "grader") return { icon: Scale, tone: "violet", label: `Verdict: on to ${to}`, detail };
+      if (kind === "timeout") return { icon: Clock, tone: "amber", label: `Timed out to ${to}`, detail };
+      return { icon: ArrowRight, tone: "neutral", label: `Advanced to ${to}`, detail };
+    }
+    case "decided":
+      return {
+        icon: UserRoundCheck,
+        tone: "green",
+        label: `${event.by ?? "Someone"} chose ${event.to}`,
+        detail: event.comment,
+      };
+    case "parked": {
+      const { pending } = event;
+      if (pending.channel === "input")
+        return { icon: Clock, tone: "blue", label: "Waiting for input", detail: pending.reason };
+      const detail = pending.approvers.length > 0 ? `from ${pending.approvers.join(" or ")}` : undefined;
+      return { icon: UserRound, tone: "amber", label: "Waiting for a decision", detail };
+    }
+    case "state-error-routed":
+      return { icon: TriangleAlert, tone: "red", label: `Failed, and went to ${event.to}`, detail: event.reason };
+    case "workflow-reset":
+      return { icon: RotateCcw, tone: "amber", label: `Reset to ${event.to}`, detail: event.reason };
+    case "raised":
+      return { icon: TriangleAlert, tone: "red", label: `Raised ${event.code}`, detail: event.reason };
+    case "delivered":
+      return { icon: Zap, tone: "blue", label: `Received the event ${event.trigger}` };
+    case "variables-set":
+      return { icon: Braces, tone: "neutral", label: "Set", detail: event.names.join(", ") };
+    case "hook-result": {
+      const { phase, script, verdict, reason: detail } = event;
+      return {
+        icon: ShieldCheck,
+        tone: HOOK_TONES[verdict],
+        label: `${sentenceCase(phase)} hook ${script}: ${verdict}`,
+        detail,
+      };
+    }
+    case "note":
+      return { icon: Info, tone: "neutral", label: "Note to the agent", detail: event.text };
+    case "summarised":
+      return { icon: FoldVertical, tone: "neutral", label: `Summarised ${formatCount(event.messages, "message")}` };
+    case "firing-refused":
+      return { icon: Ban, tone: "red", label: "Refused an input", detail: event.reason };
+    case "forked":
+      return { icon: GitFork, tone: "accent", label: `Forked from step ${event.step}`, detail: `of ${event.from}` };
+    case "turn-end":
+      if (event.kind === "completed") return { icon: CircleCheck, tone: "green", label: "Completed" };
+      return {
+        icon: CircleX,
+        tone: "red",
+        label: [sentenceCase(event.kind), event.code].filter(Boolean).join(": "),
+        detail: event.reason,
+      };
+  }
+}

@@ -1,0 +1,184 @@
+import {
+  Bot,
+  ChevronRight,
+  LoaderCircle,
+  type LucideIcon,
+  Scale,
+  ShieldX,
+  SquareTerminal,
+  UserRound,
+  Workflow,
+  Wrench,
+} from "lucide-react";
+import type { ReactNode } from "react";
+import type { StateType } from "../../src/server/api-types.js";
+import { formatCost, formatCount, formatDuration } from "../format.js";
+import { sessionHref } from "../route.js";
+import { Badge, STATE_LOOKS } from "../ui/badge.js";
+import { CodeBlock, JsonBlock, LongText } from "../ui/code-block.js";
+import { Markdown } from "../ui/markdown.js";
+import type { Tone } from "../ui/tone.js";
+import { lineOf } from "./lines.js";
+import type { Row } from "./rows.js";
+
+type RowOf<Kind extends Row["kind"]> = Extract<Row, { kind: Kind }>;
+
+const PREVIEW_CHARS = 160;
+
+interface RowViewProps {
+  row: Row;
+  stateTypes: ReadonlyMap<string, StateType>;
+  /** Whether work that has no result yet may still get one. */
+  running: boolean;
+  expanded: boolean;
+  onToggle(): void;
+}
+
+export function RowView({ row, stateTypes, running, expanded, onToggle }: RowViewProps): ReactNode {
+  switch (row.kind) {
+    case "state":
+      return <StateRow row={row} type={stateTypes.get(row.state)} />;
+    case "message":
+      return <MessageRow from={row.from} text={row.text} />;
+    case "call":
+      return <CallRow row={row} running={running} expanded={expanded} onToggle={onToggle} />;
+    case "run":
+      return <RunRow row={row} running={running} />;
+    case "child":
+      return (
+        <Entry icon={Workflow} tone={row.status === "error" ? "red" : "accent"}>
+          <div className="entry-line">
+            <span className="entry-label">Sub-workflow</span>
+            <a href={sessionHref(row.sessionId)}>{row.workflow}</a>
+            <Progress status={row.status} running={running} />
+          </div>
+        </Entry>
+      );
+    case "line": {
+      const { icon, tone, label, detail } = lineOf(row.event);
+      return (
+        <Entry icon={icon} tone={tone}>
+          <p className="entry-text">
+            <span className="entry-label">{label}</span> <span className="muted verbatim">{detail}</span>
+          </p>
+        </Entry>
+      );
+    }
+  }
+}
+
+function Entry({ icon: Icon, tone, children }: { icon: LucideIcon; tone: Tone; children: ReactNode }): ReactNode {
+  return (
+    <div className="entry">
+      <span className="entry-icon" data-tone={tone}>
+        <Icon />
+      </span>
+      <div className="entry-body">{children}</div>
+    </div>
+  );
+}
+
+function Progress({ status, running }: { status?: "ok" | "error"; running: boolean }): ReactNode {
+  if (status === "error") return <Badge label="Failed" tone="red" />;
+  if (status === "ok") return null;
+  return running ? (
+    <Badge label="Running" tone="accent" icon={LoaderCircle} />
+  ) : (
+    <Badge label="No result" tone="neutral" />
+  );
+}
+
+function StateRow({ row: { state, tokens, costUsd, ts }, type }: { row: RowOf<"state">; type?: StateType }): ReactNode {
+  const { icon, tone } = type ? STATE_LOOKS[type] : { icon: undefined, tone: "neutral" as const };
+  const facts = [
+    tokens > 0 && formatCount(tokens, "token"),
+    costUsd !== undefined && formatCost(costUsd),
+    new Date(ts).toLocaleTimeString(),
+  ];
+  return (
+    <div className="state-row">
+      <Badge label={state} tone={tone} icon={icon} />
+      <span className="muted">{facts.filter(Boolean).join(" · ")}</span>
+    </div>
+  );
+}
+
+export function MessageRow({ from, text }: Pick<RowOf<"message">, "from" | "text">): ReactNode {
+  const person = from === "person";
+  return (
+    <Entry icon={person ? UserRound : Bot} tone={person ? "accent" : "blue"}>
+      <div className="bubble" data-tone={person ? "accent" : "neutral"}>
+        <span className="visually-hidden">{person ? "Person: " : "Agent: "}</span>
+        {person ? <LongText text={text} /> : <Markdown text={text} />}
+      </div>
+    </Entry>
+  );
+}
+
+export function DraftRow({ text, setback }: { text: string; setback?: string }): ReactNode {
+  return (
+    <Entry icon={Bot} tone="blue">
+      <div className="bubble draft verbatim" data-tone="neutral">
+        {text || <span className="muted">{setback ? `Trying again: ${setback}` : "Thinking"}</span>}
+        <span className="caret pulse" />
+      </div>
+    </Entry>
+  );
+}
+
+function CallRow({
+  row: { call, result },
+  running,
+  expanded,
+  onToggle,
+}: Omit<RowViewProps, "stateTypes"> & { row: RowOf<"call"> }): ReactNode {
+  const blocked = call.type === "tool-blocked";
+  return (
+    <Entry icon={blocked ? ShieldX : Wrench} tone={blocked || result?.status === "error" ? "red" : "neutral"}>
+      <button type="button" className="entry-line call" aria-expanded={expanded} onClick={onToggle}>
+        <code className="entry-label">{call.tool}</code>
+        <code className="muted truncate">{JSON.stringify(call.args)?.slice(0, PREVIEW_CHARS)}</code>
+        {blocked ? <Badge label="Blocked" tone="red" /> : <Progress status={result?.status} running={running} />}
+        <ChevronRight className="call-chevron" />
+      </button>
+      {blocked && (
+        <p className="refusal verbatim" data-tone="red">
+          <code>{call.rule}</code> {call.reason}
+        </p>
+      )}
+      {expanded && (
+        <div className="stack tight call-detail">
+          <span className="section-title">Arguments{call.origin && `, from a ${call.origin}`}</span>
+          <JsonBlock value={call.args} />
+          {result && <span className="section-title">Result</span>}
+          {result && <ResultText text={result.text} />}
+        </div>
+      )}
+    </Entry>
+  );
+}
+
+function ResultText({ text }: { text?: string }): ReactNode {
+  if (text === undefined) return <p className="muted small">The result is not part of the timeline.</p>;
+  return <CodeBlock text={text} json={/^[[{]/.test(text)} />;
+}
+
+function RunRow({ row: { script, output, result }, running }: { row: RowOf<"run">; running: boolean }): ReactNode {
+  const tone = result?.status === "error" ? "red" : script ? "green" : "violet";
+  return (
+    <Entry icon={script ? SquareTerminal : Scale} tone={tone}>
+      <div className="entry-line">
+        <span className="entry-label">{script ? "Script" : "Grading"}</span>
+        {script && <code className="truncate">{script}</code>}
+        {result && <span className="muted small">{formatDuration(result.durationMs)}</span>}
+        <Progress status={result?.status} running={running} />
+      </div>
+      {output.length > 0 && <CodeBlock text={output.join("\n")} />}
+      {result?.reason && (
+        <p className="refusal verbatim" data-tone="red">
+          {result.reason}
+        </p>
+      )}
+    </Entry>
+  );
+}

@@ -1,0 +1,25 @@
+import { LoaderCircle, type LucideIcon } from "lucide-react";
+import type { ComponentProps, ReactNode } from "react";
+
+interface ButtonProps extends ComponentProps<"button"> {
+  variant?: "primary" | "danger" | "quiet";
+  icon?: LucideIcon;
+  /** Shows a spinner and ignores presses. Unlike `disabled`, it keeps the keyboard's focus. */
+  busy?: boolean;
+}
+
+export function Button({ variant, icon: Icon, busy, children, className, onClick, ...rest }: ButtonProps): ReactNode {
+  return (
+    <button
+      type="button"
+      className={["button", variant, !children && "icon-only", className].filter(Boolean).join(" ")}
+      title={rest["aria-label"]}
+      aria-disabled={busy || undefined}
+      onClick={busy ? (event) => event.preventDefault() : onClick}
+      {...rest}
+    >
+      {busy ? <LoaderCircle className="spin" /> : Icon && <Icon />}
+      {children}
+    </button>
+  );
+}

@@ -1,0 +1,38 @@
+import { memo, type ReactNode } from "react";
+import ReactMarkdown, { type Components } from "react-markdown";
+import remarkGfm from "remark-gfm";
+import { LongText } from "./code-block.js";
+
+/** Some Markdown takes quadratic time to parse, so longer text is shown as it is. */
+const MAX_PARSED_CHARS = 20_000;
+/** Deep nesting would overflow the parser's stack. */
+const DEEP_NESTING = /^[\s>*+\-\d.)]{200}/m;
+
+const components: Components = {
+  h1: "h3",
+  h2: "h4",
+  h3: "h5",
+  // Loading an image would tell its host that the text was read, and whatever a model put in its address.
+  img: ({ alt, src }) => <span className="muted">[image: {[alt, src].filter(Boolean).join(", ")}]</span>,
+  a: ({ href = "", children }) =>
+    /^(https?:\/\/|mailto:)/i.test(href) ? (
+      <a href={href} title={href} target="_blank" rel="noreferrer">
+        {children}
+      </a>
+    ) : (
+      children
+    ),
+  input: ({ checked }) => (checked ? "☑" : "☐"),
+};
+
+/** HTML in the text is shown as text. */
+export const Markdown = memo(function Markdown({ text }: { text: string }): ReactNode {
+  if (text.length > MAX_PARSED_CHARS || DEEP_NESTING.test(text)) return <LongText text={text} />;
+  return (
+    <div className="markdown" dir="auto">
+      <ReactMarkdown remarkPlugins={[remarkGfm]} components={components}>
+        {text}
+      </ReactMarkdown>
+    </div>
+  );
+});

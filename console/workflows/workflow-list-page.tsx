@@ -1,0 +1,64 @@
+import { Workflow, Zap } from "lucide-react";
+import type { ReactNode } from "react";
+import type { WorkflowSummary } from "../../src/server/api-types.js";
+import { useWorkflows } from "../api/queries.js";
+import { workflowHref } from "../route.js";
+import { Empty, Loaded } from "../ui/feedback.js";
+import { PageHeader } from "../ui/page.js";
+import { WorkflowStatus } from "./workflow-status.js";
+
+export function WorkflowListPage(): ReactNode {
+  const workflows = useWorkflows();
+  return (
+    <div className="page">
+      <PageHeader title="Workflows">What this server can run, and what starts each one.</PageHeader>
+      <Loaded query={workflows}>
+        {(list) =>
+          list.length === 0 ? (
+            <Empty icon={Workflow} tone="accent" title="No workflows yet">
+              Run <code className="chip">archmax init</code> in the server’s workspace to make the first.
+            </Empty>
+          ) : (
+            <ul className="workflow-cards">
+              {list.map((workflow) => (
+                <Card key={workflow.slug} workflow={workflow} />
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+    </div>
+  );
+}
+
+function Card({ workflow }: { workflow: WorkflowSummary }): ReactNode {
+  const { slug, title, triggers } = workflow;
+  return (
+    <li className="card workflow-card">
+      <div className="row padded">
+        <span className="empty-icon" data-tone="accent">
+          <Workflow />
+        </span>
+        <div className="truncate">
+          <h2>
+            <a className="row-link truncate" href={workflowHref(slug)}>
+              {title ?? slug}
+            </a>
+          </h2>
+          <span className="muted small">{slug}</span>
+        </div>
+        <span className="push" />
+        <WorkflowStatus workflow={workflow} />
+      </div>
+      <ul className="stack tight padded">
+        {triggers.map(({ id, description }) => (
+          <li key={id} className="trigger-line">
+            <Zap className="muted" />
+            <code className="entry-label">{id}</code>
+            <span className="muted">{description}</span>
+          </li>
+        ))}
+      </ul>
+    </li>
+  );
+}
