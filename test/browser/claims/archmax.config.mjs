@@ -1,0 +1,57 @@
+import { existsSync } from "node:fs";
+import { setTimeout as pause } from "node:timers/promises";
+
+const call = (name, args) => ({ name, args });
+const find = (email) => call("find_employee", { email });
+const advance = (to) => call("archmax_advance", { to, reason: "ready" });
+
+/** The answer in each state, given the messages so far. */
+const rules = {
+  intake: (messages) =>
+    messages.some(({ role }) => role === "tool")
+      ? { calls: [advance("record")] }
+      : { text: "Let me look you up in the directory.", calls: [find("boss@example.com"), find("${{employee}}")] },
+  review: (messages) => {
+    const echo = messages.findLast(({ role, text }) => role === "user" && text.startsWith("Repeat: "));
+    return { text: echo?.text.slice("Repeat: ".length) ?? "Your claim is waiting for approval." };
+  },
+  paid: (messages) => (messages.at(-1).tool === "pay" ? { text: "It has been paid." } : { calls: [call("pay", {})] }),
+  declined: () => ({ text: "It was declined." }),
+  count: (messages) => {
+    const made = messages.filter(({ tool }) => tool === "find_employee").length;
+    if (made < Number(messages[0].text))
+      return { text: `Entry **${made + 1}**.`, calls: [find(`${made + 1}@example.com`)] };
+    const waited = messages.some(({ tool }) => tool === "archmax_wait");
+    return { calls: [waited ? advance("done") : call("archmax_wait", { reason: "the go-ahead" })] };
+  },
+  done: () => ({ text: "All done." }),
+};
+
+export default {
+  model: {
+    id: "scripted",
+    /** While the workspace has a file named `hold`, it stops after three words. */
+    async answer({ asker, messages }, { signal, onText }) {
+      const { text = "", calls = [] } = rules[asker.state](messages);
+      for (const [index, word] of (text.match(/\S+\s*/g) ?? []).entries()) {
+        while (index === 3 && existsSync(new URL("hold", import.meta.url))) await pause(20, undefined, { signal });
+        onText?.(word);
+      }
+      return {
+        text,
+        calls,
+        usage: { inputTokens: 900, outputTokens: 100, cacheReadTokens: 0, cacheCreationTokens: 0 },
+      };
+    },
+  },
+  pricing: { input: 1, output: 1 },
+  tools: {
+    find_employee: {
+      description: "Look up an employee.",
+      inputSchema: { type: "object", properties: { email: { type: "string" } }, required: ["email"] },
+      idempotent: true,
+      handler: ({ email }) => ({ email, team: "Design" }),
+    },
+    pay: { description: "Pay the claim.", inputSchema: { type: "object" }, handler: () => "paid" },
+  },
+};
