@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { build } from "esbuild";
 import { toJSONSchema } from "zod";
+import { buildConsole } from "./build-console.mjs";
 import { writeLicenses } from "./licenses.mjs";
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -30,6 +31,7 @@ const { metafile } = await build({
     cli: "src/cli/main.ts",
     sandbox: "src/sandbox/index.ts",
     "sandbox-worker": "src/sandbox/worker.ts",
+    server: "src/server/index.ts",
     spec: "src/spec/index.ts",
     testing: "src/cases/index.ts",
   },
@@ -46,7 +48,7 @@ const { metafile } = await build({
   metafile: true,
   logLevel: "warning",
 });
-writeLicenses("dist/THIRD-PARTY-LICENSES.txt", [metafile]);
+writeLicenses("dist/THIRD-PARTY-LICENSES.txt", [metafile, await buildConsole()]);
 
 const schemas = {
   workflow: (await import("../dist/spec.js")).workflowSchema,
