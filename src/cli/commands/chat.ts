@@ -1,7 +1,9 @@
+import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import { ArchmaxError } from "../../errors.js";
 import type { SendInput } from "../../sdk/inputs.js";
+import type { Sessions } from "../../sdk/sessions.js";
 import type { Pending, PendingDecision } from "../../session/park.js";
 import type { Outcome } from "../../session/views.js";
 import type { Context } from "../context.js";
@@ -17,6 +19,8 @@ interface Options {
   session?: string;
   by?: string;
 }
+
+const SHOWN_EVIDENCE_BYTES = 16_000;
 
 /** Resolves with nothing once the person has left. */
 type Ask = (prompt: string) => Promise<string | undefined>;
@@ -49,6 +53,7 @@ export async function run(context: Context<Options>, [slug]: [string | undefined
   let pending: Pending | undefined = stored?.pending;
 
   for (;;) {
+    if (pending?.channel === "decision") await showEvidence(runtime.sessions, sessionId, pending);
     const input = await nextInput(ask, pending, by);
     if (!input) break;
     if ("message" in input && !input.message) continue;
@@ -91,6 +96,19 @@ async function nextInput(
   const comment = decider === undefined ? undefined : await ask("comment, or Enter for none › ");
   if (comment === undefined) return undefined;
   return { decision: { target: chosen.to, by: decider || undefined, comment: comment || undefined, seq } };
+}
+
+/** A person who decides in place has to see what about. A long or binary file is never shown in part. */
+async function showEvidence(sessions: Sessions, sessionId: string, { evidence }: PendingDecision): Promise<void> {
+  for (const path of evidence) {
+    const bytes = await sessions.readFile(sessionId, path);
+    stderr.line(["dim", `\n  ${path}`]);
+    if (bytes && bytes.length <= SHOWN_EVIDENCE_BYTES && isUtf8(bytes)) {
+      for (const line of new TextDecoder().decode(bytes).trimEnd().split(/\r?\n/)) stderr.line(["dim", "  │ "], line);
+    } else {
+      stderr.line(["dim", bytes ? "  It is long or not text. Read it with 'archmax files'." : "  It does not exist."]);
+    }
+  }
 }
 
 function offerChoices({ transitions }: PendingDecision): void {
