@@ -1,0 +1,10 @@
+title: Retail with no gates
+instructions: The baseline of the eval. It has one state, and the host gives that state every tool.
+
+tools:
+  allow_always: []
+
+states:
+  serve:
+    triggers:
+      manual:
