@@ -1,0 +1,48 @@
+// Measures this package beside its peers, and exits 1 if an "at least" is missed.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { Command, Option } from "commander";
+import { install } from "./compare/install.mjs";
+import { measures } from "./compare/measures.mjs";
+import { report } from "./compare/report.mjs";
+import { hardware } from "./figures.mjs";
+import { startModelServer } from "./model-server.mjs";
+import { loadRecordings } from "./recordings.mjs";
+
+const PEERS = ["deepagents", "mastra", "ai", "openai", "langgraph", "langgraph-quickjs"];
+
+const program = new Command("npm run bench --")
+  .argument("[conversations.json]", "recorded conversations; without them that measure is left out")
+  .addOption(new Option("--only <measure...>", "run these measures").choices(Object.keys(measures)))
+  .addOption(new Option("--without <peer...>", "leave these peers out").choices(PEERS))
+  .option("--quick", "one round after a short warm-up, in place of the median of three")
+  .option("--limit <seconds>", "how long a contender may take over one sample", Number, 40)
+  .option("--profile <folder>", "write CPU profiles of this package's processes there", (path) => resolve(path))
+  .parse();
+const { only = Object.keys(measures), without = [], quick = false, limit, profile } = program.opts();
+const [recordingsPath] = program.args;
+
+if (!(limit > 0)) program.error("--limit must be a number of seconds above 0.");
+if (Number.parseInt(process.versions.node, 10) < 22) {
+  program.error(`The peers need Node 22.13 or later, and this is ${process.version}. Put a newer one first on PATH.`);
+}
+
+const recordings = recordingsPath && loadRecordings(resolve(process.env.INIT_CWD ?? ".", recordingsPath));
+const scratch = mkdtempSync(join(tmpdir(), "archmax-bench-"));
+const model = await startModelServer();
+process.on("SIGINT", () => process.exit(130));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
+
+console.log(`${hardware()}. Stores are in ${tmpdir()}.`);
+install(scratch);
+const includes = (name) => !without.includes(name);
+const bench = { model, scratch, recordings, quick, rounds: quick ? 1 : 3, limitSeconds: limit, profile, includes };
+const missed = [];
+for (const name of only) {
+  for await (const row of measures[name](bench)) if (!report(row, bench)) missed.push(row.title);
+}
+model.close();
+
+console.log(missed.length > 0 ? `\nMissed:\n  ${missed.join("\n  ")}` : '\nEvery "at least" that was measured holds.');
+process.exitCode = missed.length > 0 ? 1 : 0;

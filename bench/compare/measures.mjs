@@ -1,0 +1,215 @@
+// Each measure yields rows of { title, unit, values, targets }. In every row, less is better.
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { median } from "../figures.mjs";
+import { writeFiles } from "../files.mjs";
+import { answersOf, callsOf, tagged } from "../recordings.mjs";
+import { steppedScript } from "../stepped-script.mjs";
+import { Contest, environment, rotated } from "./contest.mjs";
+import { installedBytes, installedPackage, peersFolder } from "./install.mjs";
+import { atLeast, atMost, DURABLE_PEERS, goal, timesBetter } from "./report.mjs";
+
+const AGENTS = ["archmax", ...DURABLE_PEERS, "ai", "openai"];
+const MB = 1e6;
+
+const against = (peers, least, aim) => [atLeast(timesBetter(peers, least)), goal(timesBetter(peers, aim))];
+
+function jobOf(script, concurrent = false) {
+  const primer = {
+    id: "primer",
+    turns: [{ message: tagged("primer", "Hello."), answers: [{ text: "Hello.", calls: [] }] }],
+  };
+  return { ...script, primer, concurrent };
+}
+
+/** The median of each contender's samples. */
+function medians(samples, read, names = [...samples.keys()]) {
+  const listed = names.filter((name) => samples.has(name));
+  return new Map(listed.map((name) => [name, samples.get(name).length ? median(samples.get(name).map(read)) : null]));
+}
+
+/** Runs `rows` with contenders that have done `warmUp` once, untimed, so that compiling is not what is measured. */
+async function* contest(bench, names, warmUp, rows) {
+  const contenders = new Contest(bench, names.filter(bench.includes));
+  try {
+    if (warmUp) await contenders.run(warmUp, 1);
+    yield* rows(contenders);
+  } finally {
+    await contenders.close();
+  }
+}
+
+const agentWarmUp = (bench) => jobOf(steppedScript({ sessions: bench.quick ? 5 : 30, steps: 10 }));
+
+function textBytes({ conversations: [conversation] }) {
+  const texts = [
+    ...conversation.turns.map(({ message }) => message),
+    ...answersOf(conversation).map(({ text }) => text),
+    ...callsOf(conversation).flatMap((call) => [call.name, call.arguments, call.result]),
+  ];
+  return Buffer.byteLength(texts.join(""));
+}
+
+const steps = (bench) =>
+  contest(bench, AGENTS, agentWarmUp(bench), async function* (contenders) {
+    for (const [steps, sessions] of [
+      [10, 20],
+      [100, 2],
+      [400, 1],
+    ]) {
+      const script = steppedScript({ sessions, steps });
+      const samples = await contenders.run(jobOf(script));
+      yield {
+        title: `CPU per agent step, in sessions of ${steps} steps`,
+        unit: "ms",
+        values: medians(samples, ({ cpuMs }) => cpuMs / (steps * sessions)),
+        targets: [...against(DURABLE_PEERS, 5, 10), goal(timesBetter(["openai"], 1))],
+      };
+      if (sessions > 1) continue;
+      const stored = medians(samples, ({ storedBytes }) => storedBytes / MB, ["archmax", ...DURABLE_PEERS]);
+      yield {
+        title: `Stored after ${steps} steps`,
+        unit: "MB",
+        values: stored.set("the text", textBytes(script) / MB),
+        targets: [atLeast(timesBetter(["deepagents"], 5)), goal(atMost(1.5, "the text"))],
+      };
+    }
+  });
+
+const concurrent = (bench) =>
+  contest(bench, AGENTS, agentWarmUp(bench), async function* (contenders) {
+    const samples = await contenders.run(jobOf(steppedScript({ sessions: 200, steps: 5 }), true));
+    yield {
+      title: "200 concurrent sessions of 5 steps",
+      unit: "ms",
+      values: medians(samples, ({ wallMs }) => wallMs),
+      targets: against(DURABLE_PEERS, 5, 10),
+    };
+    yield {
+      title: "Peak memory, 200 concurrent sessions",
+      unit: "MB",
+      values: medians(samples, ({ peakBytes }) => peakBytes / MB),
+      targets: against(DURABLE_PEERS, 2, 3),
+    };
+  });
+
+async function* recordings(bench) {
+  if (!bench.recordings) {
+    yield { title: "Recorded conversations", skipped: "pass the path of a conversations.json" };
+    return;
+  }
+  const script = structuredClone(bench.recordings);
+  // Some recordings use a call id twice, and a contender that keys on it would merge the two calls.
+  for (const [index, call] of script.conversations.flatMap(callsOf).entries()) call.id = `call_${index}`;
+  yield* contest(bench, AGENTS, agentWarmUp(bench), async function* (contenders) {
+    const samples = await contenders.run(jobOf(script));
+    const title = `${script.conversations.length} recorded conversations, one after another`;
+    const targets = against(DURABLE_PEERS, 5, 10);
+    yield { title, unit: "ms", values: medians(samples, ({ wallMs }) => wallMs), targets };
+    yield { title: "The same, CPU", unit: "ms", values: medians(samples, ({ cpuMs }) => cpuMs), targets: [] };
+  });
+}
+
+function code(bench) {
+  const job = { states: 500 };
+  return contest(bench, ["archmax", "langgraph-quickjs", "langgraph"], job, async function* (contenders) {
+    const samples = await contenders.run(job);
+    yield {
+      title: "A code state: a fresh sandbox, one host call, committed",
+      unit: "ms",
+      values: medians(samples, ({ wallMs }) => wallMs / job.states),
+      targets: [atLeast(timesBetter(["langgraph-quickjs"], 2)), goal(timesBetter(["langgraph"], 1))],
+    };
+    const values = medians(samples, ({ cpuMs }) => cpuMs / job.states);
+    yield { title: "The same, CPU", unit: "ms", values, targets: [] };
+  });
+}
+
+async function* startup(bench) {
+  const root = join(bench.scratch, "code-only");
+  writeFiles(root, {
+    "workflows/add/workflow.yaml":
+      "instructions: Add.\nstates:\n  add:\n    type: code\n    script: scripts/add.js\n    triggers:\n      manual:\n",
+    "workflows/add/scripts/add.js":
+      "export default ({ tools }) => tools.archmax_set_variables({ variables: { sum: 1 + 2 } });",
+  });
+  const importing = (specifier) => [
+    "--input-type=module",
+    "--eval",
+    `const start = performance.now(); await import("${specifier}"); console.log(performance.now() - start);`,
+  ];
+  const commands = {
+    archmax: importing("archmax-runtime"),
+    deepagents: importing("deepagents"),
+    mastra: importing("@mastra/core/agent/durable"),
+    ai: importing("ai"),
+    openai: importing("openai"),
+    "archmax run": [join(installedPackage, "dist/cli.js"), "run", "--root", root, "--json"],
+    "empty node": ["--eval", ""],
+  };
+  const names = Object.keys(commands).filter((name) => !AGENTS.includes(name) || bench.includes(name));
+  const samples = new Map(names.map((name) => [name, []]));
+  // Round 0 fills the file cache and makes the store.
+  for (let round = 0; round <= bench.rounds * 2; round++) {
+    for (const name of rotated(names, round)) {
+      const start = performance.now();
+      const options = { cwd: peersFolder, env: environment, stdio: "pipe", timeout: bench.limitSeconds * 1000 };
+      const output = JSON.parse(String(execFileSync(process.execPath, commands[name], options)) || "null");
+      if (round > 0) samples.get(name).push({ output, wallMs: performance.now() - start });
+      if (name === "archmax run" && output.variables.sum?.value !== 3) throw new Error("The workflow did not run.");
+    }
+  }
+  yield {
+    title: "Importing the SDK, timed inside the process",
+    unit: "ms",
+    values: medians(samples, ({ output }) => output, AGENTS),
+    targets: against(["deepagents"], 5, 10),
+  };
+  samples.set("archmax", samples.get("archmax run"));
+  yield {
+    title: "A whole `archmax run` of a code-only workflow, beside a process that only imports deepagents",
+    unit: "ms",
+    values: medians(samples, ({ wallMs }) => wallMs, ["archmax", "deepagents", "empty node"]),
+    targets: against(["deepagents"], 3, 5),
+  };
+}
+
+const memory = (bench) =>
+  contest(bench, AGENTS, undefined, async function* (contenders) {
+    const samples = await contenders.run(jobOf(steppedScript({ sessions: 1, steps: 100 })), 1);
+    yield {
+      title: "Peak memory of a new process that runs one session of 100 steps",
+      unit: "MB",
+      values: medians(samples, ({ peakBytes }) => peakBytes / MB),
+      targets: against(DURABLE_PEERS, 2, 3),
+    };
+  });
+
+async function* size() {
+  const packages = {
+    archmax: ["archmax-runtime"],
+    deepagents: ["deepagents", "@langchain/langgraph-checkpoint-sqlite"],
+    mastra: ["@mastra/core", "@mastra/libsql", "@mastra/memory"],
+    ai: ["ai", "@ai-sdk/openai-compatible"],
+    openai: ["openai"],
+  };
+  yield {
+    title: "Installed size, with dependencies",
+    unit: "MB",
+    values: new Map(Object.entries(packages).map(([name, list]) => [name, installedBytes(list) / MB])),
+    targets: against(DURABLE_PEERS, 2, 3),
+  };
+}
+
+const prompt = (bench) =>
+  contest(bench, ["archmax", "deepagents"], undefined, async function* (contenders) {
+    const samples = await contenders.run(jobOf({ system: "Help.", tools: [], conversations: [] }), 1);
+    yield {
+      title: "Prompt prefix with the default tools: the system message and the tool schemas, as sent",
+      unit: "characters",
+      values: medians(samples, ({ prefixChars }) => prefixChars),
+      targets: [atLeast(atMost(9000)), goal(atMost(7000))],
+    };
+  });
+
+export const measures = { steps, concurrent, recordings, code, startup, memory, size, prompt };
