@@ -97,8 +97,8 @@ function nextAnswer(transcripts, messages) {
 function matches(message, expected) {
   if (message.role !== expected?.role) return false;
   if ((message.tool_calls?.length ?? 0) !== (expected.calls?.length ?? 0)) return false;
-  // Some providers refuse an empty result, so a client may put a placeholder there.
-  return textOf(message) === expected.text || (message.role === "tool" && expected.text === "");
+  // Some providers refuse white space at the end, or an empty result, so a client may trim or put a placeholder.
+  return textOf(message).trim() === expected.text.trim() || (message.role === "tool" && expected.text === "");
 }
 
 function completionOf({ text, calls }, id, model, requestChars) {

@@ -40,7 +40,7 @@ async function converse(contender, directory, { url, system, tools, primer, conv
   async function play({ id, turns }) {
     for (const { message, answers } of turns) {
       const reply = await agent.send(id, message);
-      ok(reply?.endsWith(answers.at(-1).text), `${id} got the reply ${JSON.stringify(reply)}`);
+      ok(reply?.trim().endsWith(answers.at(-1).text.trim()), `${id} got the reply ${JSON.stringify(reply)}`);
     }
     ok(owed.get(id).length === 0, `${id} left out ${owed.get(id).length} tool calls`);
   }

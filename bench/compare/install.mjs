@@ -18,8 +18,8 @@ export function install(scratch) {
   npm(peersFolder, "install", "--no-save", "--ignore-scripts", "--prefer-offline", join(scratch, filename));
 }
 
-/** The bytes of these packages and of all that npm installs with them. */
-export function installedBytes(packages) {
+/** The bytes of these packages and of all that npm installs with them, short of what install scripts would add. */
+export function installedBytes(packages, leftOut = []) {
   const folders = new Set(packages.map((name) => locate(name, peersFolder)));
   for (const folder of folders) {
     const manifest = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
@@ -27,7 +27,7 @@ export function installedBytes(packages) {
     const needed = [
       ...Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies }),
       ...peers.filter((name) => !manifest.peerDependenciesMeta?.[name]?.optional),
-    ];
+    ].filter((name) => !leftOut.includes(name));
     for (const found of needed.map((name) => locate(name, folder))) if (found) folders.add(found);
   }
   return [...folders].reduce((bytes, folder) => bytes + folderBytes(folder), 0);

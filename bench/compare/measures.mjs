@@ -193,12 +193,12 @@ async function* size() {
     ai: ["ai", "@ai-sdk/openai-compatible"],
     openai: ["openai"],
   };
-  yield {
-    title: "Installed size, with dependencies",
-    unit: "MB",
-    values: new Map(Object.entries(packages).map(([name, list]) => [name, installedBytes(list) / MB])),
-    targets: against(DURABLE_PEERS, 2, 3),
-  };
+  const sizes = (leftOut) =>
+    new Map(Object.entries(packages).map(([name, list]) => [name, installedBytes(list, leftOut) / MB]));
+  const targets = against(DURABLE_PEERS, 2, 3);
+  yield { title: "Installed size, with dependencies", unit: "MB", values: sizes(), targets };
+  const values = sizes(["better-sqlite3", "@libsql/client"]);
+  yield { title: "The same, without the SQLite driver", unit: "MB", values, targets: [] };
 }
 
 const prompt = (bench) =>

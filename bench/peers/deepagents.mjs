@@ -1,14 +1,13 @@
 // deepagents on SQLite at its fastest and smallest: message deltas, no streaming, and schemas that need no conversion.
 // It keeps LangGraph's defaults, so it commits in the background and does not sync each commit.
-import { join } from "node:path";
 import { tool } from "@langchain/core/tools";
 import { MessagesDeltaValue, StateSchema } from "@langchain/langgraph";
-import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
 import { ChatOpenAICompletions } from "@langchain/openai";
 import { createDeepAgent } from "deepagents";
+import { openSaver } from "./sqlite-saver.mjs";
 
 export function openAgent({ directory, url, system, tools, callTool, maxSteps }) {
-  const checkpointer = SqliteSaver.fromConnString(join(directory, "checkpoints.db"));
+  const checkpointer = openSaver(directory);
   const agent = createDeepAgent({
     model: new ChatOpenAICompletions({ model: "bench", apiKey: "none", configuration: { baseURL: url } }),
     systemPrompt: system,

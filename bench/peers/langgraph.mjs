@@ -1,10 +1,9 @@
 // A loop of plain LangGraph nodes on SQLite. Each step is committed before the next starts, though not synced.
-import { join } from "node:path";
 import { Annotation, END, START, StateGraph } from "@langchain/langgraph";
-import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
+import { openSaver } from "./sqlite-saver.mjs";
 
 export function openLoop({ directory, hasMore, maxSteps }) {
-  const checkpointer = SqliteSaver.fromConnString(join(directory, "checkpoints.db"));
+  const checkpointer = openSaver(directory);
   const node = async () => ({ more: await hasMore() });
   const graph = new StateGraph(Annotation.Root({ more: Annotation() }))
     .addNode("step", node)
