@@ -82,6 +82,17 @@ define(program, "prune", "delete old finished sessions", () => import("./command
   .requiredOption("--older-than <age>", "like 30d or 12h")
   .option("--dry-run", "only list them");
 
+program.commandsGroup("Many machines:");
+define(program, "worker", "run queued work, timers and schedules, without HTTP", () => import("./commands/worker.js"))
+  .option("--concurrency <n>", "the most sessions to run at once (default: 1000)", positiveInteger)
+  .option("--grace <duration>", "how long SIGTERM waits for running turns", "30s");
+define(
+  program,
+  "migrate",
+  "copy the embedded store into PostgreSQL, and verify the copy",
+  () => import("./commands/migrate.js"),
+).requiredOption("--to <url>", "like postgres://user:password@host:5432/database");
+
 program.commandsGroup("Authoring:");
 define(program, "validate [workflow]", "check one workflow, or all", () => import("./commands/validate.js"));
 define(program, "test [workflow] [filter]", "run one workflow's cases, or all", () => import("./commands/test.js"))
