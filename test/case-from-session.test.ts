@@ -1,30 +1,34 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { parse } from "yaml";
 import { scriptedModel, writeCase } from "../src/cases/index.js";
 import { createRuntime } from "../src/index.js";
-import { advance, call, runShop, shopWith } from "./support/cases.js";
+import { advance, call, runShop, shop, shopWith } from "./support/cases.js";
+import { workspace } from "./support/workspace.js";
 
 const toolsOf = (handler) => ({ get_order: { description: "d", inputSchema: { type: "object" }, handler } });
 
 /** Plays a session, writes its case, and runs that with a host tool that must not be reached. */
-async function replay({ script, handler = () => ({ total: 20 }), files = {}, options = {} }, play) {
+async function replay({ script, handler = () => ({ total: 20 }), files = {}, mounts = {}, options = {} }, play) {
   const root = shopWith({}, files);
+  const place = { rootDir: root, mounts };
   const model = scriptedModel(script);
-  const runtime = await createRuntime({ workspace: { rootDir: root }, model, tools: toolsOf(handler), ...options });
+  const runtime = await createRuntime({ workspace: place, model, tools: toolsOf(handler), ...options });
   onTestFinished(() => runtime.close());
   await play(await runtime.workflow("shop"), runtime);
   model.verify();
   const written = await writeCase(runtime, "s1");
   const real = vi.fn();
-  const { cases } = await runShop(root, { tools: toolsOf(real) });
+  const { cases } = await runShop(root, { workspace: place, tools: toolsOf(real) });
   expect(cases).toMatchObject([{ failures: [], status: "passed" }]);
   expect(real).not.toHaveBeenCalled();
   return { runtime, written, document: parse(readFileSync(join(root, written.file), "utf8")) };
 }
 
 const sold = { intake: [advance("price")], done: [{ say: "Sold." }] };
+const withIntake = (line: string, other: string) => ({
+"workflows/shop/workflow.yaml": shop["workflows/shop/workflow.yaml"].replace(line, other) });
 const buy = (workflow) => workflow.send("s1", { message: "One pen." });
 
 it("replays a wait, a reply at a park, a decision and a follow-up", async () => {
@@ -110,6 +114,29 @@ it("keeps seeded files: text in the case, and bytes as a fixture", async () => {
   });
   expect(document.workspace["note.txt"]).toBe("Zürich");
   expect([...readFileSync(join(runtime.options.rootDir, written.fixtures[0]))]).toEqual([0xff, 0]);
+});
+
+it("replays a file that was handed in", async () => {
+  const files = withIntake("triggers: { manual:, restock: }", "triggers: { manual: { requires: [{ name: list, type: file }] } }");
+  const { document } = await replay({ script: sold, files }, (workflow) =>
+    workflow.send("s1", { files: { list: { name: "list.txt", content: "pen" } } }),
+  );
+  expect(document.workspace).toEqual({ [document.variables.list]: "pen" });
+});
+
+it("replays what was read from and written to a mount, without touching it", async () => {
+  const folder = workspace({ "prices.txt": "pen 20" });
+  const files = withIntake("instructions: Take the order.", "mounts: { allow: [books] }");
+  const reads = call("read_file", { file_path: "books/prices.txt" });
+  const writes = call("write_file", { file_path: "books/sold.txt", content: "pen" });
+  const script = { ...sold, intake: [reads, writes, advance("price")] };
+  const mounts = { books: { path: folder, access: "read_write" } };
+  const { document } = await replay({ script, files, mounts }, async (workflow) => {
+    await buy(workflow);
+    rmSync(join(folder, "sold.txt"));
+  });
+  expect(document.mocks[0]).toMatchObject({ tool: "read_file", result: expect.stringContaining("pen 20") });
+  expect(readdirSync(folder)).toEqual(["prices.txt"]);
 });
 
 it("never overwrites a case, and refuses a name that is a path", async () => {

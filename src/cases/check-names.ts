@@ -2,7 +2,7 @@
 
 import type { FieldPath, Report } from "../spec/diagnostics.js";
 import type { Definition } from "../spec/machine.js";
-import { nearest } from "../spec/suggest.js";
+import { didYouMean } from "../spec/suggest.js";
 import type { CaseDocument } from "./case-schema.js";
 import { JUDGE_KEY } from "./scripted-model.js";
 
@@ -18,8 +18,7 @@ export function checkNames({ model = {}, steps = [] }: CaseDocument, definition:
 
   function among(name: string | undefined, known: string[], path: FieldPath): void {
     if (name === undefined || known.includes(name)) return;
-    const meant = nearest(name, known);
-    report("warning", path, `There is no state '${name}'.${meant ? ` Did you mean '${meant}'?` : ""}`);
+    report("warning", path, `There is no state '${name}'. ${didYouMean(name, known, "Name one of the workflow's.")}`);
   }
 
   for (const key of Object.keys(model)) among(key, [...own, ...childKeys, JUDGE_KEY], ["model", key]);

@@ -15,6 +15,7 @@ import { answersOf } from "./session-replay.js";
 import { Stage } from "./stage.js";
 
 const DEFAULT_CONCURRENCY = 8;
+const MOST_REPEATS = 1_000;
 
 /** The options of `createAgent`, and these. With no `workflow`, every workflow's cases run. */
 export interface TestOptions<Schemas extends ToolSchemas = ToolSchemas> extends AgentOptions<Schemas> {
@@ -43,7 +44,9 @@ interface Run extends Required<Pick<TestOptions, "live" | "record" | "repeat" | 
  */
 export async function runTests<Schemas extends ToolSchemas>(options: TestOptions<Schemas> = {}): Promise<TestReport> {
   const { filter, live = false, record = false, repeat = 1, onResult, signal, ...agent } = options;
-  if (!Number.isSafeInteger(repeat) || repeat < 1) throw new InvalidInputError("repeat must be a whole number from 1.");
+  if (!Number.isInteger(repeat) || repeat < 1 || repeat > MOST_REPEATS) {
+    throw new InvalidInputError(`repeat must be a whole number from 1 to ${MOST_REPEATS}.`);
+  }
   const started = performance.now();
   const stage = new Stage(await resolveOptions(agent as AgentOptions));
   const controller = new AbortController();

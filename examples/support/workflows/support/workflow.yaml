@@ -4,6 +4,11 @@ instructions: Help one customer with their own orders. Never promise a refund be
 tools:
   allow_always: []
 
+# Proved over every path before the workflow may run.
+guarantees:
+  - tool: issue_refund
+    after: [{ state: check-refund, to: refund-review }, { state: refund-review, to: pay }]
+
 states:
   screen:
     type: code
@@ -58,6 +63,7 @@ states:
     script: scripts/check-refund.js
     # Only this state can write it, so the agent cannot change what was checked.
     locks: [checked_refund]
+    requires: [checked_refund]
     on_error: escalation
     tools:
       allow: [list_orders, write_file]
