@@ -52,6 +52,7 @@ writeLicenses("dist/THIRD-PARTY-LICENSES.txt", [metafile, await buildConsole()])
 
 const schemas = {
   workflow: (await import("../dist/spec.js")).workflowSchema,
+  case: (await import("../dist/testing.js")).caseSchema,
 };
 mkdirSync("dist/schemas");
 for (const [name, schema] of Object.entries(schemas)) {

@@ -7,6 +7,8 @@ const steps = "steps:\n  - send: Hi.\n  - succeeded: true\n";
 
 const rows: [what: string, text: string, line: number, message: RegExp][] = [
   ["broken YAML", `${steps}title: a: b\n`, 4, /not valid YAML/],
+  ["a no-break space", `title:\u00a0t\n${steps}`, 1, /no-break spaces/],
+  ["a Markdown fence", `\`\`\`yaml\n${steps}\`\`\`\n`, 1, /Markdown fences/],
   ["an empty file", "", 1, /mapping/],
   ["a list", "- send: Hi.\n", 1, /mapping/],
   ["an unknown key", `${steps}mock: []\n`, 4, /'mocks'/],
@@ -58,9 +60,9 @@ describe("a malformed case", () => {
   });
 });
 
-it("runs a case saved on Windows", async () => {
+it.each(["\r\n", "\r"])("runs a case with a byte order mark and %j line ends", async (newline) => {
   const text = `\ufeffmodel:\n  intake:\n    - say: Grüezi.\n\n${steps}  - reply: { includes: Grüezi. }\n`;
-  expect(await runShop(shopWith({ a: text.replaceAll("\n", "\r\n") }))).toMatchObject({ passed: 1 });
+  expect(await runShop(shopWith({ a: text.replaceAll("\n", newline) }))).toMatchObject({ passed: 1 });
 });
 
 it("warns of a state that the workflow lacks, which would otherwise pass unseen", async () => {

@@ -116,6 +116,15 @@ describe("archmax test", () => {
   });
 });
 
+it("ships a JSON Schema of a case for editors", () => {
+  const { properties, additionalProperties } = JSON.parse(read(".", "dist/schemas/case.schema.json"));
+  expect(additionalProperties).toBe(false);
+  expect(properties.steps.items.properties.reachedState).toMatchObject({
+    type: "string",
+    description: expect.any(String),
+  });
+});
+
 describe("archmax case", () => {
   const config = `import { appendFileSync } from "node:fs";
     const handler = () => (appendFileSync("calls.log", "call\\n"), { total: 80 });

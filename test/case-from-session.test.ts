@@ -28,7 +28,8 @@ async function replay({ script, handler = () => ({ total: 20 }), files = {}, mou
 
 const sold = { intake: [advance("price")], done: [{ say: "Sold." }] };
 const withIntake = (line: string, other: string) => ({
-"workflows/shop/workflow.yaml": shop["workflows/shop/workflow.yaml"].replace(line, other) });
+  "workflows/shop/workflow.yaml": shop["workflows/shop/workflow.yaml"].replace(line, other),
+});
 const buy = (workflow) => workflow.send("s1", { message: "One pen." });
 
 it("replays a wait, a reply at a park, a decision and a follow-up", async () => {
@@ -117,7 +118,10 @@ it("keeps seeded files: text in the case, and bytes as a fixture", async () => {
 });
 
 it("replays a file that was handed in", async () => {
-  const files = withIntake("triggers: { manual:, restock: }", "triggers: { manual: { requires: [{ name: list, type: file }] } }");
+  const files = withIntake(
+    "triggers: { manual:, restock: }",
+    "triggers: { manual: { requires: [{ name: list, type: file }] } }",
+  );
   const { document } = await replay({ script: sold, files }, (workflow) =>
     workflow.send("s1", { files: { list: { name: "list.txt", content: "pen" } } }),
   );
@@ -130,7 +134,7 @@ it("replays what was read from and written to a mount, without touching it", asy
   const reads = call("read_file", { file_path: "books/prices.txt" });
   const writes = call("write_file", { file_path: "books/sold.txt", content: "pen" });
   const script = { ...sold, intake: [reads, writes, advance("price")] };
-  const mounts = { books: { path: folder, access: "read_write" } };
+  const mounts = { books: { path: folder, readOnly: false } };
   const { document } = await replay({ script, files, mounts }, async (workflow) => {
     await buy(workflow);
     rmSync(join(folder, "sold.txt"));

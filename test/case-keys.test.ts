@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
+import { z } from "zod";
 import { advance, call, orderOf, runOne, runShop, sale, shop, shopWith } from "./support/cases.js";
 
 const send = { send: "One pen." };
@@ -92,6 +93,23 @@ describe("mocks", () => {
       { ...seeing("/No mock of 'get_order' matches/"), mocks },
       {},
       pricing(`${ask} return ask({ id: 2 });`),
+    );
+  });
+
+  it("holds a call to the real tool's schema, and to governance once its defaults are in", async () => {
+    const inputSchema = z.object({ id: z.string(), all: z.boolean().default(true) });
+    const tools = { get_order: { description: "d", inputSchema, handler: () => "real" } };
+    const policyRules = [{ id: "one", deny: ({ args }) => (args.all === true ? "One at a time." : undefined) }];
+    const model = { ...sale.model, intake: [call("get_order", { id: "ORD-1" }), advance("price")] };
+    const { steps } = seeing(["/^!.*id/", "mocked"]);
+    await passes(
+      {
+        model,
+        mocks: [{ tool: "get_order", result: "mocked" }],
+        steps: [...steps, { blockedTool: { name: "get_order" } }],
+      },
+      { tools, policyRules },
+      pricing(`${ask} return [await ask({ id: 1 }), await ask({ id: "a", all: false })];`),
     );
   });
 

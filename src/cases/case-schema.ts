@@ -43,7 +43,7 @@ const call = z.strictObject({
   input: maybe("Arguments that the call has, among any others.", values),
 });
 
-export const actionSchemas = {
+const actionSchemas = {
   send: about(
     "Sends a message, with the case's trigger and variables unless it gives its own.",
     z.union([

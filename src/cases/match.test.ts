@@ -25,6 +25,11 @@ it("takes a path for text, and not for a pattern", () => {
   expect(contains("the docs", "/docs/intro")).toBe(false);
 });
 
+it("matches an accent however it is encoded", () => {
+  expect(contains("Cr\u00e8me", "e\u0300")).toBe(true);
+  expect(matchesWholly(["e\u0300", "e\u0300"], ["\u00e8", "/^\u00e8$/"])).toBe(true);
+});
+
 it("lets objects have more keys only in a partial match, and lists never", () => {
   expect(matchesPartly({ a: [{ b: 1, c: 2 }], d: 3 }, { a: [{ b: 1 }] })).toBe(true);
   expect(matchesWholly({ a: 1, d: 3 }, { a: 1 })).toBe(false);

@@ -1,4 +1,4 @@
-// How a case's expectations are compared with what happened.
+// How a case's expectations are compared with what happened. Text is compared in its composed Unicode form.
 import { messageOf } from "../errors.js";
 import { isObject } from "../model/json.js";
 
@@ -7,7 +7,7 @@ const WRITTEN_PATTERN = /^\/(.+)\/([dgimsuvy]*|[a-zA-Z]{1,2})$/s;
 
 function patternIn(text: string): RegExp | undefined {
   const [, source, flags] = WRITTEN_PATTERN.exec(text) ?? [];
-  return source === undefined ? undefined : new RegExp(source, flags);
+  return source === undefined ? undefined : new RegExp(source.normalize(), flags);
 }
 
 /** Why `text` is written as a regular expression and is not one. */
@@ -30,7 +30,8 @@ export function literally(value: unknown): unknown {
 
 /** Whether `text` holds the token, or something that matches it. */
 export function contains(text: string, token: string): boolean {
-  return patternIn(token)?.test(text) ?? text.includes(token);
+  const composed = text.normalize();
+  return patternIn(token)?.test(composed) ?? composed.includes(token.normalize());
 }
 
 /** Objects may have more keys than are expected. Lists match item by item. */
@@ -52,7 +53,8 @@ function matches(actual: unknown, expected: unknown, partly: boolean): boolean {
     if (!isObject(actual) || (!partly && Object.keys(actual).length !== members.length)) return false;
     return members.every(([key, member]) => Object.hasOwn(actual, key) && matches(actual[key], member, partly));
   }
-  const pattern = typeof expected === "string" ? patternIn(expected) : undefined;
-  if (!pattern) return actual === expected;
-  return ["string", "number", "boolean"].includes(typeof actual) && pattern.test(String(actual));
+  if (typeof expected !== "string") return actual === expected;
+  const pattern = patternIn(expected);
+  if (!pattern) return typeof actual === "string" && actual.normalize() === expected.normalize();
+  return ["string", "number", "boolean"].includes(typeof actual) && pattern.test(String(actual).normalize());
 }

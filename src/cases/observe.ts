@@ -1,3 +1,4 @@
+import { isBlockedText } from "../policy/areas.js";
 import type { SessionExport } from "../sdk/sessions.js";
 import type { Outcome } from "../session/views.js";
 
@@ -31,6 +32,10 @@ export function observe(outcome: Outcome, session: SessionExport | undefined, se
       const call = calls.get(record.id);
       if (call && record.input) call.inputs.push(record.input);
       if (call && record.blocked) call.blocked = true;
+    } else if (record.type === "result" && record.error && isBlockedText(record.text ?? "")) {
+      // A host tool's call is judged again once its schema has filled in the defaults.
+      const call = calls.get(record.id);
+      if (call) call.blocked = true;
     }
   }
   return { outcome, said: said.join("\n\n"), calls: [...calls.values()], turn: session?.messages.slice(seen) ?? [] };

@@ -37,7 +37,13 @@ export function refuseArea(scope: Scope, path: string, access: PathAccess): Refu
   return undefined;
 }
 
+const BLOCKED = "[workflow] BLOCKED:";
+
 /** What a model reads, and a script's promise rejects with, when a call is refused. */
 export function blockedText({ rule, reason }: Refusal): string {
-  return `[workflow] BLOCKED: (${rule}) ${reason}`;
+  return `${BLOCKED} (${rule}) ${reason}`;
+}
+
+export function isBlockedText(text: string): boolean {
+  return text.startsWith(BLOCKED);
 }

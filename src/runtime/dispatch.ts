@@ -7,10 +7,10 @@ import { surfaceOf } from "../policy/surface.js";
 import type { ClockTape } from "../sandbox/port.js";
 import type { CallEntry, CallOrigin, Entry } from "../session/records.js";
 import type { CallProgress } from "../session/session.js";
-import { CONTROL_TOOLS, WORKFLOW_TOOL_PREFIX } from "../spec/tool-names.js";
+import { WORKFLOW_TOOL_PREFIX } from "../spec/tool-names.js";
 import { delegate, delegationRefusal } from "./delegation.js";
 import { type Answer, type Result, recordResult, storedAnswer } from "./results.js";
-import { runTool } from "./run-tool.js";
+import { answerFromMock, runTool } from "./run-tool.js";
 import type { Turn } from "./turn.js";
 
 export interface Caller {
@@ -76,11 +76,8 @@ function begin(turn: Turn, caller: Caller, call: Call): Promise<Answer | undefin
 }
 
 async function run(call: Admitted): Promise<void> {
-  const { turn, progress, input } = call;
-  const { tool } = progress;
-  const mocked = CONTROL_TOOLS.has(tool) ? undefined : turn.host.mock?.({ sessionId: turn.session.id, tool, input });
-  if (mocked) return call.settle("error" in mocked ? mocked : { text: mocked.result });
-  return tool.startsWith(WORKFLOW_TOOL_PREFIX) ? delegate(call) : runTool(call);
+  if (!call.progress.tool.startsWith(WORKFLOW_TOOL_PREFIX)) return runTool(call);
+  if (!answerFromMock(call)) return delegate(call);
 }
 
 /** Records the call, and gives its result if it may not run. */

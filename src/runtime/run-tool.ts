@@ -3,7 +3,7 @@ import { blockedText, judge } from "../policy/judge.js";
 import { BUILT_IN_PATHS } from "../policy/paths.js";
 import type { PathAccess, Refusal } from "../policy/scope.js";
 import { sameJson } from "../policy/variables.js";
-import { INTERPRETER_TOOLS } from "../spec/tool-names.js";
+import { CONTROL_TOOLS, INTERPRETER_TOOLS } from "../spec/tool-names.js";
 import { builtInTools, MOVE_TOOLS } from "../tools/built-in.js";
 import type { PreparedHostTool } from "../tools/host-tool.js";
 import type { Tool } from "../tools/tool.js";
@@ -17,6 +17,7 @@ export function runTool(call: Admitted): Promise<void> {
   const { turn, progress } = call;
   const hostTool = turn.host.tools.get(progress.tool);
   if (hostTool) return runHostTool(call, hostTool);
+  if (answerFromMock(call)) return Promise.resolve();
   if (INTERPRETER_TOOLS.includes(progress.tool)) return runBuiltIn(call);
   if (!MOVE_TOOLS.has(progress.tool)) return turn.builtIns.run(() => runBuiltIn(call));
 
@@ -32,12 +33,20 @@ export function runTool(call: Admitted): Promise<void> {
   });
 }
 
+/** Says whether a mock answered the call in the tool's place. */
+export function answerFromMock({ turn, progress: { tool }, input, settle }: Admitted): boolean {
+  const mocked = CONTROL_TOOLS.has(tool) ? undefined : turn.host.mock?.({ sessionId: turn.session.id, tool, input });
+  if (mocked) settle("error" in mocked ? mocked : { text: mocked.result });
+  return mocked !== undefined;
+}
+
 async function runHostTool(call: Admitted, tool: PreparedHostTool): Promise<void> {
   const { turn, caller, progress } = call;
   const { session } = turn;
   const input = await parse(tool, call.input);
   const refusal = refuseParsed(call, input);
   if (refusal) return call.settle({ blocked: blockedText(refusal) });
+  if (answerFromMock(call)) return;
   await beginEffect(call, tool.idempotent);
 
   const workspace = turn.files(caller.scope, tool.name, call.input);

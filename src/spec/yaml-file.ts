@@ -38,6 +38,12 @@ const REMEDIES: Record<string, string> = {
   MULTIPLE_DOCS: "Remove the '---' line.",
 };
 
+/** The remedy for what comes along when YAML is copied from a page. */
+function pastedIn(excerpt: string): string | undefined {
+  if (excerpt.startsWith("```")) return "Remove the Markdown fences.";
+  return excerpt.includes("\u00a0") ? "Replace the no-break spaces here with plain ones." : undefined;
+}
+
 export function readYaml(text: string, file: string): YamlFile {
   const lineCounter = new LineCounter();
   // The library's own check for repeated keys takes quadratic time.
@@ -52,7 +58,8 @@ export function readYaml(text: string, file: string): YamlFile {
   };
 
   for (const { pos, message, code } of document.errors.slice(0, SYNTAX_ERRORS_LISTED)) {
-    refuse(pos[0], `This is not valid YAML: ${message.split(";")[0]}. ${REMEDIES[code] ?? "Correct it."}`);
+    const remedy = pastedIn(text.slice(text.lastIndexOf("\n", pos[0]) + 1, pos[1] + 1)) ?? REMEDIES[code];
+    refuse(pos[0], `This is not valid YAML: ${message.split(";")[0]}. ${remedy ?? "Correct it."}`);
   }
   const outline = new Outline(refuse);
   if (diagnostics.length === 0) outline.measure(document.contents, []);

@@ -14,11 +14,11 @@ export class UnreadableFileError extends ConfigurationError {
   }
 }
 
-/** UTF-8, with a leading BOM dropped and CRLF as LF. Nothing if there is no such file. */
+/** UTF-8, with a leading BOM dropped and CRLF or CR as LF. Nothing if there is no such file. */
 export function readOptionalText(path: string): string | undefined {
   const bytes = readOptionalBytes(path);
   try {
-    return bytes && new TextDecoder("utf-8", { fatal: true }).decode(bytes).replaceAll("\r\n", "\n");
+    return bytes && new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
   } catch {
     throw new UnreadableFileError(path, "is not UTF-8 text. Save it as UTF-8.");
   }
