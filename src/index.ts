@@ -15,6 +15,7 @@ export {
 export type { RunOptions } from "./runtime/operations.js";
 export { type Agent, createAgent, type InvokeConfig, type InvokeInput } from "./sdk/agent.js";
 export type { ForkOptions, SendOptions, SessionControl } from "./sdk/control.js";
+export type { ExplainTarget, Explanation } from "./sdk/explain.js";
 export type { Decision, Delivery, InputFile, SendInput, TurnInput } from "./sdk/inputs.js";
 export { type AgentOptions, defineConfig, type LanguageModel, type ModelRole } from "./sdk/options.js";
 export { createRuntime, type Runtime } from "./sdk/runtime.js";

@@ -48,6 +48,11 @@ export class Context<Options = unknown> {
     return this.#runtime;
   }
 
+  /** For a command that runs no tool. No MCP server is started, so none can slow it or stop it. */
+  idleRuntime(): Promise<Runtime> {
+    return this.runtime({ mcpServers: {} });
+  }
+
   /** Prints the command's result: `document` under --json, and otherwise whatever `forPeople` writes. */
   result(document: unknown, forPeople: () => void): void {
     if (this.options.json) stdout.json(document, 2);

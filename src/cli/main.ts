@@ -53,6 +53,7 @@ define(program, "deliver <session>", "deliver an event to a waiting session", ()
   .addOption(key());
 define(program, "resume [session]", "continue one interrupted session, or all", () => import("./commands/resume.js"));
 define(program, "cancel <session>", "end a running or parked session", () => import("./commands/cancel.js"));
+define(program, "mcp", "serve the triggers as MCP tools on stdio", () => import("./commands/mcp.js"));
 
 program.commandsGroup("Sessions:");
 define(program, "sessions [session]", "list sessions, or show one's timeline", () => import("./commands/sessions.js"))
@@ -94,6 +95,7 @@ define(
 ).requiredOption("--to <url>", "like postgres://user:password@host:5432/database");
 
 program.commandsGroup("Authoring:");
+define(program, "init [dir]", "create a small working workspace", () => import("./commands/init.js"));
 define(program, "validate [workflow]", "check one workflow, or all", () => import("./commands/validate.js"));
 define(program, "test [workflow] [filter]", "run one workflow's cases, or all", () => import("./commands/test.js"))
   .option("--coverage", "list the states and edges that no case reached")
@@ -106,6 +108,16 @@ define(program, "case <session>", "write a case from a stored session", () => im
   "--name <name>",
   "the case's file name (default: session-<id>)",
 );
+define(program, "graph [workflow]", "draw a workflow as Mermaid or SVG", () => import("./commands/graph.js"))
+  .addOption(new Option("--format <format>", "default: mermaid, or svg for a .svg file").choices(["mermaid", "svg"]))
+  .option("--session <id>", "highlight the path that this session took")
+  .option("-o, --output <file>", "write it here");
+define(
+  program,
+  "explain [workflow] [state]",
+  "show what is in force in a state, and its prompt",
+  () => import("./commands/explain.js"),
+).option("--session <id>", "with this session's variables and trigger");
 
 try {
   await program.parseAsync();

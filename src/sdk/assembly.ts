@@ -14,7 +14,7 @@ import type { Sandbox } from "../sandbox/port.js";
 import type { Diagnostic } from "../spec/diagnostics.js";
 import type { Definition } from "../spec/machine.js";
 import { DEFAULT_TOOLS } from "../spec/tool-names.js";
-import { tracing } from "../telemetry/tracing.js";
+import { flushSpans, tracing } from "../telemetry/tracing.js";
 import { prepareHostTools } from "../tools/host-tool.js";
 import { type Environment, loadEnvironment } from "../workspace/config.js";
 import { inspectWorkflow, loadDefinition, type WorkspaceFacts } from "../workspace/definition.js";
@@ -72,7 +72,11 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
   const tools = await prepareHostTools(options.tools ?? {});
   // A tool of the host's own stands in for a server's of the same name.
   for (const [name, tool] of await prepareHostTools(mcp?.tools)) if (!tools.has(name)) tools.set(name, tool);
-  const missing = essentialTools.find((name) => !tools.has(name) && !DEFAULT_TOOLS.includes(name));
+  // `mcpServers: {}` switches off the config's servers, whose tools are then rightly absent.
+  const isSwitchedOff = (name: string): boolean => options.mcpServers !== undefined && !mcp && name.includes("__");
+  const missing = essentialTools.find(
+    (name) => !tools.has(name) && !DEFAULT_TOOLS.includes(name) && !isSwitchedOff(name),
+  );
   if (missing !== undefined)
     throw new ConfigurationError(
       `essentialTools names '${missing}', which is not among the tools. Add it, or remove the name.`,
@@ -143,7 +147,7 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     await Promise.allSettled(operations);
     clearTimeout(timer);
     shutdown.abort();
-    await mcp?.close();
+    await Promise.all([mcp?.close(), flushSpans()]);
     if (!options.workspace?.sessionStore) await host.store.close();
   }
 

@@ -8,6 +8,7 @@ import type { Environment } from "../workspace/config.js";
 import { type Inspection, listWorkflows } from "../workspace/definition.js";
 import { type Assembly, assemble } from "./assembly.js";
 import { type SessionControl, sessionControl } from "./control.js";
+import type { ExplainTarget, Explanation } from "./explain.js";
 import {
   type AgentOptions,
   type ModelRole,
@@ -34,6 +35,8 @@ export interface Runtime extends SessionControl {
   validate(slug: string): Promise<Diagnostic[]>;
   /** The same, with the definition if there are no errors. It does not replace the one in use. */
   inspect(slug: string): Promise<Inspection>;
+  /** The tools, guards, skills and mounts in force, each with its cause, and the prompt. */
+  explain(target: ExplainTarget): Promise<Explanation>;
   /** Reads the workspace again. A workflow that has become invalid keeps its last good definition; its errors are returned. */
   reload(): Promise<Diagnostic[]>;
   /** The model that a role and an id resolve to. */
@@ -74,6 +77,7 @@ export function runtimeOf(assembly: Assembly): Runtime {
     workflow: async (slug) => openWorkflow(assembly, slug ?? options.workflow ?? onlyWorkflow()),
     validate: async (slug) => (await assembly.inspect(slug)).diagnostics,
     inspect: assembly.inspect,
+    explain: async (target) => (await import("./explain.js")).explain(assembly, target),
     reload,
     model,
     subscribe: (listener) => bus.subscribe((event) => listener(event)),

@@ -49,6 +49,9 @@ export function createApp(services: Services): App {
   app.get("/healthz", (c) => c.json({ status: "ok" }));
   app.get("/openapi.json", identify, (c) => c.json(openApiDocument(catalog.workflows())));
   app.get("/v1/me", (c) => c.json(c.var.identity));
+  app.all("/mcp", identify, async (c) =>
+    (await import("./mcp/http.js")).answerMcp(services, c.var.identity, c.req.raw),
+  );
   routeWorkflows(app, services);
   routeSessions(app, services);
   routeTimeline(app, services);

@@ -89,7 +89,7 @@ export function readQuery<Query>(query: Record<string, string>, schema: z.ZodTyp
   return checked(schema, Object.fromEntries(Object.entries(query).filter(([, value]) => value !== "")), "query");
 }
 
-function checked<Value>(schema: z.ZodType<Value>, input: unknown, what: string): Value {
+export function checked<Value>(schema: z.ZodType<Value>, input: unknown, what: string): Value {
   const result = schema.safeParse(input);
   if (result.success) return result.data;
   const issues = result.error.issues.flatMap(issuesOf).slice(0, LISTED_ISSUES);

@@ -13,6 +13,8 @@ export interface ServeOptions extends WorkerOptions {
   maxBodyBytes?: number;
 }
 
+export const DEFAULT_LIMITS = { maxQueue: 10_000, maxBodyBytes: 25_000_000 };
+
 export type ServerOptions<Schemas extends ToolSchemas = ToolSchemas> = AgentOptions<Schemas> & ServeOptions;
 
 export interface Server {
@@ -37,7 +39,11 @@ export async function createServer<Schemas extends ToolSchemas>(options: ServerO
 
 /** Closing the server closes the runtime. */
 export async function serveRuntime(runtime: Runtime, options: ServeOptions): Promise<Server> {
-  const { maxQueue = 10_000, maxBodyBytes = 25_000_000, report = console.error } = options;
+  const {
+    maxQueue = DEFAULT_LIMITS.maxQueue,
+    maxBodyBytes = DEFAULT_LIMITS.maxBodyBytes,
+    report = console.error,
+  } = options;
   checkLimits({ maxQueue, maxBodyBytes });
   const connections = openConnections(runtime.options.connections ?? {}, runtime.env);
   const tokens = openTokens(runtime.store.values);

@@ -7,7 +7,7 @@ import { readOptionalText } from "./read-text.js";
 
 export type Environment = Record<string, string | undefined>;
 
-const CONFIG_FILES = ["archmax.config.ts", "archmax.config.js", "archmax.config.mjs"];
+export const CONFIG_FILES = ["archmax.config.ts", "archmax.config.js", "archmax.config.mjs"];
 
 /** The workspace's `.env`, under the real environment. */
 export function loadEnvironment(rootDir: string, real: Environment = process.env): Environment {

@@ -2,6 +2,6 @@ import type { Context } from "../context.js";
 import { stdout } from "../terminal.js";
 
 export async function run(context: Context, [sessionId]: [string]): Promise<undefined> {
-  const outcome = await (await context.runtime()).cancel(sessionId);
+  const outcome = await (await context.idleRuntime()).cancel(sessionId);
   context.result(outcome, () => stdout.line(`Cancelled ${sessionId} in ${outcome.state}.`));
 }

@@ -2,5 +2,5 @@ import type { Context } from "../context.js";
 import { stdout } from "../terminal.js";
 
 export async function run(context: Context, [sessionId]: [string]): Promise<undefined> {
-  stdout.json(await (await context.runtime()).sessions.export(sessionId), 2);
+  stdout.json(await (await context.idleRuntime()).sessions.export(sessionId), 2);
 }

@@ -11,7 +11,7 @@ export async function run(
   [sessionId, path]: [string, string | undefined],
 ): Promise<undefined> {
   const { output } = context.options;
-  const { sessions } = await context.runtime();
+  const { sessions } = await context.idleRuntime();
   if (path === undefined) {
     if (output !== undefined) throw new UsageError("--output needs the path of the file to save.");
     const files = await sessions.files(sessionId);

@@ -4,7 +4,7 @@ import { stderr, stdout } from "../terminal.js";
 
 export async function run(context: Context<{ at: number; session?: string }>, [from]: [string]): Promise<undefined> {
   const { at, session: sessionId, root } = context.options;
-  const fork = await (await context.runtime()).fork(from, { at, sessionId });
+  const fork = await (await context.idleRuntime()).fork(from, { at, sessionId });
   context.result(fork, () => {
     stdout.line(`Forked ${from} at step ${at} as ${fork.sessionId}, which is ${fork.status} in ${fork.state}.`);
     printNextCommands(stderr, root, fork);

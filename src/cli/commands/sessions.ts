@@ -26,7 +26,7 @@ const STYLES: Record<SessionStatus, Style> = {
 };
 
 export async function run(context: Context<Options>, [sessionId]: [string | undefined]): Promise<undefined> {
-  const { sessions } = await context.runtime();
+  const { sessions } = await context.idleRuntime();
   await (sessionId === undefined ? list(context, sessions) : show(context, sessions, sessionId));
 }
 

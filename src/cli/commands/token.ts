@@ -4,7 +4,7 @@ import type { Context } from "../context.js";
 import { printTable, stderr, stdout } from "../terminal.js";
 
 async function tokensOf(context: Context): Promise<Tokens> {
-  return openTokens((await context.runtime()).store.values);
+  return openTokens((await context.idleRuntime()).store.values);
 }
 
 export async function create(context: Context<{ role: Role }>, [name]: [string]): Promise<undefined> {

@@ -1,0 +1,25 @@
+import { relative, resolve } from "node:path";
+import { createWorkspace } from "../../init/create-workspace.js";
+import type { Context } from "../context.js";
+import { shellCommand, stdout } from "../terminal.js";
+
+const NEXT: [command: string, purpose: string][] = [
+  ["archmax test", "run the cases; they need no model"],
+  ["archmax graph", "draw the workflow"],
+  ["cp .env.example .env", "then fill in your model's endpoint"],
+  ["archmax chat", "talk to it"],
+];
+
+export async function run(context: Context, [named = "."]: [string | undefined]): Promise<undefined> {
+  const directory = resolve(context.options.root, named);
+  const { created, kept } = createWorkspace(directory);
+  context.result({ directory, created, kept }, () => {
+    for (const path of created) stdout.line(["green", "created "], path);
+    for (const path of kept) stdout.line(["yellow", "kept    "], path, ["dim", " (it was there already)"]);
+    if (kept.includes(".gitignore")) stdout.line("\nCheck that your .gitignore lists .env.");
+    stdout.line("\nNext:");
+    const folder = relative(".", directory);
+    if (folder !== "") stdout.line(`  ${shellCommand(["cd", folder])}`);
+    for (const [command, purpose] of NEXT) stdout.line(`  ${command.padEnd(22)}`, ["dim", `# ${purpose}`]);
+  });
+}

@@ -1,0 +1,60 @@
+import { inspect } from "node:util";
+import { ProtocolError, ProtocolErrorCode, Server, type ServerContext } from "@modelcontextprotocol/server";
+import { IDEMPOTENCY_KEY, IMPLEMENTATION } from "../../mcp/implementation.js";
+import { didYouMean } from "../../spec/suggest.js";
+import { shorten } from "../../text.js";
+import type { Identity } from "../api-types.js";
+import { toHttpError } from "../http-error.js";
+import { type McpServices, toolsOf } from "./tools.js";
+
+const HEARTBEAT_MS = 10_000;
+
+/**
+ * What `identity` is served. It is the SDK's plain server, since the tools follow the workspace from one request to
+ * the next, and the runtime checks their input itself.
+ */
+export function mcpServer(services: McpServices, identity: Identity): Server {
+  const server = new Server(IMPLEMENTATION, { capabilities: { tools: {} } });
+
+  server.setRequestHandler("tools/list", () => ({
+    tools: toolsOf(services).map(({ name, describe }) => ({ name, ...describe() })),
+  }));
+
+  server.setRequestHandler("tools/call", async ({ params }, context) => {
+    const tools = new Map(toolsOf(services).map((tool) => [tool.name, tool]));
+    const tool = tools.get(params.name);
+    if (!tool) {
+      const remedy = didYouMean(params.name, tools.keys(), "List the tools again.");
+      throw new ProtocolError(
+        ProtocolErrorCode.InvalidParams,
+        `There is no tool '${shorten(params.name, 100)}'. ${remedy}`,
+      );
+    }
+    const key = context.mcpReq._meta?.[IDEMPOTENCY_KEY];
+    const manner = { idempotencyKey: key === undefined ? undefined : String(key) };
+    const timer = heartbeat(context);
+    try {
+      return await tool.call(params.arguments ?? {}, { services, identity, manner });
+    } catch (error) {
+      const { code, message } = toHttpError(error);
+      if (code === "internal") services.report(`The MCP tool ${tool.name} failed. ${inspect(error)}`);
+      return { isError: true, content: [{ type: "text", text: message }] };
+    } finally {
+      clearInterval(timer);
+    }
+  });
+  return server;
+}
+
+/** Tells a client that asked for progress that a long turn is alive, so that it need not time out. */
+function heartbeat({ mcpReq }: ServerContext): NodeJS.Timeout | undefined {
+  const progressToken = mcpReq._meta?.progressToken;
+  if (progressToken === undefined) return undefined;
+  let progress = 0;
+  return setInterval(() => {
+    // A client that has gone away does not stop the turn.
+    mcpReq
+      .notify({ method: "notifications/progress", params: { progressToken, progress: ++progress } })
+      .catch(() => {});
+  }, HEARTBEAT_MS);
+}

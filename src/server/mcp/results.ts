@@ -1,0 +1,111 @@
+// What an MCP client is told of a session. Variables stay out, apart from the declared returns.
+import { isUtf8 } from "node:buffer";
+import type { CallToolResult, ContentBlock, Tool } from "@modelcontextprotocol/server";
+import type { Runtime } from "../../sdk/runtime.js";
+import type { SessionDetail } from "../../sdk/sessions.js";
+import type { SignatureEntry } from "../../spec/machine.js";
+import { signatureJsonSchema } from "../../spec/signature.js";
+import type { Accepted, Outcome, SessionStatus } from "../api-types.js";
+import { STATUSES } from "../bodies.js";
+import { locationOf } from "../services.js";
+
+/** Of all the files in one result. Clients on stdio commonly refuse a message over 10 MB. */
+const EMBEDDED_BYTES = 1_000_000;
+
+type Standing = Pick<
+  Outcome,
+  "sessionId" | "workflow" | "state" | "reply" | "exit" | "rejected" | "pending" | "returns" | "trail"
+>;
+
+/** `returns` gets its types and not its rules, which a client's validator might read more strictly than the runtime. */
+export function resultSchema(returns: SignatureEntry[]): Tool["outputSchema"] {
+  const typed = returns.map(
+    ({ name, type, description }) => ({ name, description, type: type === "file" ? "string" : type }) as const,
+  );
+  const text = (description: string): { type: "string"; description: string } => ({ type: "string", description });
+  return {
+    type: "object",
+    properties: {
+      sessionId: { type: "string" },
+      status: { type: "string", enum: [...STATUSES] },
+      state: { type: "string" },
+      reply: text("What the workflow's agent said."),
+      returns: { ...signatureJsonSchema(typed), description: "Given once the session has completed." },
+      code: text("The exit code of a session that failed."),
+      reason: text("Why it failed, or was rejected."),
+      next: text("How to continue a session that has not finished."),
+    },
+    required: ["sessionId", "status", "state", "reply"],
+  };
+}
+
+/** A firing may land in a session that another trigger opened, whose returns are not what `trigger`'s tool promises. */
+export async function outcomeResult(
+  runtime: Runtime,
+  answer: Outcome | Accepted,
+  trigger?: string,
+): Promise<CallToolResult> {
+  // Only a request for `async` is answered before its turn.
+  const outcome = answer as Outcome;
+  const { kind, parkedChannel = "input" } = outcome;
+  const returns = trigger === undefined || trigger === triggerOf(outcome) ? outcome.returns : undefined;
+  const result = await resultOf(
+    runtime,
+    { ...outcome, returns },
+    kind === "parked" ? `awaiting_${parkedChannel}` : kind,
+  );
+  return { ...result, isError: kind === "failed" || kind === "rejected" };
+}
+
+export function sessionResult(runtime: Runtime, session: SessionDetail): Promise<CallToolResult> {
+  const reply = session.messages.findLast(({ role, text }) => role === "assistant" && text !== "")?.text ?? "";
+  return resultOf(runtime, { ...session, reply }, session.status);
+}
+
+async function resultOf(runtime: Runtime, standing: Standing, status: SessionStatus): Promise<CallToolResult> {
+  const { sessionId, state, reply, returns, exit, rejected } = standing;
+  const failure = exit?.success === false ? { code: exit.code, reason: exit.reason } : { reason: rejected };
+  const text = JSON.stringify({ sessionId, status, state, reply, returns, ...failure, next: nextOf(standing, status) });
+  return {
+    structuredContent: JSON.parse(text),
+    content: [{ type: "text", text }, ...(await returnedFiles(runtime, standing))],
+  };
+}
+
+function nextOf({ pending }: Standing, status: SessionStatus): string | undefined {
+  if (status === "running") return "It is still running. Ask again with archmax_get_session.";
+  if (pending?.channel === "decision") {
+    return `A person must decide '${pending.state}', in the console or with 'archmax decide'. No tool here can. Call archmax_get_session later to see the result; archmax_send_message asks a question meanwhile.`;
+  }
+  if (!pending) return undefined;
+  const timer = pending.resumeAt === undefined ? "" : ` A running 'archmax serve' wakes it at ${pending.resumeAt}.`;
+  return `It is waiting for input (${pending.reason}). Continue it with archmax_send_message or archmax_deliver, giving this sessionId.${timer}`;
+}
+
+function triggerOf({ trail }: Pick<Standing, "trail">): string | undefined {
+  return trail.findLast(({ kind }) => kind === "trigger")?.reason;
+}
+
+/** The session's own files that it returns, as far as they fit. */
+async function returnedFiles(runtime: Runtime, standing: Standing): Promise<ContentBlock[]> {
+  const { sessionId, workflow, returns } = standing;
+  if (!returns) return [];
+  const declared = (await runtime.workflow(workflow)).machine.triggers.get(triggerOf(standing) ?? "")?.returns ?? [];
+  const paths = declared.flatMap(({ name, type }) => (type === "file" ? String(returns[name]).replace(/^\//, "") : []));
+  const blocks: ContentBlock[] = [];
+  let room = EMBEDDED_BYTES;
+  for (const { path, size } of paths.length > 0 ? await runtime.sessions.files(sessionId) : []) {
+    if (!paths.includes(path)) continue;
+    const location = `${locationOf(sessionId)}/files/${encodeURIComponent(path)}`;
+    const read = size <= room && (await runtime.sessions.readFile(sessionId, path));
+    if (!read) {
+      blocks.push({ type: "text", text: `${path} is too large to include. 'archmax serve' has it at ${location}.` });
+      continue;
+    }
+    room -= size;
+    const bytes = Buffer.from(read);
+    const content = isUtf8(bytes) ? { text: bytes.toString() } : { blob: bytes.toString("base64") };
+    blocks.push({ type: "resource", resource: { uri: `archmax:${location}`, ...content } });
+  }
+  return blocks;
+}

@@ -1,0 +1,137 @@
+// The tools that an MCP client is offered: one for each trigger, and three for sessions. None makes a decision.
+import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
+import { z } from "zod";
+import { InvalidInputError } from "../../errors.js";
+import { wireName } from "../../model/tool-aliases.js";
+import type { JsonSchema, Machine, SignatureEntry, Trigger } from "../../spec/machine.js";
+import { signatureJsonSchema } from "../../spec/signature.js";
+import { quoted } from "../../text.js";
+import { noSuchSession, visibleHead } from "../access.js";
+import type { Identity } from "../api-types.js";
+import { checked, deliveryBody, fileBody, firingBody, messageBody } from "../bodies.js";
+import type { Manner } from "../intake.js";
+import type { Services } from "../services.js";
+import { outcomeResult, resultSchema, sessionResult } from "./results.js";
+
+export type McpServices = Pick<Services, "runtime" | "catalog" | "intake" | "report">;
+
+export interface Caller {
+  services: McpServices;
+  identity: Identity;
+  manner: Manner;
+}
+
+export interface McpTool {
+  name: string;
+  describe(): Omit<Tool, "name">;
+  call(args: Record<string, unknown>, caller: Caller): Promise<CallToolResult>;
+}
+
+export function toolsOf({ catalog }: McpServices): McpTool[] {
+  const machines = catalog.workflows().flatMap(({ machine }) => (machine.disabled ? [] : [machine]));
+  return [
+    ...machines.flatMap((machine) => Array.from(machine.triggers.values(), (each) => triggerTool(machine, each))),
+    ...SESSION_TOOLS,
+  ];
+}
+
+const ENVELOPE = {
+  message: { type: "string", description: "What the person says, if anything." },
+  sessionId: { type: "string", description: "Names a new session, or continues one. Leave it out to start afresh." },
+};
+
+function triggerTool({ slug, title }: Machine, { id, description, requires, returns }: Trigger): McpTool {
+  const names = requires.map(({ name }) => name);
+  const files = requires.filter(({ type }) => type === "file");
+  return {
+    name: wireName(`${slug}__${id}`),
+    describe() {
+      const { properties, required } = signatureJsonSchema(requires);
+      const uploads = Object.fromEntries(files.map((entry) => [entry.name, uploadSchema(entry)]));
+      return {
+        title: `${title ?? slug}: ${id}`,
+        description: description ?? `Start the workflow '${title ?? slug}' by its trigger '${id}'.`,
+        inputSchema: objectSchema({
+          properties: { ...ENVELOPE, ...properties, ...uploads },
+          required,
+          additionalProperties: false,
+        }),
+        outputSchema: resultSchema(returns),
+      };
+    },
+    async call(args, { services, identity, manner }) {
+      const known = new Set([...names, ...Object.keys(ENVELOPE)]);
+      const unknown = Object.keys(args).filter((name) => !known.has(name));
+      // A seed lands locked, so an undeclared one would let the client's model forge the session's facts.
+      if (unknown.length > 0) throw new InvalidInputError(`This tool takes ${quoted(known)}, not ${quoted(unknown)}.`);
+
+      const isFile = (name: string): boolean => files.some((entry) => entry.name === name);
+      const pick = (test: (name: string) => boolean): Record<string, unknown> =>
+        Object.fromEntries(Object.entries(args).filter(([name]) => test(name)));
+      const firing = {
+        ...pick((name) => !names.includes(name) && args[name] !== null),
+        variables: pick((name) => names.includes(name) && !isFile(name)),
+        files: pick(isFile),
+      };
+      const answer = await services.intake.fire(identity, slug, id, checked(firingBody, firing, "call"), manner);
+      return outcomeResult(services.runtime, answer, id);
+    },
+  };
+}
+
+function uploadSchema({ description = "A file.", accept }: SignatureEntry): JsonSchema {
+  const kinds = accept ? ` Its name must end in ${accept.join(" or ")}.` : "";
+  return { ...jsonSchemaOf(fileBody), description: description + kinds };
+}
+
+const sessionId = z.string().describe("From an earlier result.");
+
+const SESSION_TOOLS = [
+  sessionTool(
+    "archmax_get_session",
+    { description: "See where a session stands, and its last reply.", annotations: { readOnlyHint: true } },
+    z.strictObject({ sessionId }),
+    async ({ sessionId }, { services: { runtime }, identity }) => {
+      await visibleHead(runtime, identity, sessionId);
+      const session = await runtime.sessions.get(sessionId);
+      if (!session) throw noSuchSession(sessionId);
+      return sessionResult(runtime, session);
+    },
+  ),
+  sessionTool(
+    "archmax_send_message",
+    { description: "Send a session the person's next message. It cannot approve or reject anything." },
+    messageBody.extend({ sessionId }),
+    async ({ sessionId, message }, { services: { runtime, intake }, identity, manner }) =>
+      outcomeResult(runtime, await intake.message(identity, sessionId, message, manner)),
+  ),
+  sessionTool(
+    "archmax_deliver",
+    { description: "Tell a session that is waiting for input that an event has happened." },
+    deliveryBody.extend({ sessionId, trigger: z.string().describe("Any id for the event.") }),
+    async ({ sessionId, ...delivery }, { services: { runtime, intake }, identity, manner }) =>
+      outcomeResult(runtime, await intake.deliver(identity, sessionId, delivery, manner)),
+  ),
+];
+
+function sessionTool<Input>(
+  name: string,
+  about: Pick<Tool, "description" | "annotations">,
+  input: z.ZodType<Input>,
+  run: (input: Input, caller: Caller) => Promise<CallToolResult>,
+): McpTool {
+  return {
+    name,
+    describe: () => ({ ...about, inputSchema: objectSchema(jsonSchemaOf(input)), outputSchema: resultSchema([]) }),
+    call: (args, caller) => run(checked(input, args, "call"), caller),
+  };
+}
+
+function jsonSchemaOf(schema: z.ZodType): JsonSchema {
+  const { $schema, ...described } = z.toJSONSchema(schema, { io: "input" });
+  return described;
+}
+
+function objectSchema(keywords: JsonSchema): Tool["inputSchema"] {
+  return { ...keywords, type: "object" };
+}
