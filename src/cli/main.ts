@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { Command, CommanderError, Option } from "commander";
 import { define, printErrorDocument } from "./program.js";
 import { stderr, stdout } from "./terminal.js";
-import { jsonObject, namedPaths, percentage, positiveInteger, UsageError } from "./usage.js";
+import { jsonObject, namedPaths, percentage, portNumber, positiveInteger, UsageError } from "./usage.js";
 
 // Stdout holds results alone, whatever a config file or a host tool logs.
 globalThis.console = new Console(process.stderr);
@@ -93,6 +93,24 @@ define(
   "copy the embedded store into PostgreSQL, and verify the copy",
   () => import("./commands/migrate.js"),
 ).requiredOption("--to <url>", "like postgres://user:password@host:5432/database");
+
+program.commandsGroup("Serving:");
+define(program, "serve", "serve every workflow over HTTP, with timers", () => import("./commands/serve.js"))
+  .option("--port <port>", "0 takes any free one (default: 8787)", portNumber)
+  .option("--host <address>", "where to listen (default: 127.0.0.1)")
+  .option("--concurrency <n>", "sessions that run in the background at once (default: 1000)", positiveInteger)
+  .option("--max-queue <n>", "inputs that may wait before the next gets 429 (default: 10000)", positiveInteger)
+  .option("--max-body-bytes <n>", "the longest request (default: 25000000)", positiveInteger)
+  .option("--grace <duration>", "how long a shutdown waits for running turns", "30s");
+const token = program.command("token").description("create, list and revoke the server's tokens");
+const tokenCommands = (): Promise<typeof import("./commands/token.js")> => import("./commands/token.js");
+define(token, "create <name>", "make a token, and print it once", async () => ({
+  run: (await tokenCommands()).create,
+})).addOption(
+  new Option("--role <role>", "what it may do").choices(["caller", "approver", "admin"]).makeOptionMandatory(),
+);
+define(token, "list", "list the tokens' names and roles", async () => ({ run: (await tokenCommands()).list }));
+define(token, "revoke <name>", "end a token at once", async () => ({ run: (await tokenCommands()).revoke }));
 
 program.commandsGroup("Authoring:");
 define(program, "init [dir]", "create a small working workspace", () => import("./commands/init.js"));

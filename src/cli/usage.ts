@@ -29,6 +29,11 @@ export function percentage(text: string): number {
   return percent;
 }
 
+export function portNumber(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("Give a port from 0 to 65535.");
+  return Number(text);
+}
+
 /** Gathers each `name=path`. */
 export function namedPaths(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, path] = /^([^=]+)=(.+)$/s.exec(text) ?? [];

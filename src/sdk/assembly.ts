@@ -17,7 +17,7 @@ import { DEFAULT_TOOLS } from "../spec/tool-names.js";
 import { flushSpans, tracing } from "../telemetry/tracing.js";
 import { prepareHostTools } from "../tools/host-tool.js";
 import { type Environment, loadEnvironment } from "../workspace/config.js";
-import { inspectWorkflow, loadDefinition, type WorkspaceFacts } from "../workspace/definition.js";
+import { inspectWorkflow, listWorkflows, loadDefinition, type WorkspaceFacts } from "../workspace/definition.js";
 import { openMounts } from "../workspace/mounts.js";
 import { readOptionalText } from "../workspace/read-text.js";
 import { loadSkills, type Skills } from "../workspace/skills.js";
@@ -163,6 +163,8 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
       skills = loadSkills(rootDir);
       Object.assign(host, readWorkspace(options, tools, skills));
       const problems: Diagnostic[] = [];
+      const present = listWorkflows(rootDir);
+      for (const workflow of loaded.keys()) if (!present.includes(workflow)) loaded.delete(workflow);
       for (const workflow of loaded.keys()) {
         const { definition, diagnostics } = await inspectWorkflow(rootDir, workflow, facts());
         if (definition) loaded.set(workflow, definition);
