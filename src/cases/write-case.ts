@@ -22,11 +22,28 @@ export interface WrittenCase {
   fixtures: string[];
 }
 
+/** A case that is not on disk. Its paths are relative to the workflow's `tests/` folder. */
+export interface SessionCase {
+  workflow: string;
+  path: string;
+  text: string;
+  fixtures: ReadonlyMap<string, Uint8Array>;
+}
+
 const INLINE_FILE_BYTES = 4_000;
 const NAME_CHARS = 60;
 
 /** Writes `tests/<name>.test.yaml`, and never over a file. `name` comes from the session's id unless given. */
 export async function writeCase(runtime: Runtime, sessionId: string, name?: string): Promise<WrittenCase> {
+  const { workflow, path, text, fixtures } = await caseOf(runtime, sessionId, name);
+  const folder = `workflows/${workflow}/tests`;
+  const file = `${folder}/${path}`;
+  const beside = Array.from(fixtures, ([path, bytes]) => [`${folder}/${path}`, bytes] as const);
+  writeNew(runtime.options.rootDir, [[file, text], ...beside]);
+  return { workflow, file, fixtures: beside.map(([path]) => path) };
+}
+
+export async function caseOf(runtime: Runtime, sessionId: string, name?: string): Promise<SessionCase> {
   const session = await runtime.sessions.export(sessionId);
   checkReplayable(session);
   if (name !== undefined && fileName(name) !== name) {
@@ -72,12 +89,7 @@ export async function writeCase(runtime: Runtime, sessionId: string, name?: stri
   const whole = { ...document, model: answersOf(session), steps: [...steps, ...trailAssertions(session.trail)] };
   const text = textOf(caseDocument(whole));
   checkCaseSize(text);
-
-  const folder = `workflows/${session.workflow}/tests`;
-  const file = `${folder}/${stem}.test.yaml`;
-  const beside = Array.from(fixtures, ([path, bytes]) => [`${folder}/${path}`, bytes] as const);
-  writeNew(runtime.options.rootDir, [[file, text], ...beside]);
-  return { workflow: session.workflow, file, fixtures: beside.map(([path]) => path) };
+  return { workflow: session.workflow, path: `${stem}.test.yaml`, text, fixtures };
 }
 
 function checkReplayable({ sessionId, parentSessionId, status, trail }: SessionExport): void {

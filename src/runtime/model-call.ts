@@ -23,8 +23,8 @@ export async function callModel(
   const asker = { sessionId: session.id, workflow: machine.slug, state: state.slug, purpose };
   const request = { ...content, promptCache: machine.settings.promptCache, asker };
   const emit = (event: LiveEvent): void => host.emit(session, event);
-  const isHeard = host.observed() || host.store.relay !== undefined;
-  const speaks = isHeard && (purpose === "agent" || purpose === "reply");
+  // Whether or not anyone listens yet: a stream may be opened in the middle of the call.
+  const speaks = purpose === "agent" || purpose === "reply";
 
   // A grader's timeout is for its whole run, and so is already in `parent`.
   const ms = purpose === "grader" ? undefined : state.budget.timeoutMs;

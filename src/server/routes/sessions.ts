@@ -1,7 +1,7 @@
 import type { SessionDetail } from "../../sdk/sessions.js";
 import type { SessionQuery } from "../../store/port.js";
 import { demand, has, mayDecide, noSuchSession, visibleHead } from "../access.js";
-import type { DecisionView, FileEntry, Identity, SessionSummary, SessionView } from "../api-types.js";
+import type { CaseView, DecisionView, FileEntry, Identity, SessionSummary, SessionView } from "../api-types.js";
 import { decisionQuery, readQuery, sessionsQuery } from "../bodies.js";
 import { HttpError } from "../http-error.js";
 import { redactMessage } from "../redaction.js";
@@ -90,6 +90,17 @@ export function routeSessions(app: App, { runtime }: Services): void {
     const bytes = (await mayRead(c.var.identity, session, path)) && (await sessions.readFile(id, path));
     if (!bytes) throw new HttpError("not-found", `Session '${id}' has no file '${path}' that you may read.`);
     return new Response(bytes, { headers: attachmentHeaders(path) });
+  });
+
+  app.get("/v1/sessions/:id/case", async (c) => {
+    demand(c.var.identity, "copy");
+    const { sessionId, status } = await visibleHead(runtime, c.var.identity, c.req.param("id"));
+    if (status === "running")
+      throw new HttpError("conflict", `Session '${sessionId}' is in mid-turn. Let it end first.`);
+    const { caseOf } = await import("../../cases/write-case.js");
+    const { path, text, fixtures } = await caseOf(runtime, sessionId);
+    const encoded = Array.from(fixtures, ([path, bytes]) => ({ path, base64: Buffer.from(bytes).toString("base64") }));
+    return c.json({ path, yaml: text, fixtures: encoded } satisfies CaseView);
   });
 }
 
