@@ -44,7 +44,10 @@ export interface Claim {
    * `ClaimLostError` when another holder has taken over. The caller awaits one append before it starts the next.
    */
   append(commit: Commit): Promise<void>;
-  /** Deletes the session, its queued firings and the blobs that nothing else refers to. The claim is still held. */
+  /**
+   * Deletes the session, the firings in `queued` and the blobs that nothing else refers to. A firing that came later
+   * stays, since its sender has been told that it is stored. The claim is still held.
+   */
   erase(): Promise<void>;
   /** Never rejects, and does nothing the second time. */
   release(): Promise<void>;

@@ -127,6 +127,16 @@ function logSuite(handles: Handles): void {
     expect(await store.list({ decidableBy: true, limit: 5 })).toEqual({ heads: [] });
   });
 
+  it("keeps a firing that was queued after the claim that erases its session", async () => {
+    const { store, other } = handles;
+    await save(store, "s", { records: [1] });
+    const claim = await store.claim("s");
+    await other.enqueue({ id: "late", sessionId: "s", body: 1 }, []);
+    await claim.erase();
+    await claim.release();
+    expect((await other.claim("s")).queued).toEqual([{ id: "late", sessionId: "s", body: 1 }]);
+  });
+
   it("tells watchers of appends through any handle, until they stop", async () => {
     const { store, other } = handles;
     const calls = { stopped: 0, kept: 0, elsewhere: 0 };

@@ -196,13 +196,14 @@ const writeFunctions = `
   END $$;
 
   CREATE FUNCTION archmax.erase(_owner bigint, _serial bigint, _session text) RETURNS boolean LANGUAGE plpgsql AS $$
-  DECLARE _key bigint; _referrers bigint[];
+  DECLARE _key bigint; _referrers bigint[]; _newest bigint;
   BEGIN
-    PERFORM FROM archmax.tickets WHERE owner = _owner AND serial = _serial AND granted FOR NO KEY UPDATE;
+    SELECT newest_firing INTO _newest FROM archmax.tickets
+    WHERE owner = _owner AND serial = _serial AND granted FOR NO KEY UPDATE;
     IF NOT FOUND THEN RETURN false; END IF;
     DELETE FROM archmax.sessions WHERE id = _session RETURNING key INTO _key;
     DELETE FROM archmax.log WHERE session = _key;
-    WITH gone AS (DELETE FROM archmax.firings WHERE session = _session RETURNING number)
+    WITH gone AS (DELETE FROM archmax.firings WHERE session = _session AND number <= _newest RETURNING number)
     SELECT array_agg(-number) INTO _referrers FROM gone;
     PERFORM archmax.drop_blobs(_referrers || _key, NULL);
     RETURN true;

@@ -11,13 +11,9 @@ export function enqueue(connection: Connection, firing: QueuedFiring, blobs: rea
   referToBlobs(connection, -number, blobs);
 }
 
-/** Takes one of the session's firings off the queue, or with no id all of them. */
-export function dequeue(connection: Connection, sessionId: string, id?: string): void {
-  const session = encode(sessionId);
-  const removed: { number: number }[] =
-    id === undefined
-      ? connection.all("DELETE FROM firings WHERE session = ? RETURNING number", session)
-      : connection.all("DELETE FROM firings WHERE id = ? AND session = ? RETURNING number", encode(id), session);
+export function dequeue(connection: Connection, sessionId: string, id: string): void {
+  const sql = "DELETE FROM firings WHERE id = ? AND session = ? RETURNING number";
+  const removed = connection.all<{ number: number }>(sql, encode(id), encode(sessionId));
   for (const { number } of removed) dropBlobs(connection, -number);
 }
 

@@ -7,7 +7,7 @@ import type { Connection } from "./connection.js";
 import type { Database } from "./database.js";
 import { dequeue, firingsUpTo } from "./firings.js";
 import { deleteHead, findSession, insertHead, updateHead } from "./heads.js";
-import { appendRecords, deleteRecords, lengthOf } from "./log.js";
+import { appendRecords, checkedLength, deleteRecords } from "./log.js";
 import { frontTicket, removeTicket } from "./tickets.js";
 
 /** What a claim needs from the line that granted it. */
@@ -51,7 +51,7 @@ export class HeldClaim implements Claim {
     const found = findSession(connection, grant.sessionId);
     if (!found) return;
     const head: SessionHead = JSON.parse(found.head);
-    const length = lengthOf(connection, found.key);
+    const length = checkedLength(connection, grant.sessionId, found);
     this.#session = { key: found.key, length, row: rowOf(head) };
     this.stored = { uid: head.uid, length };
   }
@@ -67,7 +67,7 @@ export class HeldClaim implements Claim {
     const records = JSON.stringify(commit.records);
     const row = commit.head && rowOf(commit.head);
     await this.#write((connection) => {
-      const session = row ? this.#saveHead(connection, row) : this.#session;
+      const session = row ? this.#saveHead(connection, row, count) : this.#session;
       if (!session && (count > 0 || commit.blobs?.length)) {
         throw missingHead(sessionId);
       }
@@ -87,7 +87,7 @@ export class HeldClaim implements Claim {
 
   erase(): Promise<void> {
     return this.#write((connection) => {
-      dequeue(connection, this.#grant.sessionId);
+      for (const { id } of this.queued) dequeue(connection, this.#grant.sessionId, id);
       if (!this.#session) return undefined;
       deleteRecords(connection, this.#session.key);
       dropBlobs(connection, this.#session.key);
@@ -136,9 +136,9 @@ export class HeldClaim implements Claim {
     this.#session = outcome;
   }
 
-  #saveHead(connection: Connection, row: HeadRow): Session {
-    if (!this.#session) return { key: insertHead(connection, this.#grant.sessionId, row), length: 0, row };
-    updateHead(connection, this.#session.key, this.#session.row, row);
+  #saveHead(connection: Connection, row: HeadRow, added: number): Session {
+    if (!this.#session) return { key: insertHead(connection, this.#grant.sessionId, row, added), length: 0, row };
+    updateHead(connection, this.#session.key, this.#session.row, row, this.#session.length + added);
     return { ...this.#session, row };
   }
 }

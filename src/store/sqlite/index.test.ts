@@ -89,6 +89,27 @@ describe("the store's files", () => {
     await expect(open().readBlob(blobOf("the blob").hash)).rejects.toThrow(StoreFormatError);
   });
 
+  it("notices a log that has lost its end", async () => {
+    await createAndClose();
+    runSql("DELETE FROM log");
+    await expect(open().read("s")).rejects.toThrow(StoreFormatError);
+    await expect(open().claim("s")).rejects.toThrow(StoreFormatError);
+  });
+
+  it("does not take a session that a damaged index hides for a new one", async () => {
+    await createAndClose();
+    const sqlite = new Sqlite(file);
+    const page = sqlite
+      .prepare("SELECT rootpage FROM sqlite_schema WHERE name LIKE '%autoindex_sessions%'")
+      .pluck()
+      .get();
+    const start = (Number(page) - 1) * Number(sqlite.pragma("page_size", { simple: true }));
+    sqlite.close();
+    rewrite((bytes) => bytes.fill('"t"', bytes.indexOf('"s"', start), bytes.indexOf('"s"', start) + 3));
+    await expect(open().read("s")).rejects.toThrow(StoreFormatError);
+    await expect(open().claim("s")).rejects.toThrow(StoreFormatError);
+  });
+
   it("says so when its folder is a file", async () => {
     writeFileSync(directory, "");
     await expect(open().claim("s")).rejects.toThrow(/cannot be used.*is a folder/);

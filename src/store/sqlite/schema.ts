@@ -21,6 +21,8 @@ export const schema = `
     created INTEGER NOT NULL,
     updated INTEGER NOT NULL,
     wake INTEGER,
+    -- The log's length when the head was written. It shows when damage has taken the end off a log.
+    least_length INTEGER NOT NULL,
     head TEXT NOT NULL
   );
   -- The columns after the key let a search pass over a session without fetching its row.
