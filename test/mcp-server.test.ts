@@ -1,6 +1,6 @@
 import { Client, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { scriptedModel } from "../src/cases/scripted-model.js";
 import { createServer } from "../src/server/index.js";
 import { archmax, CLI, workspace, writeFiles } from "./support/workspace.js";
@@ -66,7 +66,7 @@ async function served(mode: "legacy" | "auto" = "auto") {
     };
     return connect(new StreamableHTTPClientTransport(new URL("http://localhost/mcp"), options), mode);
   };
-  return { server, as, headersOf };
+  return { server, model, as, headersOf };
 }
 
 describe.each(["legacy", "auto"] as const)("/mcp, to a client in %s mode", (mode) => {
@@ -148,6 +148,21 @@ test("a repeat with the same key starts nothing, and a caller reaches only its o
     expect(await bob.callTool({ name, arguments: { ...args, sessionId } })).not.toHaveProperty("structuredContent");
   }
   expect(await server.runtime.sessions.list()).toMatchObject([{ principal: "ann", trail: [{ kind: "trigger" }] }]);
+});
+
+test("a long turn reports progress to a client that asks", async () => {
+  const { model, as } = await served();
+  const { client, tools } = await as("ann");
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const onprogress = vi.fn();
+  const { answer } = model;
+  vi.spyOn(model, "answer").mockImplementationOnce(async (...args) => {
+    vi.advanceTimersByTime(10_000);
+    return answer(...args);
+  });
+  await client.callTool({ name: tools[1].name }, { onprogress });
+  expect(onprogress).toHaveBeenCalledWith({ progress: 1 });
 });
 
 test("/mcp takes a token that may send, from no other origin", async () => {

@@ -39,8 +39,8 @@ test("tells triggers, transitions, timeouts and on_error routes apart", () => {
     ["review", "transition", "start", "refine"],
     ["review", "timeout", "end", "after 36h"],
   ]);
-  expect(toMermaid(review)).toContain('n1 -.->|"on error"| n3');
-  expect(toMermaid(review)).toContain('n2[/"review<br/><small>human</small>"/]:::human');
+  expect(toMermaid(review)).toContain('s_start -.->|"on error"| s_end');
+  expect(toMermaid(review)).toContain('s_review[/"review<br/><small>human</small>"/]:::human');
 });
 
 describe("the path taken", () => {

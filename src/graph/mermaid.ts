@@ -11,9 +11,8 @@ const SHAPES: Record<GraphNode["kind"], [open: string, close: string]> = {
   human: ["[/", "/]"],
 };
 
-/** A flowchart. Nodes are numbered, since a slug such as `end` or `class` is a keyword to Mermaid. */
 export function toMermaid(graph: Graph, taken?: PathTaken): string {
-  const ids = new Map(graph.nodes.map(({ id }, index) => [id, `n${index}`]));
+  const ids = new Map(graph.nodes.map((node, index) => [node.id, idOf(node, index)]));
   const [nodesTaken, edgesTaken] = [new Set(taken?.nodes), new Set(taken?.edges)];
 
   const nodes = graph.nodes.map((node) => {
@@ -47,7 +46,12 @@ export function toMermaid(graph: Graph, taken?: PathTaken): string {
   return `${["flowchart TD", ...nodes, ...edges, ...styles].join("\n  ")}\n`;
 }
 
+/** The prefix keeps a slug such as `end` or `class` from being a keyword. A trigger's id may hold any character. */
+function idOf({ kind, name }: GraphNode, index: number): string {
+  return kind === "trigger" ? `t${index}` : `s_${name.replaceAll("-", "_")}`;
+}
+
 /** Mermaid reads HTML, Markdown, icons and formulas in a label, so all but the plainest punctuation is an entity. */
 function escaped(text: string): string {
-  return text.replace(/[^\p{L}\p{M}\p{N} .,'·…-]/gu, (character) => `#${character.codePointAt(0)};`);
+  return text.replace(/[^\p{L}\p{M}\p{N} _.,'·…-]|(?<![a-z\d])_/gu, (character) => `#${character.codePointAt(0)};`);
 }
