@@ -1,5 +1,4 @@
 // The engine for many machines. DBOS holds the queues and the timers; the store's claims keep each session to one writer.
-import { DBOS } from "@dbos-inc/dbos-sdk";
 import { messageOf } from "../errors.js";
 import { type Engine, type EngineOptions, isExpected, type Schedule } from "../server/engine.js";
 import { repeat } from "../server/repeat.js";
@@ -14,8 +13,6 @@ import { deleteFinishedJobs, strayFinder, takeOver } from "./upkeep.js";
 const TAKE_OVER_MS = 300;
 const FIND_STRAYS_MS = 3_000;
 const DELETE_FINISHED_MS = 60_000;
-/** The longest that DBOS will wait. The runtime's own grace ends the jobs sooner. */
-const DRAIN_MS = 2 ** 31 - 1;
 
 export function clusterEngine({ runtime, concurrency, report }: EngineOptions, store: PostgresStore): Engine {
   // The store closes as soon as the turns have ended, and jobs that were cut short are handed over after that.
@@ -24,6 +21,7 @@ export function clusterEngine({ runtime, concurrency, report }: EngineOptions, s
   const stopping = new AbortController();
   const running = new Set<string>();
   let firstSchedules: readonly Schedule[] = [];
+  let shutDown: (() => Promise<void>) | undefined;
   let upkeep: Promise<unknown> | undefined;
 
   async function run(job: Job, id: string): Promise<void> {
@@ -43,7 +41,7 @@ export function clusterEngine({ runtime, concurrency, report }: EngineOptions, s
 
   return {
     async start() {
-      await launch({ store, concurrency, run, report });
+      shutDown = await launch({ store, concurrency, run, report });
       const { signal } = stopping;
       upkeep = Promise.all([
         repeat(() => takeOver(database), { pauseMs: TAKE_OVER_MS, signal, report }),
@@ -63,7 +61,7 @@ export function clusterEngine({ runtime, concurrency, report }: EngineOptions, s
     },
     async drain() {
       stopping.abort();
-      if (upkeep) await DBOS.shutdown({ workflowCompletionTimeoutMS: DRAIN_MS, deregister: true });
+      await shutDown?.();
       await Promise.all([database.close(), upkeep]);
     },
   };

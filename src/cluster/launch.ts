@@ -3,6 +3,7 @@ import { DBOS } from "@dbos-inc/dbos-sdk";
 import { registerInternalQueue } from "@dbos-inc/dbos-sdk/eventreceiver";
 import pg from "pg";
 import { ConfigurationError, messageOf } from "../errors.js";
+import { openPool } from "../store/postgres/database.js";
 import { explain } from "../store/postgres/failures.js";
 import type { PostgresStore } from "../store/postgres/index.js";
 import { locks } from "../store/postgres/schema.js";
@@ -11,6 +12,8 @@ import { applicationName, applicationVersion, clusterMigrations, dbosSchema, que
 
 const POOL_SIZE = 5;
 const LOCK_PAUSE_MS = 50;
+/** The longest that DBOS will wait. The runtime's own grace ends the jobs sooner. */
+const DRAIN_MS = 2 ** 31 - 1;
 
 interface LaunchOptions {
   store: PostgresStore;
@@ -20,14 +23,17 @@ interface LaunchOptions {
   report(message: string): void;
 }
 
-/** Makes this process a DBOS executor, named after the store's owner so that one lock tells whether both are alive. */
-export async function launch({ store, concurrency, run, report }: LaunchOptions): Promise<void> {
+/**
+ * Makes this process a DBOS executor, named after the store's owner so that one lock tells whether both are alive.
+ * Gives the function that takes no more jobs, waits for the running ones and disconnects.
+ */
+export async function launch({ store, concurrency, run, report }: LaunchOptions): Promise<() => Promise<void>> {
   if (DBOS.isInitialized()) {
     throw new ConfigurationError(
       "DBOS is already running in this process, and there can be only one. Use another process.",
     );
   }
-  // Reports a wrong URL in the store's words, before DBOS tries to create the database.
+  // Reports a wrong URL in the store's words.
   await store.queueLength();
   await Promise.all([store.owner.announce(), store.relay.open()]);
 
@@ -43,15 +49,23 @@ export async function launch({ store, concurrency, run, report }: LaunchOptions)
     name: workflowName,
     serialization: "portable",
   });
+  // A worker that freezes in one of DBOS's transactions keeps those locks no longer than it keeps its sessions.
+  const pool = openPool(
+    store.database.config,
+    POOL_SIZE,
+    `SET idle_in_transaction_session_timeout = ${store.owner.leaseMs}`,
+  );
+  async function shutDown(): Promise<void> {
+    await DBOS.shutdown({ workflowCompletionTimeoutMS: DRAIN_MS, deregister: true });
+    await pool.end();
+  }
   DBOS.setConfig({
     name: applicationName,
     applicationVersion,
     executorID: store.owner.id,
     systemDatabaseUrl: store.url,
     systemDatabaseSchemaName: dbosSchema,
-    systemDatabasePoolSize: POOL_SIZE,
-    // A worker that freezes in one of DBOS's transactions keeps its locks no longer than its sessions.
-    systemDatabaseIdleTransactionTimeoutMs: store.owner.leaseMs,
+    systemDatabasePool: pool,
     useListenNotify: false,
     enableOTLP: false,
     // It warns of each failed poll while the database is away, which the store reports once.
@@ -60,8 +74,9 @@ export async function launch({ store, concurrency, run, report }: LaunchOptions)
   try {
     await oneAtATime(store, () => DBOS.launch());
     await store.database.migrate("cluster", clusterMigrations);
+    return shutDown;
   } catch (error) {
-    await DBOS.shutdown({ deregister: true });
+    await shutDown();
     throw explain(error, store.database.location);
   }
 }

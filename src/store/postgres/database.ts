@@ -38,17 +38,9 @@ export class Database {
       keepAlive: true,
       keepAliveInitialDelayMillis: 10_000,
     };
-    this.#pool = new pg.Pool({
-      ...this.config,
-      max: poolSize,
-      allowExitOnIdle: true,
-      // The functions count on seeing what was committed while they waited for a lock. Tickets and firings come and go
-      // so fast that their tables' statistics mislead: a plan made while one was empty would scan it for ever.
-      onConnect: (client) =>
-        client.query("SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; SET jit = off"),
-    });
-    // A broken connection is reported by the query that meets it.
-    this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+    // Tickets and firings come and go so fast that their tables' statistics mislead: a plan made while one was empty
+    // would scan it for ever.
+    this.#pool = openPool(this.config, poolSize, "SET enable_seqscan = off; SET jit = off");
   }
 
   get isClosed(): boolean {
@@ -127,6 +119,15 @@ export class Database {
     this.#names.set(sql, name);
     return name;
   }
+}
+
+/** `settings` is run on each new connection. */
+export function openPool(config: pg.ClientConfig, size: number, settings: string): pg.Pool {
+  // A statement must see what was committed while it waited for a lock.
+  const setUp = `SET default_transaction_isolation = 'read committed'; ${settings}`;
+  const pool = new pg.Pool({ ...config, max: size, allowExitOnIdle: true, onConnect: (client) => client.query(setUp) });
+  // A broken connection is reported by the query that meets it.
+  return pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
 }
 
 function outcomeUnknown(location: string, cause: unknown): StoreError {
