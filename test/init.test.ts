@@ -35,3 +35,8 @@ test("a file in the folder's place is named as the cause", async () => {
   expect(code).toBe(1);
   expect(stderr).toMatch(/^error: The workspace could not be written in .*taken: ENOTDIR[^\n]*\n$/);
 });
+
+test("it says what a config file that was there already lacks", async () => {
+  const { stdout } = await archmax(workspace({ "archmax.config.js": "export default {}" }), ["init"]);
+  expect(stdout).toMatch(/pay_claim.*Add it to archmax\.config\.js/);
+});

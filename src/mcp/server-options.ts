@@ -10,7 +10,7 @@ interface Shared {
   tools?: Record<string, Pick<HostTool, "paths" | "idempotent" | "timeoutMs">>;
 }
 
-export interface StdioMcpServer extends Shared {
+interface StdioMcpServer extends Shared {
   type?: "stdio";
   command: string;
   args?: string[];
@@ -20,7 +20,7 @@ export interface StdioMcpServer extends Shared {
   cwd?: string;
 }
 
-export interface HttpMcpServer extends Shared {
+interface HttpMcpServer extends Shared {
   type?: "http";
   /** A Streamable HTTP endpoint. */
   url: string;

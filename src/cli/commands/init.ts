@@ -16,7 +16,13 @@ export async function run(context: Context, [named = "."]: [string | undefined])
   context.result({ directory, created, kept }, () => {
     for (const path of created) stdout.line(["green", "created "], path);
     for (const path of kept) stdout.line(["yellow", "kept    "], path, ["dim", " (it was there already)"]);
-    if (kept.includes(".gitignore")) stdout.line("\nCheck that your .gitignore lists .env.");
+    if (created.includes(".env.example") && kept.includes(".gitignore")) {
+      stdout.line("\nCheck that your .gitignore lists .env.");
+    }
+    const config = kept.find((path) => path.startsWith("archmax.config."));
+    if (config && created.some((path) => path.endsWith("workflow.yaml"))) {
+      stdout.line(`\nThe new workflow calls a host tool, pay_claim({ item, amount }). Add it to ${config}.`);
+    }
     stdout.line("\nNext:");
     const folder = relative(".", directory);
     if (folder !== "") stdout.line(`  ${shellCommand(["cd", folder])}`);

@@ -15,7 +15,7 @@ import { outcomeResult, resultSchema, sessionResult } from "./results.js";
 
 export type McpServices = Pick<Services, "runtime" | "catalog" | "intake" | "report">;
 
-export interface Caller {
+interface Caller {
   services: McpServices;
   identity: Identity;
   manner: Manner;
