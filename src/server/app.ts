@@ -66,6 +66,7 @@ export function createApp(services: Services): App {
     const isOurFault = refusal.code === "internal" || refusal.code === "unavailable";
     if (isOurFault && draining.aborted) return shuttingDown().toResponse();
     if (refusal.code === "internal") report(`${req.method} ${req.path} failed. ${inspect(error)}`);
+    else if (isOurFault && refusal !== error) report(`${req.method} ${req.path} failed. ${error.message}`);
     return refusal.toResponse();
   });
   return app;

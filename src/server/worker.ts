@@ -34,6 +34,10 @@ export async function openWorker(runtime: Runtime, options: WorkerOptions): Prom
   const catalog = new Catalog(runtime, report);
   const engine = await makeEngine({ runtime, concurrency, report });
   const draining = new AbortController();
+  // A queued firing that is refused before its session exists has no log to say so in.
+  runtime.subscribe((event) => {
+    if (event.type === "warning" && event.sessionId) report(`Session '${event.sessionId}': ${event.message}`);
+  });
   let reloading: Promise<void> | undefined;
   let closing: Promise<unknown> | undefined;
 

@@ -64,7 +64,7 @@ function checkSchedule({ schedule, timezone, requires }: Trigger, report: Report
   if (schedule === undefined && timezone !== undefined) {
     report("warning", ["timezone"], "A time zone does nothing without a schedule. Add one, or remove it.");
   }
-  if (schedule !== undefined && requires.length > 0) {
-    report("warning", ["requires"], "A tick of the schedule supplies no variables, so it would be refused.");
+  if (schedule !== undefined && requires.some(({ name }) => name !== "scheduled_at")) {
+    report("warning", ["requires"], "A tick of the schedule supplies only 'scheduled_at', so it would be refused.");
   }
 }

@@ -1,5 +1,6 @@
 import { streamSSE } from "hono/streaming";
 import { messageOf } from "../../errors.js";
+import { onAbort } from "../../runtime/concurrency.js";
 import type { EventBody } from "../../session/events.js";
 import { visibleHead } from "../access.js";
 import type { Identity } from "../api-types.js";
@@ -30,10 +31,13 @@ export function routeTimeline(app: App, { runtime, catalog, authenticate, draini
     const lastSeen = c.req.header("last-event-id");
     const query = readQuery({ ...c.req.query(), ...(lastSeen && { after: lastSeen }) }, eventsQuery);
 
+    // Nobody would read the stream, and so nobody would close it.
+    if (c.req.method === "HEAD") return c.body(null, 200, { "Content-Type": "text/event-stream" });
     c.header("X-Accel-Buffering", "no");
     return streamSSE(c, async (stream) => {
       const gone = new AbortController();
       stream.onAbort(() => gone.abort());
+      const unlisten = onAbort(c.req.raw.signal, () => stream.abort());
       const beat = async (): Promise<void> => {
         await visibleHead(runtime, await authenticate(c.req.raw), sessionId);
         await stream.write(": alive\n\n");
@@ -52,6 +56,7 @@ export function routeTimeline(app: App, { runtime, catalog, authenticate, draini
         if (!draining.aborted) report(`The event stream of session '${sessionId}' broke. ${messageOf(error)}`);
       } finally {
         clearInterval(heartbeat);
+        unlisten();
       }
     });
   });
