@@ -1,19 +1,5 @@
 import { expect, test } from "vitest";
-import {
-  advance,
-  call,
-  code,
-  edges,
-  flow,
-  go,
-  human,
-  keep,
-  manual,
-  route,
-  say,
-  together,
-  workflowFiles,
-} from "./support/flow.js";
+import { call, code, flow, human, keep, manual, route, say, together, workflowFiles } from "./support/flow.js";
 
 const CHILD = "archmax_workflow_child";
 const caller = (state = {}, root = {}) => ({

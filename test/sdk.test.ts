@@ -41,7 +41,10 @@ describe("models", () => {
   test("modelFactory is asked once for each role and id", async () => {
     const asked: unknown[] = [];
     const model = scriptedModel(script);
-    const modelFactory = (role: string, env: object, id?: string) => (asked.push([role, env, id]), model);
+    const modelFactory = (role: string, env: object, id?: string) => {
+      asked.push([role, env, id]);
+      return model;
+    };
     const { send } = await flow(graded, { model: undefined, modelFactory, env: { REGION: "eu" } });
     expect((await send()).reply).toBe("Done.");
     expect(asked).toEqual([
@@ -232,7 +235,7 @@ test.each([
   const error = await sdk
     .createAgent({ workflow: "main", workspace: { rootDir }, ...options })
     .catch((thrown) => thrown);
-  expect(error).toBeInstanceOf(sdk[name]);
+  expect(error).toBeInstanceOf(Reflect.get(sdk, name));
   expect([error.name, error.message]).toEqual([name, expect.stringContaining(message)]);
   expect(existsSync(join(rootDir, "sessions"))).toBe(false);
 });

@@ -51,7 +51,13 @@ export function checkAgainst<Schema extends z.ZodMiniType>(
     const inner = issue.code === "invalid_union" ? intendedBranch(issue.errors) : "issues" in issue && issue.issues;
     return inner ? inner.flatMap((each) => flatten(each, path)) : [{ path, message: issue.message }];
   }
-  return { issues: result.error.issues.flatMap((issue) => flatten(issue, [])) };
+  const issues = new Map<string, SchemaIssue>();
+  for (const issue of result.error.issues.flatMap((each) => flatten(each, []))) {
+    // A field's later issues follow from its first.
+    const field = JSON.stringify(issue.path);
+    if (!issues.has(field)) issues.set(field, issue);
+  }
+  return { issues: [...issues.values()] };
 }
 
 /** Of a union's branches that take this kind of value, the one that it came closest to. */

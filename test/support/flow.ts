@@ -47,7 +47,10 @@ export async function flow(document: object, { scripts, files, answers = {}, res
   const events: RuntimeEvent[] = [];
   const effects: [tool: string, input: unknown][] = [];
   const tools = Object.entries(results).map(([name, result]) => {
-    const handler = (input: unknown) => (effects.push([name, input]), result);
+    const handler = (input: unknown) => {
+      effects.push([name, input]);
+      return result;
+    };
     return [name, { description: name, inputSchema: { type: "object" }, handler }];
   });
   const agent = await createAgent({
