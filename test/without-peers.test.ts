@@ -7,8 +7,10 @@ import { cleanEnv, workspace } from "./support/workspace.js";
 
 it("runs without the PostgreSQL packages, and names their install command when they are needed", async () => {
   const root = workspace({
-    "workflows/w/workflow.yaml": { states: { a: { type: "code", script: "a.js", triggers: { manual: null } } } },
-    "workflows/w/a.js": "export default async () => {};",
+    "workflows/w/workflow.yaml": {
+      states: { a: { type: "code", script: "scripts/a.js", triggers: { manual: null } } },
+    },
+    "workflows/w/scripts/a.js": "export default async () => {};",
   });
   const installed = workspace();
   for (const path of ["dist", "package.json"]) cpSync(path, join(installed, path), { recursive: true });
