@@ -130,7 +130,7 @@ function Node({ node, visited, current, selected, onSelect }: NodeProps): ReactN
       <rect className="node-shape" {...frameOf(node)} />
       <text className="node-name" x={left} y={y - 3} fontSize={TYPE.name}>
         {name}
-      </text>
+      </text>{" "}
       <Icon className="node-icon" x={left} y={y + 4} size={12} />
       <text className="node-caption" x={left + 16} y={y + 14} fontSize={TYPE.label}>
         {caption}

@@ -1,5 +1,5 @@
 import { ArrowRight, Check, LoaderCircle, Lock, Undo2, X } from "lucide-react";
-import { type ReactNode, useId, useState } from "react";
+import { type ReactNode, useState } from "react";
 import type { DecisionBody, Identity, PendingDecision, SessionView, Transition } from "../../src/server/api-types.js";
 import { api } from "../api/http.js";
 import { useSubmission } from "../api/submission.js";
@@ -75,21 +75,18 @@ interface ChoiceProps {
 }
 
 function Choice({ transition: { to, type = "none", description }, label, sending, onChoose }: ChoiceProps): ReactNode {
-  const id = useId();
   const { icon: Icon, tone } = CHOICE_LOOKS[type];
   return (
     <button
       type="button"
       className="choice"
       data-tone={tone}
-      aria-label={label}
-      aria-describedby={id}
       aria-disabled={sending !== undefined}
       onClick={sending === undefined ? onChoose : undefined}
     >
       {sending === to ? <LoaderCircle className="spin" /> : <Icon />}
       <strong>{label}</strong>
-      <span id={id}>{description}</span>
+      <span>{description}</span>
     </button>
   );
 }

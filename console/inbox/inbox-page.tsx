@@ -97,7 +97,7 @@ function Item({ decision, href, current }: { decision: DecisionView; href: strin
     <li>
       <a className="decision-item" href={href} aria-current={current || undefined}>
         <strong className="truncate">{title ?? sentenceCase(state)}</strong>
-        <span className="truncate">{sessionTitle ?? sessionId}</span>
+        <span className="truncate">{[sessionTitle, sessionId].filter(Boolean).join(" · ")}</span>
         <span className="row muted small">
           <span className="truncate">{mayDecide ? workflow : `For ${approvers.join(", ")}`}</span>
           <span className="push">

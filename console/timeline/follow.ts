@@ -35,7 +35,7 @@ export function useTimeline(id: string, wanted = true): LiveTimeline {
 
 async function follow(
   id: string,
-  signal: AbortSignal,
+  stopped: AbortSignal,
   show: (state: LiveTimeline) => void,
   onStored: () => void,
 ): Promise<void> {
@@ -51,12 +51,21 @@ async function follow(
     requestAnimationFrame(() => {
       drawing = false;
       const { rows, draft, setback } = timeline;
-      if (!signal.aborted)
+      if (!stopped.aborted)
         show({ rows: after === undefined ? undefined : [...rows], draft, setback, connected, error });
     });
   }
 
-  while (!signal.aborted && !error) {
+  while (!stopped.aborted && !error) {
+    // A browser keeps only six connections to a server, so a hidden tab gives its own back and catches up later.
+    if (document.hidden)
+      await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
+    const attempt = new AbortController();
+    const end = (): void => attempt.abort();
+    const signal = attempt.signal;
+    if (stopped.aborted) return;
+    stopped.addEventListener("abort", end, { signal });
+    document.addEventListener("visibilitychange", end, { signal });
     try {
       if (after === undefined) {
         const { steps, lastEventId } = await api("GET /v1/sessions/:id/steps", { params: { id }, signal });
@@ -81,8 +90,10 @@ async function follow(
       if (isRefusal(failure)) error = failure as Error;
       if (error && after !== undefined) onStored();
     }
-    connected = false;
     timeline.dropDraft();
+    if (signal.aborted) continue;
+    end();
+    connected = false;
     redraw();
     await pause(RECONNECT_MS);
   }

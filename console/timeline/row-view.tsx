@@ -1,29 +1,17 @@
-import {
-  Bot,
-  ChevronRight,
-  LoaderCircle,
-  type LucideIcon,
-  Scale,
-  ShieldX,
-  SquareTerminal,
-  UserRound,
-  Workflow,
-  Wrench,
-} from "lucide-react";
+import { Bot, Scale, SquareTerminal, UserRound, Workflow } from "lucide-react";
 import type { ReactNode } from "react";
 import type { StateType } from "../../src/server/api-types.js";
 import { formatCost, formatCount, formatDuration } from "../format.js";
 import { sessionHref } from "../route.js";
 import { Badge, STATE_LOOKS } from "../ui/badge.js";
-import { CodeBlock, JsonBlock, LongText } from "../ui/code-block.js";
+import { CodeBlock, LongText } from "../ui/code-block.js";
 import { Markdown } from "../ui/markdown.js";
-import type { Tone } from "../ui/tone.js";
+import { CallRow } from "./call-row.js";
+import { Entry, LineText, Progress } from "./entry.js";
 import { lineOf } from "./lines.js";
 import type { Row } from "./rows.js";
 
 type RowOf<Kind extends Row["kind"]> = Extract<Row, { kind: Kind }>;
-
-const PREVIEW_CHARS = 160;
 
 interface RowViewProps {
   row: Row;
@@ -55,37 +43,14 @@ export function RowView({ row, stateTypes, running, expanded, onToggle }: RowVie
         </Entry>
       );
     case "line": {
-      const { icon, tone, label, detail } = lineOf(row.event);
+      const line = lineOf(row.event);
       return (
-        <Entry icon={icon} tone={tone}>
-          <p className="entry-text">
-            <span className="entry-label">{label}</span> <span className="muted verbatim">{detail}</span>
-          </p>
+        <Entry icon={line.icon} tone={line.tone}>
+          <LineText line={line} />
         </Entry>
       );
     }
   }
-}
-
-function Entry({ icon: Icon, tone, children }: { icon: LucideIcon; tone: Tone; children: ReactNode }): ReactNode {
-  return (
-    <div className="entry">
-      <span className="entry-icon" data-tone={tone}>
-        <Icon />
-      </span>
-      <div className="entry-body">{children}</div>
-    </div>
-  );
-}
-
-function Progress({ status, running }: { status?: "ok" | "error"; running: boolean }): ReactNode {
-  if (status === "error") return <Badge label="Failed" tone="red" />;
-  if (status === "ok") return null;
-  return running ? (
-    <Badge label="Running" tone="accent" icon={LoaderCircle} />
-  ) : (
-    <Badge label="No result" tone="neutral" />
-  );
 }
 
 function StateRow({ row: { state, tokens, costUsd, ts }, type }: { row: RowOf<"state">; type?: StateType }): ReactNode {
@@ -124,43 +89,6 @@ export function DraftRow({ text, setback }: { text: string; setback?: string }):
       </div>
     </Entry>
   );
-}
-
-function CallRow({
-  row: { call, result },
-  running,
-  expanded,
-  onToggle,
-}: Omit<RowViewProps, "stateTypes"> & { row: RowOf<"call"> }): ReactNode {
-  const blocked = call.type === "tool-blocked";
-  return (
-    <Entry icon={blocked ? ShieldX : Wrench} tone={blocked || result?.status === "error" ? "red" : "neutral"}>
-      <button type="button" className="entry-line call" aria-expanded={expanded} onClick={onToggle}>
-        <code className="entry-label">{call.tool}</code>
-        <code className="muted truncate">{JSON.stringify(call.args)?.slice(0, PREVIEW_CHARS)}</code>
-        {blocked ? <Badge label="Blocked" tone="red" /> : <Progress status={result?.status} running={running} />}
-        <ChevronRight className="call-chevron" />
-      </button>
-      {blocked && (
-        <p className="refusal verbatim" data-tone="red">
-          <code>{call.rule}</code> {call.reason}
-        </p>
-      )}
-      {expanded && (
-        <div className="stack tight call-detail">
-          <span className="section-title">Arguments{call.origin && `, from a ${call.origin}`}</span>
-          <JsonBlock value={call.args} />
-          {result && <span className="section-title">Result</span>}
-          {result && <ResultText text={result.text} />}
-        </div>
-      )}
-    </Entry>
-  );
-}
-
-function ResultText({ text }: { text?: string }): ReactNode {
-  if (text === undefined) return <p className="muted small">The result is not part of the timeline.</p>;
-  return <CodeBlock text={text} json={/^[[{]/.test(text)} />;
 }
 
 function RunRow({ row: { script, output, result }, running }: { row: RowOf<"run">; running: boolean }): ReactNode {

@@ -24,7 +24,7 @@ export type LineEvent = EventOf<
 export type RowBody =
   | { kind: "state"; state: string; tokens: number; costUsd?: number }
   | { kind: "message"; from: "person" | "agent"; text: string }
-  | { kind: "call"; call: EventOf<"tool-called" | "tool-blocked">; result?: EventOf<"tool-result"> }
+  | { kind: "call"; call: EventOf<"tool-called" | "tool-blocked">; result?: EventOf<"tool-result">; effect?: LineEvent }
   | { kind: "run"; script?: string; output: string[]; result?: EventOf<"code-result" | "grader-result"> }
   | { kind: "child"; workflow: string; sessionId: string; status?: "ok" | "error" }
   | { kind: "line"; event: LineEvent };
@@ -35,6 +35,17 @@ interface Position {
 }
 
 export type Row = RowBody & Position;
+
+/** The control whose call an event is the effect of. The two share a row. */
+const CAUSES: Partial<Record<LineEvent["type"], string>> = {
+  advance: "archmax_advance",
+  "variables-set": "archmax_set_variables",
+  raised: "archmax_raise",
+  "workflow-reset": "archmax_reset",
+};
+
+/** These notes tell the agent of a move, which has a row of its own. */
+const ECHOES: readonly string[] = ["code", "grader", "decision"];
 
 /** Takes events in order. A row that changes is replaced, never altered, so that React redraws only that one. */
 export class Timeline {
@@ -125,8 +136,17 @@ export class Timeline {
       case "title-set":
         break;
       default:
-        this.push(event, { kind: "line", event });
+        this.addLine(event);
     }
+  }
+
+  private addLine(event: LineEvent & Position): void {
+    if (event.type === "note" && ECHOES.includes(event.kind)) return;
+    const last = this.rows.at(-1);
+    const caused = last?.kind === "call" && last.call.type === "tool-called" && last.call.tool === CAUSES[event.type];
+    if (caused && !last.effect && last.result?.status !== "error")
+      this.rows[this.rows.length - 1] = { ...last, effect: event };
+    else this.push(event, { kind: "line", event });
   }
 
   private push({ step, ts }: Position, body: RowBody, key?: string): void {

@@ -1,4 +1,5 @@
 // The claims workspace behind a real `archmax serve`, and people who use its console in Chromium.
+import { once } from "node:events";
 import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import axe from "axe-core";
@@ -10,6 +11,7 @@ import { launchChromium } from "./chromium.mjs";
 const PATIENCE_MS = 20_000;
 const ROLES = { dana: "approver", lee: "approver", sam: "approver", shop: "caller" };
 
+export const APPROVE = "Approve Pay it with the next salary.";
 export const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 
 let browser: Browser;
@@ -20,16 +22,17 @@ afterAll(() => browser.close());
 
 async function serve(root: string, port: string) {
   const server = archmax(root, ["serve", "--port", port]);
-  const printed = () => server.output.stdout + server.output.stderr;
-  await vi.waitFor(() => expect(printed()).toMatch(port === "0" ? /#token=\w+/ : /http:\/\//), PATIENCE_MS);
-  return { server, link: /http:\/\/\S+#token=\w+/.exec(printed())?.[0] ?? "" };
+  const ended = server.then(({ stderr }) => Promise.reject(new Error(`The server ended: ${stderr}`)));
+  await Promise.race([ended, once(server.child.stdout, "data")]);
+  return { server };
 }
 
 export async function openDesk(files: Record<string, unknown> = {}) {
   const root = workspace();
   cpSync(new URL("claims", import.meta.url), root, { recursive: true });
   writeFiles(root, files);
-  let { server, link } = await serve(root, "0");
+  let { server } = await serve(root, "0");
+  const link = await vi.waitUntil(() => /http:\S+#token=\w+(?=\s)/.exec(server.output.stdout)?.[0], PATIENCE_MS);
   const { origin, port, hash } = new URL(link);
   const tokens = new Map([["admin", hash.slice("#token=".length)]]);
 

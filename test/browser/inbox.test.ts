@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { button, openDesk, PHONE, shows } from "./console-desk.js";
+import { APPROVE, button, openDesk, PHONE, shows } from "./console-desk.js";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
@@ -35,7 +35,7 @@ test("a session is started from the form, streams, is refused to the wrong peopl
 
   await admin.getByRole("link", { name: "Review" }).click();
   await shows(admin, "Only dana or lee may decide it. You are signed in as admin.");
-  expect(await button(admin, "Approve").count()).toBe(0);
+  expect(await button(admin, APPROVE).count()).toBe(0);
   const sam = await desk.signIn("sam");
   await shows(sam, "Nothing to decide");
   await sam.goto(admin.url());
@@ -50,9 +50,8 @@ test("a session is started from the form, streams, is refused to the wrong peopl
   await dana.getByRole("heading", { name: "City Cabs" }).waitFor();
   await shows(dana, "kim@example.com");
   await shows(dana, "Taxi to the airport.");
-  await shows(dana, "Pay it with the next salary.");
   await dana.getByLabel("Comment").fill("Within the limit.");
-  await button(dana, "Approve").click();
+  await button(dana, APPROVE).click();
   await shows(dana, "You decided this");
 
   await shows(admin, "dana chose paid Within the limit.");
@@ -65,7 +64,7 @@ test("a decision that someone else has just made says so, and the next one does 
   await desk.claim("older");
   await desk.claim("newer");
   const lee = await desk.signIn("lee");
-  await button(lee, "Approve").waitFor();
+  await button(lee, APPROVE).waitFor();
   const items = lee.getByRole("navigation", { name: "Decisions" }).getByRole("link");
   expect(await items.allTextContents()).toEqual([expect.stringContaining("older"), expect.stringContaining("newer")]);
 
@@ -73,10 +72,10 @@ test("a decision that someone else has just made says so, and the next one does 
   await shows(lee, "dana has already decided this");
   await shows(lee, "Comment: No receipt.");
   await expect.poll(() => items.count()).toBe(1);
-  expect(await button(lee, "Approve").count()).toBe(0);
+  expect(await button(lee, APPROVE).count()).toBe(0);
 
   await lee.getByRole("link", { name: "Next decision" }).click();
-  await button(lee, "Approve").waitFor();
+  await button(lee, APPROVE).waitFor();
   expect(lee.url()).toContain("id=newer");
 });
 
@@ -100,7 +99,7 @@ test("a decision can be made on a phone with the keyboard alone", async () => {
   expect(await page.locator("main").evaluate((main) => main.scrollWidth)).toBeLessThanOrEqual(PHONE.viewport.width);
   await tabTo(page.getByLabel("Comment"));
   await page.keyboard.type("Too blurred.");
-  await tabTo(button(page, "Reject"));
+  await tabTo(button(page, "Reject Send it back."));
   await page.keyboard.press("Space");
   await shows(page, "You decided this");
   await shows(page, "It was declined.");

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { unzipSync } from "fflate";
 import { expect, test } from "vitest";
-import { button, openDesk, shows } from "./console-desk.js";
+import { APPROVE, button, openDesk, shows } from "./console-desk.js";
 
 test("the timeline shows calls, refusals, output and cost, beside the variables and their locks", async () => {
   const desk = await openDesk();
@@ -35,17 +35,17 @@ test("an open session survives a killed server, and repeats nothing", async () =
 
   await desk.kill();
   await shows(admin, "Reconnecting to the server");
-  await button(dana, "Approve").click();
+  await button(dana, APPROVE).click();
   await shows(dana, "The server cannot be reached.");
 
   await desk.restart();
   await dana.getByText("Reconnecting").waitFor({ state: "detached" });
-  await button(dana, "Approve").click();
+  await button(dana, APPROVE).click();
   await shows(admin, "dana chose paid Typed before the restart.");
   await shows(admin, "It has been paid.");
   await expect.poll(() => admin.getByText("Reconnecting").count()).toBe(0);
   expect(await admin.getByText("Taxi to the airport.").count()).toBe(1);
-  expect(await button(admin, /^pay /).count()).toBe(1);
+  expect(await button(admin, "pay").count()).toBe(1);
 });
 
 test("a session takes an event, forks, is cancelled and downloads as a case", async () => {
@@ -72,13 +72,14 @@ test("a session takes an event, forks, is cancelled and downloads as a case", as
   await button(page, "Cancel the session").click();
   await shows(page, "Failed: turn-cancelled");
 
-  await desk.claim("taxi");
+  await desk.claim("taxi", { attachment: { name: "scan.bin", base64: "AP8A/w==" } });
   await page.goto(`${desk.origin}/#/sessions?id=taxi`);
   await shows(page, "Awaiting decision");
   const saving = page.waitForEvent("download");
   await button(page, "Download as a case").click();
-  const files = Object.keys(unzipSync(readFileSync(await (await saving).path())));
-  expect(files).toEqual([expect.stringMatching(/receipt\.txt$/), expect.stringMatching(/\.test\.yaml$/)]);
+  const { "session-taxi.test.yaml": yaml, ...fixtures } = unzipSync(readFileSync(await (await saving).path()));
+  expect(Object.values(fixtures).map((bytes) => [...bytes])).toEqual([[0, 255, 0, 255]]);
+  expect(Buffer.from(yaml).toString()).toContain(Object.keys(fixtures)[0]);
 });
 
 test("the list is filtered and paged", async () => {
