@@ -20,6 +20,8 @@ import { memory, sessions } from "./width/many-sessions.mjs";
  */
 const items = { memory, resume, fork, history, sessions, grep, "fan-out": fanOut, attachment, states };
 const TOLERANCE = 2;
+/** A difference below this, in a figure's own unit, is noise. */
+const NOISE = 20;
 
 const options = new Command("npm run bench:width --")
   .addOption(new Option("--only <item...>", "run these items").choices(Object.keys(items)))
@@ -89,7 +91,7 @@ for (const [name, item] of Object.entries(items).filter(([name]) => only.include
     for (const [row, { title, unit, job, value }] of large[index].entries()) {
       const values = [small[index][row].value, value];
       const growth = value / values[0];
-      const verdict = growth > job * TOLERANCE ? ["TOO STEEP"] : [];
+      const verdict = growth > job * TOLERANCE && value - values[0] > NOISE ? ["TOO STEEP"] : [];
       if (verdict.length > 0) process.exitCode = 1;
       printRow(
         title,

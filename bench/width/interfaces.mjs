@@ -28,7 +28,7 @@ function openCli({ root, env }) {
 async function openHttp(workspace) {
   const { client: archmax } = openCli(workspace);
   workspace.token ??= JSON.parse(await archmax("token", "create", "bench", "--role", "admin", "--json")).token;
-  const server = fork(cliFile, ["serve", "--port", "0", "--root", workspace.root], {
+  const server = fork(cliFile, ["serve", "--port", "0", "--root", workspace.root, ...(workspace.serveOptions ?? [])], {
     env: workspace.env,
     execArgv: ["--expose-gc", "--import", new URL("memory-probe.mjs", import.meta.url).href],
     silent: true,

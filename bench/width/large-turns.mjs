@@ -24,12 +24,19 @@ export const history = {
       "workflows/loop/scripts/last.js": "export default () => {};",
     });
   },
-  // Each read is of the whole history, so ten times the rounds read a hundred times the bytes.
   operations: turnOperations("run it", "loop", ({ trail }, size) => equal(trail.length, size + 1)).map((operation) => ({
     ...operation,
+    // Each read is of the whole history, so ten times the rounds read a hundred times the bytes.
     job: 100,
+    after: operation.via === "sdk" ? storedLog : undefined,
   })),
 };
+
+async function storedLog({ sessions }) {
+  const [{ sessionId }] = await sessions.list({ limit: 1 });
+  const value = JSON.stringify(await sessions.export(sessionId)).length / 1000;
+  return [{ title: "then its export holds", unit: "kB", job: 10, value }];
+}
 
 export const grep = {
   title: `N skill files of 2 kB, ${FILES_PER_SKILL} to a skill`,
@@ -98,6 +105,8 @@ export const attachment = {
     const triggers = { manual: { requires: [{ name: "scan", type: "file" }] } };
     const copy = 'await tools.copy_file({ source: variables.scan, destination: "scratchpad/copy.bin" });';
     writeFiles(root, codeWorkflow("file", copy, { triggers }));
+    // The server takes 25 MB unless told otherwise, and base64 adds a third.
+    return { serveOptions: ["--max-body-bytes", "100000000"] };
   },
   operations: [
     roundTrip("sdk", async (sdk, { content }) => {
