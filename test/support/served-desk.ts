@@ -5,7 +5,7 @@ import type { Model } from "../../src/index.js";
 import { createServer, type ServerOptions } from "../../src/server/index.js";
 import { workspace } from "./workspace.js";
 
-export const DESK = {
+const DESK = {
   "skills/refunds/SKILL.md": "---\nname: refunds\ndescription: How to refund.\n---\nRead scripts/rate.js.\n",
   "skills/refunds/scripts/rate.js": "export default () => 'SECRET skill script';\n",
   "workflows/refund/workflow.yaml": `
@@ -69,7 +69,7 @@ states:
 export const deskFolder = (files: Record<string, string> = {}) => workspace({ ...DESK, ...files });
 
 export const ORDER = { variables: { order_id: "A-1", amount: 20 } };
-export const PEOPLE = {
+const PEOPLE = {
   root: "admin",
   boss: "admin",
   dana: "approver",
