@@ -28,8 +28,8 @@ export class Schedules {
     const wanted = new Map(schedules.map((schedule) => [keyOf(schedule), schedule]));
     const stored = new Map(await values.entries(SPACE));
     for (const key of new Set([...stored.keys(), ...wanted.keys()])) {
-      const mark = await this.#store(key, wanted.get(key));
-      if (mark) await this.#addNextTick(key, mark);
+      await this.#store(key, wanted.get(key));
+      await this.#addNextTick(key);
     }
   }
 
@@ -44,23 +44,26 @@ export class Schedules {
     const now = Math.max(Date.now(), at ?? 0, mark.upTo);
     // The firings go first. After a crash before the mark is moved, their keys keep them from running twice.
     for (const tick of dueTicks(mark, now)) await fireOrReport(this.#runtime, schedule, tick, this.#report);
-    const moved = { ...mark, upTo: now };
-    // Whoever changed the mark meanwhile adds the next tick.
-    if (await values.swap(SPACE, key, stored, JSON.stringify(moved))) await this.#addNextTick(key, moved);
+    await values.swap(SPACE, key, stored, JSON.stringify({ ...mark, upTo: now }));
+    await this.#addNextTick(key);
   }
 
-  async #store(key: string, schedule: Schedule | undefined): Promise<Mark | undefined> {
+  async #store(key: string, schedule: Schedule | undefined): Promise<void> {
     const { values } = this.#runtime.store;
     for (;;) {
       const stored = await values.get(SPACE, key);
       const mark: Mark | undefined = stored === undefined ? undefined : JSON.parse(stored);
-      if (mark?.cron === schedule?.cron && mark?.timezone === schedule?.timezone) return mark;
+      if (mark?.cron === schedule?.cron && mark?.timezone === schedule?.timezone) return;
       const fresh = schedule && { cron: schedule.cron, timezone: schedule.timezone, upTo: Date.now() };
-      if (await values.swap(SPACE, key, stored, fresh && JSON.stringify(fresh))) return fresh;
+      if (await values.swap(SPACE, key, stored, fresh && JSON.stringify(fresh))) return;
     }
   }
 
-  async #addNextTick(key: string, { cron, timezone, upTo }: Mark): Promise<void> {
+  /** Goes by the mark as it is now, since another process may have moved it and then died. */
+  async #addNextTick(key: string): Promise<void> {
+    const stored = await this.#runtime.store.values.get(SPACE, key);
+    if (stored === undefined) return;
+    const { cron, timezone, upTo }: Mark = JSON.parse(stored);
     const at = new Cron(cron, { timezone }).nextRun(new Date(upTo))?.getTime();
     if (at === undefined) return;
     await addJob(

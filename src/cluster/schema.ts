@@ -88,4 +88,15 @@ const jobs = `
   END $$;
 `;
 
-export const clusterMigrations: readonly string[] = [jobs];
+/**
+ * DBOS walks a partitioned queue with one index seek for each partition. While the statistics still say that the queue
+ * is empty, as they do when a burst arrives, PostgreSQL scans this other index for each partition instead: 22 s a poll
+ * with 10,000 sessions waiting, against 40 ms. So that index leaves the partitioned queues out.
+ */
+const queueIndex = `
+  DROP INDEX IF EXISTS ${dbosSchema}.idx_workflow_status_in_flight_v2;
+  CREATE INDEX idx_workflow_status_in_flight_v2 ON ${dbosSchema}.workflow_status (queue_name, status, priority, created_at)
+    WHERE status IN ('ENQUEUED', 'PENDING') AND queue_name <> '${queues.sessions}' AND queue_name <> '${queues.suspects}';
+`;
+
+export const clusterMigrations: readonly string[] = [jobs + queueIndex];

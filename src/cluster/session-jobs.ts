@@ -26,7 +26,7 @@ const selectStanding = `
     (SELECT count(*)::int FROM archmax.deaths WHERE session = $1) AS deaths
   FROM (SELECT) one LEFT JOIN archmax.sessions ON id = $1`;
 
-const selectFiring = "SELECT FROM archmax.firings WHERE number = $1";
+const selectFiring = "SELECT FROM archmax.firings WHERE session = $1 AND number = $2";
 
 /** Does what the job is a reminder of, unless that is done already. Rejects if the session needs another look. */
 export async function runSessionJob(runtime: Runtime, database: Database, job: Job): Promise<void> {
@@ -44,6 +44,6 @@ export async function runSessionJob(runtime: Runtime, database: Database, job: J
   }
   await runtime.resume(sessionId);
   // A cancel that falls between two turns stops the later ones without an error.
-  const left = standing.firing && (await database.query(selectFiring, [standing.firing])).length > 0;
+  const left = standing.firing && (await database.query(selectFiring, [job.subject, standing.firing])).length > 0;
   if (left) await addJob(database, { ...job, at: null });
 }

@@ -220,6 +220,25 @@ it("continues a killed child, and wakes its timer", async () => {
   await soon(() => Promise.all(["s", ledger("gate")[0].sessionId].map(status))).toEqual(["completed", "completed"]);
 });
 
+it("finds work in a sudden backlog without reading it once for each session", async () => {
+  const { env, fleet, fire, ledger } = await cluster(scripted("once", `await tools.effect({ what: "ran" });`));
+  const url = env.ARCHMAX_DATABASE_URL;
+  await fleet.worker();
+  await fleet.close();
+  await sql(url, "ALTER TABLE archmax_dbos.workflow_status SET (autovacuum_enabled = off)");
+  const backlog = 2000;
+  await Promise.all(Array.from({ length: backlog }, (_, index) => fire("once", `s${index}`)));
+  const worker = await fleet.worker("--concurrency", "5");
+  await soon(() => ledger().length).toBeGreaterThan(0);
+  worker.signal("SIGTERM");
+  await worker.exited;
+  // A connection reports its counts when it closes.
+  const counts = "SELECT sum(idx_tup_read)::int AS read FROM pg_stat_user_indexes WHERE relname = 'workflow_status'";
+  const entriesRead = async () => (await sql(url, counts))[0].read;
+  await soon(entriesRead).toBeGreaterThan(backlog);
+  expect(await entriesRead()).toBeLessThan(backlog ** 2 / 2);
+});
+
 it("stops a schedule that an edit takes away", async () => {
   const body = `await tools.effect({ what: variables.scheduled_at });`;
   const { root, env, fleet, ledger, runtime } = await cluster(scripted("cron", body, { schedule: "* * * * * *" }));

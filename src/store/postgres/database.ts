@@ -38,9 +38,7 @@ export class Database {
       keepAlive: true,
       keepAliveInitialDelayMillis: 10_000,
     };
-    // Tickets and firings come and go so fast that their tables' statistics mislead: a plan made while one was empty
-    // would scan it for ever.
-    this.#pool = openPool(this.config, poolSize, "SET enable_seqscan = off; SET jit = off");
+    this.#pool = openPool(this.config, poolSize);
   }
 
   get isClosed(): boolean {
@@ -122,9 +120,10 @@ export class Database {
 }
 
 /** `settings` is run on each new connection. */
-export function openPool(config: pg.ClientConfig, size: number, settings: string): pg.Pool {
-  // A statement must see what was committed while it waited for a lock.
-  const setUp = `SET default_transaction_isolation = 'read committed'; ${settings}`;
+export function openPool(config: pg.ClientConfig, size: number, settings = ""): pg.Pool {
+  // A statement must see what was committed while it waited for a lock. Tickets, firings and jobs come and go so fast
+  // that their tables' statistics mislead, and a plan made for an empty one would scan it.
+  const setUp = `SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; SET jit = off; ${settings}`;
   const pool = new pg.Pool({ ...config, max: size, allowExitOnIdle: true, onConnect: (client) => client.query(setUp) });
   // A broken connection is reported by the query that meets it.
   return pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));

@@ -40,15 +40,15 @@ const tables = `
   CREATE TABLE archmax.blobs (hash text COLLATE "C" PRIMARY KEY, bytes bytea NOT NULL);
   -- The referrer is a session's key, or a firing's number negated.
   CREATE TABLE archmax.blob_references (referrer bigint, hash text COLLATE "C", PRIMARY KEY (referrer, hash));
-  CREATE INDEX ON archmax.blob_references (hash);
+  CREATE INDEX ON archmax.blob_references (hash, referrer);
 
   CREATE TABLE archmax.firings (
-    number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    number bigint GENERATED ALWAYS AS IDENTITY,
     id text COLLATE "C" NOT NULL UNIQUE,
     session text COLLATE "C" NOT NULL,
-    body text NOT NULL
+    body text NOT NULL,
+    PRIMARY KEY (session, number)
   );
-  CREATE INDEX ON archmax.firings (session, number);
 
   -- Owner and serial together are never used twice, which makes them the fence.
   CREATE TABLE archmax.tickets (
