@@ -10,7 +10,13 @@ const HOSTILE = "red\u001b[31m\u009b2J\rover\u202e";
 const toReview = { calls: [{ name: "archmax_advance", args: { to: "review", reason: "ready" } }] };
 const desk = workflowFiles(
   "desk",
-  { states: { ask: { ...manual, transitions: edges("review") }, review: { ...human("pay"), approvers: ["fi nance"] }, pay: code("pay") } },
+  {
+    states: {
+      ask: { ...manual, transitions: edges("review") },
+      review: { ...human("pay"), approvers: ["fi nance"] },
+      pay: code("pay"),
+    },
+  },
   { pay: `console.log("paying"); await tools.write_file({ file_path: "scratchpad/r.txt", content: "receipt" });` },
 );
 
@@ -25,7 +31,9 @@ test("a turn prints its flow, its cost and a command that continues it in anothe
   const root = workspace({ ...desk, ".env": "\ufeffARCHMAX_PRICE_INPUT=1000\r\nARCHMAX_PRICE_OUTPUT=1000\r\n" });
   const parked = await archmax(root, ["run", "Refund, please.", "--session", "-it's $(odd)"], env);
   expect([parked.code, parked.stdout]).toEqual([0, "Sent on.\n"]);
-  expect(parked.stderr).toMatch(/● ask\n {2}→ review {2}ready\n● review\n⏸ awaiting a decision in review.*tokens in.*\$0\.\d+/s);
+  expect(parked.stderr).toMatch(
+    /● ask\n {2}→ review {2}ready\n● review\n⏸ awaiting a decision in review.*tokens in.*\$0\.\d+/s,
+  );
 
   const [command] = /archmax decide .*/.exec(parked.stderr) ?? [];
   const shell = `archmax() { "${process.execPath}" "${CLI}" "$@"; }; ${command} 2>&1`;
@@ -42,7 +50,9 @@ test("the session commands list, show, fork, export and prune", async () => {
 
   const timeline = (await run("sessions", "s")).stdout;
   const [, step = ""] = /(\d+) {2}\d\d:\d\d:\d\d +agent: Sent on/.exec(timeline) ?? [];
-  expect((await run("fork", "s", "--at", step, "--session", "again", "--json")).json().status).toBe("awaiting_decision");
+  expect((await run("fork", "s", "--at", step, "--session", "again", "--json")).json().status).toBe(
+    "awaiting_decision",
+  );
   expect((await run("sessions", "--status", "completed")).stdout).toMatch(/^SESSION.*\ns +desk +completed +pay/);
   expect((await run("files", "s", "scratchpad/r.txt")).stdout).toBe("receipt");
   await run("files", "s", "scratchpad/r.txt", "--output", "saved.txt");
@@ -51,17 +61,27 @@ test("the session commands list, show, fork, export and prune", async () => {
   expect((await run("prune", "--older-than", "0s", "--dry-run")).stdout).toBe("s\nWould delete 1 session.\n");
   await run("prune", "--older-than", "0s");
   await run("cancel", "again");
-  expect((await run("sessions", "--json")).json()).toMatchObject([{ sessionId: "again", exit: { code: "turn-cancelled" } }]);
+  expect((await run("sessions", "--json")).json()).toMatchObject([
+    { sessionId: "again", exit: { code: "turn-cancelled" } },
+  ]);
 });
 
 test("no one's control characters are printed raw, and --json keeps them exactly", async () => {
   const server = await endpoint();
-  server.replyWith(({ messages }) => (messages.at(-1)?.role === "tool" ? HOSTILE : { calls: [{ name: HOSTILE, args: { HOSTILE } }] }));
+  server.replyWith(({ messages }) =>
+    messages.at(-1)?.role === "tool" ? HOSTILE : { calls: [{ name: HOSTILE, args: { HOSTILE } }] },
+  );
   const root = workspace(desk);
   const run = (...args: string[]) => archmax(root, args, server.env);
   const json = await run("run", "desk", HOSTILE, "--session", "s", "--json", "--verbose");
   expect(json.json().reply).toBe(HOSTILE);
-  for (const { stdout, stderr } of [json, await run("run", "desk", HOSTILE), await run("sessions", "s"), await run("sessions", HOSTILE), await run(HOSTILE)]) {
+  for (const { stdout, stderr } of [
+    json,
+    await run("run", "desk", HOSTILE),
+    await run("sessions", "s"),
+    await run("sessions", HOSTILE),
+    await run(HOSTILE),
+  ]) {
     expect(stdout + stderr).toContain("red\\u001b");
     expect(stdout + stderr).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
   }
@@ -69,13 +89,19 @@ test("no one's control characters are printed raw, and --json keeps them exactly
 
 test("what a config file logs stays out of stdout", async () => {
   const files = workflowFiles("w", { states: { a: code("a", manual) } }, { a: "" });
-  const root = workspace({ ...files, ".env": "WHO=me", "archmax.config.ts": "const who: string = process.env.WHO; console.log(who); export default {};" });
+  const root = workspace({
+    ...files,
+    ".env": "WHO=me",
+    "archmax.config.ts": "const who: string = process.env.WHO; console.log(who); export default {};",
+  });
   const result = await archmax(root, ["run", "--json", "--verbose"]);
   expect([result.json().kind, result.stderr.split("\n")[0]]).toEqual(["completed", "me"]);
 });
 
 test("validate shows the line and a caret", async () => {
-  const root = workspace({ "workflows/w/workflow.yaml": "instructions: x\nstates:\n  a:\n    triggers: { manual: }\n    on_eror: a\n" });
+  const root = workspace({
+    "workflows/w/workflow.yaml": "instructions: x\nstates:\n  a:\n    triggers: { manual: }\n    on_eror: a\n",
+  });
   const { code, stdout } = await archmax(root, ["validate"]);
   expect([code, ...stdout.split("\n").slice(0, 4)]).toEqual([
     1,
@@ -121,7 +147,9 @@ test("SIGINT cancels the turn, and SIGTERM leaves it to be resumed", async () =>
     running.child.kill(signal);
     expect((await running).code).toBe(1);
   }
-  expect((await archmax(root, ["resume", "--json"], server.env)).json()).toMatchObject([{ sessionId: "SIGTERM", reply: "Resumed." }]);
+  expect((await archmax(root, ["resume", "--json"], server.env)).json()).toMatchObject([
+    { sessionId: "SIGTERM", reply: "Resumed." },
+  ]);
   expect((await archmax(root, ["sessions", "SIGINT", "--json"])).json().exit.code).toBe("turn-cancelled");
 });
 
@@ -148,7 +176,10 @@ describe("on a real terminal", () => {
   }
 
   test("chat streams, cancels a turn on Ctrl-C, and takes a decision in place", async () => {
-    const partial = { chunks: [{ choices: [{ index: 0, delta: { content: "Let me think" } }] }], ending: "stall" as const };
+    const partial = {
+      chunks: [{ choices: [{ index: 0, delta: { content: "Let me think" } }] }],
+      ending: "stall" as const,
+    };
     const { env } = await endpoint(partial, toReview, "Sent on.");
     const root = workspace(desk);
     const chat = terminal(root, ["chat", "--session", "s"], env);

@@ -9,7 +9,11 @@ import { inspectWorkflow } from "../src/workspace/definition.js";
 import { advance, call, flow, say } from "./support/flow.js";
 import { archmax, workspace } from "./support/workspace.js";
 
-const pages = ["README.md", "examples/retail/README.md", ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : []))];
+const pages = [
+  "README.md",
+  "examples/retail/README.md",
+  ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
+];
 const blocks = pages.flatMap((page) =>
   Array.from(readFileSync(page, "utf8").matchAll(/^```(\w+)\n(.*?)^```/gms), ([, language, text = ""], index) => ({
     name: `${page.replace(/\W/g, "-")}-${index + 1}`,
@@ -17,16 +21,35 @@ const blocks = pages.flatMap((page) =>
     text,
   })),
 );
-const inLanguage = (language: string, pattern = /^/) => blocks.filter((block) => block.language === language && pattern.test(block.text));
+const inLanguage = (language: string, pattern = /^/) =>
+  blocks.filter((block) => block.language === language && pattern.test(block.text));
 
 test("the TypeScript and JavaScript blocks compile against the built package", () => {
-  const snippets = [...inLanguage("ts"), ...inLanguage("js")].map(({ name, language, text }) => [`app/${name}.${language}`, `${text}\nexport {};`]);
-  const compilerOptions = { strict: true, noEmit: true, allowJs: true, skipLibCheck: true, module: "nodenext", target: "es2023", types: ["node"] };
-  const root = workspace({ ...Object.fromEntries(snippets), "app/package.json": { type: "module" }, "app/tsconfig.json": { compilerOptions } });
+  const snippets = [...inLanguage("ts"), ...inLanguage("js")].map(({ name, language, text }) => [
+    `app/${name}.${language}`,
+    `${text}\nexport {};`,
+  ]);
+  const compilerOptions = {
+    strict: true,
+    noEmit: true,
+    allowJs: true,
+    skipLibCheck: true,
+    module: "nodenext",
+    target: "es2023",
+    types: ["node"],
+  };
+  const root = workspace({
+    ...Object.fromEntries(snippets),
+    "app/package.json": { type: "module" },
+    "app/tsconfig.json": { compilerOptions },
+  });
   symlinkSync(resolve("node_modules"), join(root, "node_modules"));
   mkdirSync(join(root, "app/node_modules"));
   symlinkSync(resolve("."), join(root, "app/node_modules/archmax-runtime"));
-  const { status, stdout } = spawnSync(resolve("node_modules/.bin/tsc"), ["-p", "app"], { cwd: root, encoding: "utf8" });
+  const { status, stdout } = spawnSync(resolve("node_modules/.bin/tsc"), ["-p", "app"], {
+    cwd: root,
+    encoding: "utf8",
+  });
   expect([status, stdout]).toEqual([0, ""]);
   for (const { text } of inLanguage("js", /\/sandbox"/)) expect(parseScript(text)).toHaveProperty("program");
 });
@@ -34,7 +57,9 @@ test("the TypeScript and JavaScript blocks compile against the built package", (
 test.each(inLanguage("yaml", /^states:/m))("the workflow in $name loads", async ({ text }) => {
   const scripts = Array.from(text.matchAll(/script: ([\w/.-]+)/g), ([, path]) => [`workflows/w/${path}`, ""]);
   const rootDir = workspace({ "workflows/w/workflow.yaml": text, ...Object.fromEntries(scripts) });
-  expect((await inspectWorkflow(rootDir, "w", {})).diagnostics.filter(({ field }) => field !== "instructions")).toEqual([]);
+  expect((await inspectWorkflow(rootDir, "w", {})).diagnostics.filter(({ field }) => field !== "instructions")).toEqual(
+    [],
+  );
 });
 
 test.each(inLanguage("yaml", /^steps:/m))("the case in $name is well formed", ({ name, text }) => {
@@ -50,7 +75,12 @@ test("the README's workflow does what the README says", async () => {
       files: { "workflows/main/workflow.yaml": inLanguage("yaml")[0]?.text },
       results: { get_order: "", issue_refund: "" },
       answers: {
-        collect: [call("get_order", { id: "B-1" }), call("issue_refund", { id: "A-7" }), call("get_order", { id: "A-7" }), advance("review")],
+        collect: [
+          call("get_order", { id: "B-1" }),
+          call("issue_refund", { id: "A-7" }),
+          call("get_order", { id: "A-7" }),
+          advance("review"),
+        ],
         review: [say("Sent on.")],
         pay: [call("issue_refund", { id: "A-7" }), say("Refunded.")],
       },
@@ -65,7 +95,8 @@ test("the README's workflow does what the README says", async () => {
 test("every command and option in the shell blocks exists", async () => {
   const { scripts } = JSON.parse(readFileSync("package.json", "utf8"));
   for (const page of pages) {
-    for (const [, script] of readFileSync(page, "utf8").matchAll(/npm run (?:-s )?([\w:]+)/g)) expect(scripts).toHaveProperty([script]);
+    for (const [, script] of readFileSync(page, "utf8").matchAll(/npm run (?:-s )?([\w:]+)/g))
+      expect(scripts).toHaveProperty([script]);
   }
   const options = new Map<string, string[]>();
   for (const { text } of inLanguage("sh")) {
@@ -81,7 +112,12 @@ test("every command and option in the shell blocks exists", async () => {
 
 test("every link leads somewhere", () => {
   const anchorsOf = (file: string) =>
-    Array.from(readFileSync(file, "utf8").matchAll(/^#+ (.+)/gm), ([, title = ""]) => title.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-"));
+    Array.from(readFileSync(file, "utf8").matchAll(/^#+ (.+)/gm), ([, title = ""]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
   const broken = pages.flatMap((page) =>
     Array.from(readFileSync(page, "utf8").matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g))
       .filter(([, path, anchor]) => {

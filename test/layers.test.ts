@@ -25,7 +25,10 @@ const sources = readdirSync("src", { recursive: true, encoding: "utf8" })
   .filter((file) => /\/.*(?<!\.test)\.ts$/.test(file))
   .map((file) => {
     const text = readFileSync(`src/${file}`, "utf8");
-    const imports = Array.from(text.matchAll(/^(?:import|export) (?!type )[^;]*?from "(.+)";|[^f] import\("(.+?)"\)/gm), (match) => match[1] ?? match[2] ?? "");
+    const imports = Array.from(
+      text.matchAll(/^(?:import|export) (?!type )[^;]*?from "(.+)";|[^f] import\("(.+?)"\)/gm),
+      (match) => match[1] ?? match[2] ?? "",
+    );
     return { file, folder: file.split("/")[0] ?? "", text, imports };
   });
 
@@ -35,7 +38,10 @@ test("every folder has a layer, and its code imports only from below", () => {
     imports
       .filter((path) => path.startsWith("."))
       .map((path) => posix.join(posix.dirname(file), path))
-      .filter((path) => path === "index.js" || (path.includes("/") && !path.startsWith(`${folder}/`) && rankOf(path) <= rankOf(file)))
+      .filter(
+        (path) =>
+          path === "index.js" || (path.includes("/") && !path.startsWith(`${folder}/`) && rankOf(path) <= rankOf(file)),
+      )
       .map((path) => `${file} → ${path}`),
   );
   expect(upward).toEqual([]);
@@ -44,7 +50,8 @@ test("every folder has a layer, and its code imports only from below", () => {
 test("the pure folders use nothing from Node, and no randomness", () => {
   const impure = sources.filter(
     ({ folder, text, imports }) =>
-      PURE.includes(folder) && (imports.some((path) => path.startsWith("node:")) || /\b(process\.\w|Buffer\.|Math\.random)/.test(text)),
+      PURE.includes(folder) &&
+      (imports.some((path) => path.startsWith("node:")) || /\b(process\.\w|Buffer\.|Math\.random)/.test(text)),
   );
   expect(impure.map(({ file }) => file)).toEqual([]);
 });
@@ -52,7 +59,9 @@ test("the pure folders use nothing from Node, and no randomness", () => {
 test("the built /spec entry imports nothing but its own chunks", () => {
   const files = new Set(["./spec.js"]);
   for (const file of files) {
-    for (const [, path = ""] of readFileSync(`dist/${file}`, "utf8").matchAll(/^(?:import|\} from|import .* from) "(.+)";$/gm)) {
+    for (const [, path = ""] of readFileSync(`dist/${file}`, "utf8").matchAll(
+      /^(?:import|\} from|import .* from) "(.+)";$/gm,
+    )) {
       expect(path).toMatch(/^\.\//);
       files.add(path);
     }

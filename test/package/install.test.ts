@@ -6,7 +6,8 @@ import { expect, test } from "vitest";
 import { workflowFiles } from "../support/flow.js";
 import { cleanEnv, workspace, writeFiles } from "../support/workspace.js";
 
-const run = (cwd: string, command: string, ...args: string[]) => execFileSync(command, args, { cwd, env: cleanEnv, encoding: "utf8" });
+const run = (cwd: string, command: string, ...args: string[]) =>
+  execFileSync(command, args, { cwd, env: cleanEnv, encoding: "utf8" });
 
 const consumer = `
 import { createAgent } from "archmax-runtime";
@@ -38,14 +39,18 @@ await agent.close();
 `;
 
 const sources = {
-  tarball: (root: string) => join(root, run(".", "npm", "pack", "--silent", "--pack-destination", root).trim().split("\n").at(-1) ?? ""),
+  tarball: (root: string) =>
+    join(root, run(".", "npm", "pack", "--silent", "--pack-destination", root).trim().split("\n").at(-1) ?? ""),
   git: () => `git+file://${resolve(".")}#${run(".", "git", "rev-parse", "HEAD").trim()}`,
 };
 
 test.each(Object.entries(sources))("installed from %s, it runs a workflow and its types resolve", (_, source) => {
   const root = workspace({
     "package.json": { name: "consumer", private: true, type: "module" },
-    "tsconfig.json": { compilerOptions: { strict: true, module: "nodenext", target: "es2023", types: ["node"] }, files: ["main.ts"] },
+    "tsconfig.json": {
+      compilerOptions: { strict: true, module: "nodenext", target: "es2023", types: ["node"] },
+      files: ["main.ts"],
+    },
     "main.ts": consumer,
   });
   run(root, "npm", "install", "--no-audit", "--no-fund", source(root), "@types/node@20");
@@ -54,11 +59,25 @@ test.each(Object.entries(sources))("installed from %s, it runs a workflow and it
   run(root, "npx", "archmax", "init");
   expect(run(root, "npx", "archmax", "test")).toMatch(/[1-9] passed, 0 failed/);
 
-  writeFiles(root, workflowFiles(
-    "count",
-    { states: { a: { type: "code", script: "scripts/a.js", triggers: { manual: { returns: ["twice"] } }, tools: { allow: ["double"] } } } },
-    { a: "await tools.archmax_set_variables({ variables: { twice: await tools.double({ n: args.variables.n }) } });" },
-  ));
+  writeFiles(
+    root,
+    workflowFiles(
+      "count",
+      {
+        states: {
+          a: {
+            type: "code",
+            script: "scripts/a.js",
+            triggers: { manual: { returns: ["twice"] } },
+            tools: { allow: ["double"] },
+          },
+        },
+      },
+      {
+        a: "await tools.archmax_set_variables({ variables: { twice: await tools.double({ n: args.variables.n }) } });",
+      },
+    ),
+  );
   run(root, resolve("node_modules/.bin/tsc"));
   expect(JSON.parse(run(root, process.execPath, "main.js"))).toEqual([{ twice: "42" }, "a", ["n"], true]);
   expect(run(root, "npx", "archmax", "sessions")).toMatch(/s +count +completed/);
