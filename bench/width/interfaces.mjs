@@ -30,7 +30,7 @@ async function openHttp(workspace) {
   workspace.token ??= JSON.parse(await archmax("token", "create", "bench", "--role", "admin", "--json")).token;
   const server = fork(cliFile, ["serve", "--port", "0", "--root", workspace.root, ...(workspace.serveOptions ?? [])], {
     env: workspace.env,
-    execArgv: ["--expose-gc", "--import", new URL("memory-probe.mjs", import.meta.url).href],
+    execArgv: ["--import", new URL("memory-probe.mjs", import.meta.url).href],
     silent: true,
   });
   const stop = () => server.kill();

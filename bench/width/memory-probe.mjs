@@ -1,9 +1,12 @@
 // Preloaded into a server, so that the benchmark can ask what it still holds.
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { isMainThread } from "node:worker_threads";
 
-/** Needs --expose-gc. */
+/** After a full garbage collection. */
 export function memoryUsage() {
-  globalThis.gc();
+  setFlagsFromString("--expose-gc");
+  runInNewContext("gc")();
   return process.memoryUsage();
 }
 
