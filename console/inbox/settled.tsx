@@ -1,3 +1,4 @@
+import { useQueryClient } from "@tanstack/react-query";
 import { CircleCheck, Clock, Info } from "lucide-react";
 import { type ReactNode, useEffect, useRef } from "react";
 import type { Identity } from "../../src/server/api-types.js";
@@ -15,6 +16,9 @@ interface SettledProps {
 
 /** Says what became of a decision that is no longer waiting. */
 export function Settled({ rows, seq, me, onward }: SettledProps): ReactNode {
+  const client = useQueryClient();
+  useEffect(() => void client.invalidateQueries({ queryKey: ["decisions"] }), [client]);
+
   // The button that had the focus has gone.
   const box = useRef<HTMLDivElement>(null);
   useEffect(() => {

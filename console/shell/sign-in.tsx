@@ -31,7 +31,7 @@ export function SignIn(): ReactNode {
         <Brand />
         <div className="stack tight">
           <h1>Sign in</h1>
-          <p className="muted">Review decisions, watch sessions and start workflows.</p>
+          <p className="muted">Make decisions, and watch sessions run.</p>
         </div>
         <Field label="Access token" error={refused ? REFUSED : attempt.error?.message}>
           {(control) => (

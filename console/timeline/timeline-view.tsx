@@ -30,6 +30,8 @@ export function TimelineView({
 }: TimelineViewProps): ReactNode {
   const scroller = useRef<HTMLElement>(null);
   const [expanded, setExpanded] = useState<Record<number, boolean>>({});
+  // A row that is opened grows downwards, even at the end of the list.
+  const [reading, setReading] = useState(false);
   const list = useVirtualizer({
     count: rows.length + (draft === undefined ? 0 : 1),
     getScrollElement: () => scroller.current,
@@ -37,7 +39,7 @@ export function TimelineView({
     overscan: 20,
     paddingStart: 6,
     paddingEnd: 14,
-    anchorTo: "end",
+    anchorTo: reading ? "start" : "end",
     followOnAppend: true,
     scrollEndThreshold: NEAR_END_PX,
   });
@@ -46,10 +48,21 @@ export function TimelineView({
     else list.scrollToEnd();
   }, [list, reveal]);
 
+  function toggle(index: number): void {
+    setReading(!expanded[index]);
+    setExpanded({ ...expanded, [index]: !expanded[index] });
+  }
+
   return (
     <>
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a list that scrolls must be in the keyboard's reach */}
-      <section ref={scroller} className="timeline" aria-label="Steps" tabIndex={0}>
+      <section
+        ref={scroller}
+        className="timeline"
+        aria-label="Steps"
+        onScroll={() => list.isAtEnd(NEAR_END_PX) && setReading(false)}
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: a list that scrolls must be in the keyboard's reach
+        tabIndex={0}
+      >
         <ol style={{ height: list.getTotalSize() }}>
           {list.getVirtualItems().map(({ index, start }) => {
             const row = rows[index];
@@ -68,7 +81,7 @@ export function TimelineView({
                     stateTypes={stateTypes}
                     running={running}
                     expanded={expanded[index] ?? false}
-                    onToggle={() => setExpanded({ ...expanded, [index]: !expanded[index] })}
+                    onToggle={() => toggle(index)}
                   />
                 ) : (
                   <DraftRow text={draft ?? ""} setback={setback} />

@@ -3,10 +3,15 @@ import ReactMarkdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
 import { LongText } from "./code-block.js";
 
-/** Some Markdown takes quadratic time to parse, so longer text is shown as it is. */
 const MAX_PARSED_CHARS = 20_000;
-/** Deep nesting would overflow the parser's stack. */
-const DEEP_NESTING = /^[\s>*+\-\d.)]{200}/m;
+const MAX_INLINE_MARKS = 1_500;
+const DEEP_BLOCKS = /^[ \t>*+\-\d.)]{200}/m;
+
+/** Nesting costs the parser quadratic time, and in the end its stack. */
+function isCheapToParse(text: string): boolean {
+  if (text.length > MAX_PARSED_CHARS || DEEP_BLOCKS.test(text)) return false;
+  return (text.match(/[*_~[]/g)?.length ?? 0) <= MAX_INLINE_MARKS;
+}
 
 const components: Components = {
   h1: "h3",
@@ -27,7 +32,7 @@ const components: Components = {
 
 /** HTML in the text is shown as text. */
 export const Markdown = memo(function Markdown({ text }: { text: string }): ReactNode {
-  if (text.length > MAX_PARSED_CHARS || DEEP_NESTING.test(text)) return <LongText text={text} />;
+  if (!isCheapToParse(text)) return <LongText text={text} />;
   return (
     <div className="markdown" dir="auto">
       <ReactMarkdown remarkPlugins={[remarkGfm]} components={components}>

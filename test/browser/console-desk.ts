@@ -14,7 +14,7 @@ const ROLES = { dana: "approver", lee: "approver", sam: "approver", shop: "calle
 export const APPROVE = "Approve Pay it with the next salary.";
 export const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 
-let browser: Browser;
+export let browser: Browser;
 beforeAll(async () => {
   browser = await launchChromium();
 });

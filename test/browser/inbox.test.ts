@@ -105,6 +105,16 @@ test("a decision can be made on a phone with the keyboard alone", async () => {
   await shows(page, "It was declined.");
 });
 
+test("evidence that is too deeply nested to format is shown as it is, and can still be decided", async () => {
+  const desk = await openDesk();
+  const content = `${"*".repeat(9_000)}deep${"*".repeat(9_000)}`;
+  await desk.claim("nested", { attachment: { name: "note.md", content } });
+  const page = await desk.signIn("dana");
+  await shows(page, "***deep***");
+  await button(page, APPROVE).click();
+  await shows(page, "You decided this");
+});
+
 test("markup in a message, a model's answer and an evidence file stays text", async () => {
   const desk = await openDesk();
   const tags = `<script>document.title = "ran"</script><img src="/marker.png"><b id="marker">bold</b>`;

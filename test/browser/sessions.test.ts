@@ -101,7 +101,7 @@ test("the list is filtered and paged", async () => {
   await shows(page, "No session matches");
 });
 
-test("a session of 2,000 steps opens at its end, and draws only what is in view", async () => {
+test("a session of 2,000 steps opens at its end, draws only what is in view, and follows what comes", async () => {
   const desk = await openDesk();
   const { createRuntime } = await import("#dist/index.js");
   const runtime = await createRuntime({ workspace: { rootDir: desk.root } });
@@ -116,4 +116,11 @@ test("a session of 2,000 steps opens at its end, and draws only what is in view"
   await shows(page, "Entry 1.");
   await button(page, "Latest").click();
   await shows(page, "Entry 1000.");
+
+  await desk.post("admin", "sessions/long/deliveries", { trigger: "go" });
+  await shows(page, "All done.");
+  const timeline = page.getByRole("region", { name: "Steps" });
+  await expect
+    .poll(() => timeline.evaluate((list) => list.scrollHeight - list.scrollTop - list.clientHeight))
+    .toBeLessThan(2);
 });
