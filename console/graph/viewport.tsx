@@ -1,7 +1,10 @@
 import { Maximize, Minus, Plus } from "lucide-react";
 import { type PointerEvent, type ReactNode, useLayoutEffect, useRef, useState } from "react";
-import type { Point, Size } from "../../src/graph/drawing.js";
+import type { Drawing, DrawnNode } from "../../src/graph/index.js";
 import { Button } from "../ui/button.js";
+
+type Size = Pick<Drawing, "width" | "height">;
+type Point = Pick<DrawnNode, "x" | "y">;
 
 /** Below this the names are hard to read, so a larger drawing scrolls until it is zoomed out by hand. */
 const LEGIBLE_SCALE = 0.7;

@@ -25,7 +25,7 @@ export function Composer({ sessionId: id }: { sessionId: string }): ReactNode {
 
   return (
     <>
-      <ErrorNotice title="The message was not sent" error={sending.error} />
+      <ErrorNotice title="The message was not confirmed" error={sending.error} />
       <div className="composer row">
         <textarea
           className="input"

@@ -48,6 +48,22 @@ test("an open session survives a killed server, and repeats nothing", async () =
   expect(await button(admin, "pay").count()).toBe(1);
 });
 
+test("a message whose answer was lost is not repeated by sending it again", async () => {
+  const desk = await openDesk();
+  await desk.claim("taxi");
+  const page = await desk.signIn("admin", "sessions?id=taxi");
+  await page.route("**/messages", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await page.getByLabel("Message").fill("Any news?");
+  await button(page, "Send").click();
+  await shows(page, "The message was not confirmed");
+  await button(page, "Send").click();
+  await expect.poll(() => page.getByLabel("Message").inputValue()).toBe("");
+
+  await desk.post("dana", "sessions/taxi/decision", { to: "declined" });
+  await shows(page, "It was declined.");
+  expect(await page.getByText("Any news?").count()).toBe(1);
+});
+
 test("a session takes an event, forks, is cancelled and downloads as a case", async () => {
   const desk = await openDesk();
   await desk.post("admin", "workflows/count/triggers/manual", { sessionId: "tally", message: "1" });
