@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { InvalidInputError } from "../errors.js";
 import { checkFileSize, type InputFile } from "../sdk/inputs.js";
@@ -7,7 +7,7 @@ import { checkFileSize, type InputFile } from "../sdk/inputs.js";
 export function readInputFiles(paths: Record<string, string> = {}): Record<string, InputFile> {
   return Object.fromEntries(
     Object.entries(paths).map(([variable, path]) => {
-      const stats = statSync(path, { throwIfNoEntry: false });
+      const stats = existsSync(path) ? statSync(path) : undefined;
       if (!stats?.isFile())
         throw new InvalidInputError(`--file ${variable}: there is no file at ${path}. Check the path.`);
       checkFileSize(stats.size, path);

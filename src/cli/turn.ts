@@ -51,11 +51,17 @@ export async function runTurn(
     const nowhere = { workflow: "", state: "", terminal: false, reply: "", variables: {}, trail: [] };
     const refused: Outcome = { sessionId, kind: "rejected", disposition, rejected: messageOf(error), ...nowhere };
     const outcome = outcomeOfError(error) ?? refused;
+    // A first turn that found no endpoint leaves no session to name.
+    const isStored = outcome.kind === "failed" && (await exists(context, outcome.sessionId));
     context.result(outcome, () => {
-      if (outcome.kind === "failed") stderr.line(["dim", `session ${outcome.sessionId}`]);
+      if (isStored) stderr.line(["dim", `session ${outcome.sessionId}`]);
     });
     return 1;
   }
+}
+
+async function exists(context: Context, sessionId: string): Promise<boolean> {
+  return (await (await context.runtime()).store.head(sessionId)) !== undefined;
 }
 
 export function printReply({ reply, returns }: Outcome, replied: boolean): void {

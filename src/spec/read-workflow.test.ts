@@ -162,7 +162,7 @@ states:
     ["metadata: &loop [*loop]", "contains itself"],
     [`metadata:\n  k0: &k0 x\n${doubling}`, "may expand to"],
     [`metadata: ${"[".repeat(200)}${"]".repeat(200)}`, "nested deeper"],
-    [`metadata: ${"[".repeat(50_000)}${"]".repeat(50_000)}`, "YAML"],
+    [`metadata: ${"[".repeat(50_000)}${"]".repeat(50_000)}`, "nested deeper"],
   ])("is refused with its cause (%#)", (text, cause) => {
     const { valid, diagnostics } = validateWorkflow(text);
     expect([valid, diagnostics[0]?.message]).toEqual([false, expect.stringContaining(cause)]);

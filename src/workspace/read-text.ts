@@ -40,6 +40,7 @@ function readOptionalBytes(path: string): Buffer | undefined {
       ? `is over the limit of ${limits.workflowFileBytes} bytes. Split it.`
       : "is not a file. Put a file in its place.";
   } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOTDIR") return undefined;
     problem = `cannot be read: ${messageOf(error)}. Check the path and its permissions.`;
   }
   throw new UnreadableFileError(path, problem);
