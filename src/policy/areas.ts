@@ -30,7 +30,9 @@ export function refuseArea(scope: Scope, path: string, access: PathAccess): Refu
   }
   if (access !== "write" && access !== "remove") return undefined;
   const remedy = "write under scratchpad/ instead";
-  if (area === "skills" || area === "read-only") return refuse("path.read-only", `'${path}' is read-only; ${remedy}`);
+  // Of the read-only areas, the host can open AGENTS.md alone, by mounting it.
+  if (area === "skills" || (area === "read-only" && !mounts.get(path)))
+    return refuse("path.read-only", `'${path}' is read-only; ${remedy}`);
   if (mount !== undefined && !mounts.get(mount)) {
     return refuse("mount.read-only", `the mount '${mount}' is read-only here; ${remedy}`);
   }

@@ -5,7 +5,7 @@ import { shorten } from "../text.js";
 import { refuse, refuseArea, refuseLink } from "./areas.js";
 import { type Guard, guardOf, isBare, type Listed } from "./guard.js";
 import { type Call, deniesArgument, grantsArgument, refuseDenied, type UsedPath } from "./matching.js";
-import { canonicalPath, isWithin, SCRATCHPAD, SKILLS } from "./paths.js";
+import { canonicalPath, isOpenPath, SKILLS } from "./paths.js";
 import type { Refusal, Scope, Variables, Verdict } from "./scope.js";
 import { grantLine, names, pathArgumentsOf, reachOf } from "./surface.js";
 import { plainValues } from "./variables.js";
@@ -112,7 +112,7 @@ function couldDeny({ entry }: Listed, { tool, args, paths }: Call): boolean {
 function refuseUngranted(scope: Scope, call: Call, variables: Variables): Refusal | undefined {
   const grants = reachOf(scope).grants.get(call.tool) ?? [];
   if (grants.length === 0) return undefined;
-  const isOpen = (path: string): boolean => FILE_TOOLS.includes(call.tool) && isWithin(path, SCRATCHPAD);
+  const isOpen = (path: string): boolean => FILE_TOOLS.includes(call.tool) && isOpenPath(path);
   const hasPaths = call.paths.length > 0;
   if (hasPaths && call.paths.every(({ path }) => isOpen(path))) return undefined;
 

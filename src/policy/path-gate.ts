@@ -2,7 +2,7 @@ import { blockedText, refuse, refuseArea } from "./areas.js";
 import type { Matcher } from "./glob.js";
 import { type Guard, guardOf, isBare } from "./guard.js";
 import { deniesArgument, refuseDenied } from "./matching.js";
-import { isWithin, longestPrefix, SCRATCHPAD } from "./paths.js";
+import { isOpenPath, longestPrefix } from "./paths.js";
 import type { PathAccess, Refusal, Scope, Variables } from "./scope.js";
 import { grantLine, names, pathArgumentsOf, reachOf } from "./surface.js";
 
@@ -59,7 +59,7 @@ function grantCheck(scope: Scope, tool: string, variables: Variables): Check {
   if (ways.length === 0) return () => undefined;
   const granted = grantLine(scope, tool);
   return (path) =>
-    isWithin(path, SCRATCHPAD) || ways.some((matchers) => matchers.every((matches) => covers(matches, path)))
+    isOpenPath(path) || ways.some((matchers) => matchers.every((matches) => covers(matches, path)))
       ? undefined
       : refuse("tool.arguments", `'${path}' is not granted. ${granted}`);
 }

@@ -3,6 +3,7 @@ import { shorten } from "../text.js";
 import type { PathAccess } from "./scope.js";
 
 export const SCRATCHPAD = "scratchpad";
+export const LARGE_RESULTS = "large_tool_results";
 export const SKILLS = "skills";
 export const PERSONA_FILE = "AGENTS.md";
 
@@ -12,7 +13,7 @@ const AREAS: ReadonlyMap<string, Area> = new Map([
   [SCRATCHPAD, "scratchpad"],
   [SKILLS, "skills"],
   ["agents.md", "read-only"],
-  ["large_tool_results", "read-only"],
+  [LARGE_RESULTS, "read-only"],
   ["conversation_history", "read-only"],
   ["checkpoints", "unreachable"],
   ["artifacts", "unreachable"],
@@ -72,6 +73,11 @@ export function areaOf(path: string): Area | undefined {
 /** Whether a canonical path is `folder` or lies below it. */
 export function isWithin(path: string, folder: string): boolean {
   return folder === "" || (path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/"));
+}
+
+/** Whether a path is one that no grant narrows: the scratchpad, or a result that was too long to be given whole. */
+export function isOpenPath(path: string): boolean {
+  return isWithin(path, SCRATCHPAD) || isWithin(path, LARGE_RESULTS);
 }
 
 /** The part of a canonical path below a folder that it is within. */

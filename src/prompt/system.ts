@@ -40,6 +40,7 @@ export function agentSystem(briefing: Briefing): System {
       dateLine(briefing),
       state.instructions,
       ...reach(briefing),
+      typedInputs(briefing.trigger),
       owedReturns(briefing.trigger),
       exits,
     ),
@@ -103,6 +104,12 @@ function reach({ voice, scope, brief }: Briefing): (string | undefined)[] {
     requires.length > 0 ? `Variables to set before you advance: ${requires.join(", ")}` : undefined,
     list("Argument constraints:", constraintsOf(scope)),
   ];
+}
+
+/** A bare name is among the variables already. */
+function typedInputs(trigger: Trigger | undefined): string | undefined {
+  const described = trigger?.requires.filter(({ type, description }) => type ?? description) ?? [];
+  return list("The session was given these variables:", described.map(describeEntry));
 }
 
 function owedReturns(trigger: Trigger | undefined): string | undefined {

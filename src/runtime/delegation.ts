@@ -1,7 +1,7 @@
 // A call of `archmax_workflow_<slug>`: a child session, with arguments and files going down and returns coming up.
 import { messageOf } from "../errors.js";
 import { ModelNotConfiguredError } from "../model/errors.js";
-import { blockedText, denialsFor } from "../policy/judge.js";
+import { denialsFor } from "../policy/judge.js";
 import type { Refusal } from "../policy/scope.js";
 import { checkSeeds } from "../policy/variables.js";
 import { baseName } from "../session/attachments.js";
@@ -93,7 +93,7 @@ async function number(call: Admitted): Promise<Start | undefined> {
   const { turn, progress } = call;
   const { session } = turn;
   const start = await prepareStart(call);
-  if ("allowed" in start) return void call.settle({ blocked: blockedText(start) });
+  if ("allowed" in start) return void call.settle({ blocked: start });
   const sessionId = `${session.id}~${session.counts.children + 1}`;
   turn.journal.record([{ type: "child", id: progress.entry.id, sessionId, workflow: start.envelope.workflow }]);
   return start;

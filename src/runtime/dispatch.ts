@@ -1,6 +1,6 @@
 // The one path that every tool call takes, whoever makes it: substitute, judge, record the intent, run, record the result.
 import { messageOf } from "../errors.js";
-import { blockedText, judge } from "../policy/judge.js";
+import { judge } from "../policy/judge.js";
 import type { Refusal, Scope } from "../policy/scope.js";
 import { substitute } from "../policy/substitute.js";
 import { surfaceOf } from "../policy/surface.js";
@@ -117,5 +117,5 @@ function block(turn: Turn, entry: CallEntry, refusal: Refusal): Result {
   const { rule, reason, fatal } = refusal;
   const failure: Entry[] = fatal ? [{ type: "failure", reason }] : [];
   turn.journal.record([{ ...entry, blocked: { rule, reason } }, ...failure]);
-  return { blocked: blockedText(refusal) };
+  return { blocked: refusal };
 }

@@ -1,4 +1,7 @@
 // How a call's result is stored, and what its caller is given.
+import { blockedText } from "../policy/areas.js";
+import { LARGE_RESULTS } from "../policy/paths.js";
+import type { Refusal } from "../policy/scope.js";
 import type { ScriptAnswer } from "../sandbox/port.js";
 import type { Decision, Entry, ResultEntry } from "../session/records.js";
 import type { CallProgress } from "../session/session.js";
@@ -18,13 +21,15 @@ export type Answer = ScriptAnswer;
 export type Result =
   | { text: string; entries?: Entry[]; files?: FileChange[]; decision?: Decision }
   | { error: string }
-  | { blocked: string };
+  | { blocked: Refusal };
 
 export function recordResult(turn: Turn, call: CallProgress, result: Result): Answer {
   const { id, made } = call.entry;
   const ok = "text" in result;
   const { entries = [], files = [], decision = undefined } = ok ? result : {};
   const entry: ResultEntry = { type: "result", id, ...(!ok && { error: true }), ...(decision && { decision }) };
+  if ("blocked" in result && !call.entry.blocked)
+    entry.blocked = { rule: result.blocked.rule, reason: result.blocked.reason };
   const text = textOf(result, made === undefined);
   const changes = [...files];
 
@@ -47,7 +52,7 @@ export function recordResult(turn: Turn, call: CallProgress, result: Result): An
 
 /** Where a result that is too long for the transcript is kept. */
 export function offloadPath(callId: string): string {
-  return `large_tool_results/${callId}.txt`;
+  return `${LARGE_RESULTS}/${callId}.txt`;
 }
 
 export async function storedAnswer({ journal, session }: Turn, { error, text, blob }: ResultEntry): Promise<Answer> {
@@ -67,6 +72,6 @@ export function fileEntries({ journal }: Pick<Turn, "journal">, changes: readonl
 
 function textOf(result: Result, forModel: boolean): string {
   if ("text" in result) return result.text;
-  if ("blocked" in result) return result.blocked;
+  if ("blocked" in result) return blockedText(result.blocked);
   return forModel ? `Error: ${result.error}` : result.error;
 }

@@ -1,5 +1,5 @@
 // Runs an admitted call of a host tool or a built-in one.
-import { blockedText, judge } from "../policy/judge.js";
+import { judge } from "../policy/judge.js";
 import { BUILT_IN_PATHS } from "../policy/paths.js";
 import type { PathAccess, Refusal } from "../policy/scope.js";
 import { sameJson } from "../policy/variables.js";
@@ -45,7 +45,7 @@ async function runHostTool(call: Admitted, tool: PreparedHostTool): Promise<void
   const { session } = turn;
   const input = await parse(tool, call.input);
   const refusal = refuseParsed(call, input);
-  if (refusal) return call.settle({ blocked: blockedText(refusal) });
+  if (refusal) return call.settle({ blocked: refusal });
   if (answerFromMock(call)) return;
   await beginEffect(call, tool.idempotent);
 

@@ -174,11 +174,15 @@ function callFields(state: string, { id, made }: CallEntry, tool: string): CallF
   return { state, callId: id, tool, ...(made && { origin: made.origin }) };
 }
 
-function resultEvents({ state, work }: Session, { id, error, text }: ResultEntry): StoredEvent[] {
+function resultEvents({ state, work }: Session, { id, error, text, blocked }: ResultEntry): StoredEvent[] {
   const call = work.calls.get(id);
   if (!call || call.entry.blocked) return [];
   const status = error ? "error" : "ok";
   const result: StoredEvent = { type: "tool-result", ...callFields(state, call.entry, call.tool), status, text };
+  if (blocked) {
+    const args = call.entry.input ?? call.args;
+    return [result, { type: "tool-blocked", ...callFields(state, call.entry, call.tool), args, ...blocked }];
+  }
   if (!call.child) return [result];
   const { workflow, sessionId } = call.child;
   return [{ type: "sub-workflow-result", state, workflow, childSessionId: sessionId, status }, result];

@@ -124,6 +124,8 @@ export interface ResultEntry {
   type: "result";
   id: string;
   error?: true;
+  /** A refusal that needed the call's files or its parsed arguments, and so came after the call was recorded. */
+  blocked?: CallEntry["blocked"];
   /** The text, or the blob that holds it as JSON. The history has neither: it is read from the session again. */
   text?: string;
   blob?: string;

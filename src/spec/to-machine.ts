@@ -128,7 +128,8 @@ function toTrigger(id: string, entry: string, declaration: TriggerDocument): Tri
     connection: declaration.connection ?? undefined,
     schedule: declaration.schedule ?? undefined,
     timezone: declaration.timezone ?? undefined,
-    requires: (declaration.requires ?? []).map(entryOf),
+    // The runtime supplies `trigger`, so it is never asked of a caller.
+    requires: (declaration.requires ?? []).map(entryOf).filter(({ name }) => name !== "trigger"),
     returns: (declaration.returns ?? []).map(entryOf),
     declaration,
   };

@@ -65,6 +65,7 @@ export function openMounts(
     const { path, backend, governed = false, readOnly = true } = checkOption(name, option);
     policy.set(prefix, { governed, readOnly });
     if (backend) {
+      locals.delete(prefix);
       backends.set(prefix, backend);
       continue;
     }
@@ -112,6 +113,7 @@ function prefixOf(name: string, taken: ReadonlyMap<string, unknown>): string {
   if ("problem" in canonical) throw mountError(name, canonical.problem);
   const { path } = canonical;
   if (path === "") throw mountError(name, "the workspace root cannot be a mount. Give it a prefix, such as 'data'");
+  if (path === PERSONA_FILE) return path;
   if (areaOf(path)) throw mountError(name, `'${path.split("/")[0]}' is reserved. Choose another prefix`);
   if (taken.has(path)) throw mountError(name, `another mount has the prefix '${path}'`);
   return path;
