@@ -59,14 +59,17 @@ class Callers {
   readonly #host: HostPolicy;
   /** The bare denials of the workflows above this one. */
   readonly #inherited: ToolEntry[];
+  /** This workflow and those above it. The runtime refuses a call of any of them. */
+  readonly #running: string[];
   readonly #surfaces = new Map<State | "hook", readonly string[]>();
   readonly #children = new Map<string, Callers>();
   readonly #delegated = new Map<string, Steps | undefined>();
 
-  constructor(definition: Definition, host: HostPolicy, inherited: ToolEntry[]) {
+  constructor(definition: Definition, host: HostPolicy, inherited: ToolEntry[], above: string[] = []) {
     this.#definition = definition;
     this.#host = host;
     this.#inherited = inherited;
+    this.#running = [...above, definition.machine.slug];
   }
 
   /** The shortest way to a call of `tool` by a session that stands in one of the `reached` states. */
@@ -111,11 +114,11 @@ class Callers {
 
   #callBelow(slug: string | undefined, tool: string): Steps | undefined {
     const child = slug === undefined ? undefined : this.#definition.children.get(slug);
-    if (slug === undefined || !child) return undefined;
+    if (slug === undefined || !child || this.#running.includes(slug)) return undefined;
     const key = `${slug} ${tool}`;
     if (!this.#delegated.has(key)) {
       const denials = [...this.#inherited, ...this.#definition.machine.tools.forbid.filter(isBare)];
-      const callers = this.#children.get(slug) ?? new Callers(child, this.#host, denials);
+      const callers = this.#children.get(slug) ?? new Callers(child, this.#host, denials, this.#running);
       this.#children.set(slug, callers);
       const reached = reach(child.machine, ({ trigger }) => trigger === undefined || trigger.id === "manual");
       const [, ...steps] = callers.firstCall(tool, reached) ?? [];

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { ArchmaxError, messageOf } from "../errors.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { Workflow } from "../sdk/workflow.js";
-import { type Diagnostic, formatDiagnostic, isError } from "../spec/diagnostics.js";
+import { type Diagnostic, formatDiagnostic, stopsLoad } from "../spec/diagnostics.js";
 import type { Schedule } from "./engine.js";
 import { HttpError } from "./http-error.js";
 
@@ -100,7 +100,7 @@ export class Catalog {
 
 function errorLines(diagnostics: readonly Diagnostic[]): string {
   return diagnostics
-    .filter(isError)
+    .filter(stopsLoad)
     .map((diagnostic) => `\n  ${formatDiagnostic(diagnostic)}`)
     .join("");
 }

@@ -1,7 +1,7 @@
 // A workflow as the API shows it. Anyone but an admin gets its triggers and its shape, and nothing that it was told.
 import type { Workflow } from "../sdk/workflow.js";
 import { describeGuarantee } from "../spec/check-guarantees.js";
-import { isError } from "../spec/diagnostics.js";
+import { stopsLoad } from "../spec/diagnostics.js";
 import type { State, Trigger } from "../spec/machine.js";
 import type { Identity, StateDetail, StateView, TriggerView, WorkflowSummary, WorkflowView } from "./api-types.js";
 import type { CatalogEntry } from "./catalog.js";
@@ -9,7 +9,7 @@ import type { CatalogEntry } from "./catalog.js";
 export function workflowSummary({ slug, workflow, diagnostics }: CatalogEntry): WorkflowSummary {
   if (!workflow) return { slug, disabled: false, status: "invalid", triggers: [] };
   const { title, disabled, triggers } = workflow.machine;
-  const status = diagnostics.some(isError) ? "stale" : "ok";
+  const status = diagnostics.some(stopsLoad) ? "stale" : "ok";
   return { slug, title, disabled, status, triggers: Array.from(triggers.values(), triggerView) };
 }
 

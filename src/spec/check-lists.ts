@@ -50,11 +50,14 @@ export function checkLists(machine: Machine, facts: HostFacts, report: Report): 
   };
 
   for (const listing of listingsOf(machine, "tools")) {
-    const { tool } = listing.entry;
+    const { entry, isGrant, state } = listing;
+    const { tool } = entry;
     const problem = toolProblem(listing);
     if (problem) report("error", listing.path, problem);
-    else if (tool !== "*" && delegateNamedBy(tool) === undefined) warnUnknown("tool", tool, tools, listing.path);
-    for (const glob of globsOf(listing.entry).filter((glob) => /^!|[@+!]\(.*\)/.test(glob))) {
+    else if (isGrant && state && isAutomated(state) && AGENT_ONLY_TOOLS.includes(tool)) {
+      report("contained", listing.path, `A ${state.type} state is never offered '${tool}'. Remove it.`);
+    } else if (tool !== "*" && delegateNamedBy(tool) === undefined) warnUnknown("tool", tool, tools, listing.path);
+    for (const glob of globsOf(entry).filter((glob) => /^!|[@+!]\(.*\)/.test(glob))) {
       report(
         "warning",
         listing.path,
@@ -69,11 +72,8 @@ export function checkLists(machine: Machine, facts: HostFacts, report: Report): 
   }
 }
 
-function toolProblem({ entry, isGrant, state }: Listing<ToolEntry>): string | undefined {
+function toolProblem({ entry, isGrant }: Listing<ToolEntry>): string | undefined {
   if (isGrant && entry.tool === "*") return "'*' is legal only in a denial. Name each tool that is granted.";
-  if (isGrant && state && isAutomated(state) && AGENT_ONLY_TOOLS.includes(entry.tool)) {
-    return `A ${state.type} state is never offered '${entry.tool}'. Remove it.`;
-  }
   for (const parts of globsOf(entry).map(parseTemplate)) if ("problem" in parts) return `${parts.problem}.`;
   return undefined;
 }

@@ -9,17 +9,23 @@ export interface Diagnostic {
   file: string;
   line: number;
   column: number;
+  /** Set on an error that fails `validate` but not the load, because the runtime refuses the faulty part where it is met. */
+  contained?: true;
 }
 
 export type FieldPath = readonly (string | number)[];
 
 /** Where checks send what they find. */
-export type Report = (severity: Diagnostic["severity"], path: FieldPath, message: string) => void;
+export type Report = (severity: Diagnostic["severity"] | "contained", path: FieldPath, message: string) => void;
 
 const ERRORS_LISTED = 20;
 
 export function isError({ severity }: Diagnostic): boolean {
   return severity === "error";
+}
+
+export function stopsLoad(diagnostic: Diagnostic): boolean {
+  return isError(diagnostic) && !diagnostic.contained;
 }
 
 /** An error about a file as a whole. */

@@ -6,6 +6,7 @@ import { checkTriggers } from "./check-triggers.js";
 import { type Diagnostic, type FieldPath, isError, type Report } from "./diagnostics.js";
 import type { Machine } from "./machine.js";
 import { valueAt } from "./references.js";
+import { routesFrom } from "./routes.js";
 import { type WorkflowDocument, workflowSchema } from "./schema.js";
 import { checkAgainst, type SchemaIssue } from "./schema-issues.js";
 import { toMachine } from "./to-machine.js";
@@ -57,8 +58,13 @@ export function readWorkflow(slug: string, text: string, facts: HostFacts): Work
   if (!machine.instructions?.trim()) {
     report("warning", ["instructions"], "The workflow has no instructions. Add some, to say what the agent is for.");
   }
-  if (!yaml.diagnostics.some(isError)) checkGraph(machine, report);
+  if (dropped.size === 0 && isConnected(machine)) checkGraph(machine, report);
   return { yaml, document, machine };
+}
+
+/** Without a start, or with an edge to nowhere, warnings about the graph would only echo that error. */
+function isConnected({ states, triggers }: Machine): boolean {
+  return triggers.size > 0 && [...states.values()].flatMap(routesFrom).every(({ to }) => states.has(to));
 }
 
 /** Reports what misses the schema and drops it, so that the rest can be checked in the same pass. */

@@ -5,6 +5,8 @@ export interface ScriptProblem {
   problem: string;
   line: number;
   column: number;
+  /** The script parses, and its only fault is what it imports. */
+  isImport?: true;
 }
 
 const TYPE_CARRIER = /^(@archmax-ai\/harness|archmax-runtime)(\/|$)/;
@@ -29,10 +31,11 @@ export function parseScript(source: string): { program: Program } | ScriptProble
   }
   for (const node of nodesOf(program)) {
     const remedy = "a script reaches everything through tools";
-    if (node.type === "ImportExpression") return at(node.start, `import() is not available; ${remedy}`);
+    const refuse = (problem: string): ScriptProblem => ({ ...at(node.start, problem), isImport: true });
+    if (node.type === "ImportExpression") return refuse(`import() is not available; ${remedy}`);
     const imported = "source" in node && node.source?.type === "Literal" ? String(node.source.value) : undefined;
     if (imported !== undefined && !TYPE_CARRIER.test(imported)) {
-      return at(node.start, `'${imported}' cannot be imported; ${remedy}, and imports only archmax-runtime/sandbox`);
+      return refuse(`'${imported}' cannot be imported; ${remedy}, and imports only archmax-runtime/sandbox`);
     }
   }
   return { program };

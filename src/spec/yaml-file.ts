@@ -31,6 +31,7 @@ export interface YamlFile {
 }
 
 const SYNTAX_ERRORS_LISTED = 10;
+const TOO_DEEP = `This is nested deeper than the limit of ${limits.jsonDepth} levels. Flatten it.`;
 
 const REMEDIES: Record<string, string> = {
   TAB_AS_INDENT: "Indent with spaces.",
@@ -58,6 +59,10 @@ export function readYaml(text: string, file: string): YamlFile {
   };
 
   for (const { pos, message, code } of document.errors.slice(0, SYNTAX_ERRORS_LISTED)) {
+    if (code === "RESOURCE_EXHAUSTION") {
+      refuse(pos[0], TOO_DEEP);
+      break;
+    }
     const remedy = pastedIn(text.slice(text.lastIndexOf("\n", pos[0]) + 1, pos[1] + 1)) ?? REMEDIES[code];
     refuse(pos[0], `This is not valid YAML: ${message.split(";")[0]}. ${remedy ?? "Correct it."}`);
   }
@@ -72,7 +77,10 @@ export function readYaml(text: string, file: string): YamlFile {
 
   const locate: YamlFile["locate"] = (path) => positionAt(outline.offsetOf(document.contents, path));
   const report: Report = (severity, path, message) => {
-    diagnostics.push({ severity, field: path.join("."), message, file, ...locate(path) });
+    const found = { field: path.join("."), message, file, ...locate(path) };
+    diagnostics.push(
+      severity === "contained" ? { severity: "error", ...found, contained: true } : { severity, ...found },
+    );
   };
   return {
     value,
@@ -116,7 +124,7 @@ class Outline {
       anchor.extent = isAlias(node) ? this.#expand(node, node.source, path) : this.#contents(node, path);
     }
     if (anchor.extent && path.length + anchor.extent.depth <= limits.jsonDepth) return anchor.extent;
-    return this.#stop(node, path, `This is nested deeper than the limit of ${limits.jsonDepth} levels. Flatten it.`);
+    return this.#stop(node, path, TOO_DEEP);
   }
 
   offsetOf(root: unknown, path: FieldPath): number {

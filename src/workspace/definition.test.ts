@@ -53,10 +53,8 @@ test.each([
   [{ "workflows/child/scripts/a.js": "(" }, /child\/scripts\/a.js/],
 ])("a broken workspace gets one error (%#)", async (changes, expected) => {
   const { definition, diagnostics } = await inspect(changes);
-  expect([definition, ...diagnostics.filter(isError).map(formatDiagnostic)]).toEqual([
-    undefined,
-    expect.stringMatching(expected),
-  ]);
+  expect(diagnostics.filter(isError).map(formatDiagnostic)).toEqual([expect.stringMatching(expected)]);
+  expect(definition !== undefined).toBe(/import|cycle/.test(expected.source));
 });
 
 test("the hash covers scripts, prose and children, but not metadata or how the files were saved", async () => {

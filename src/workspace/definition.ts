@@ -4,7 +4,7 @@ import { InvalidInputError } from "../errors.js";
 import { proveGuarantees } from "../policy/guarantees.js";
 import { type HostFacts, listingsOf } from "../spec/check-lists.js";
 import { writtenHooks } from "../spec/check-states.js";
-import { type Diagnostic, fileError, isError, WorkflowLoadError } from "../spec/diagnostics.js";
+import { type Diagnostic, fileError, isError, stopsLoad, WorkflowLoadError } from "../spec/diagnostics.js";
 import type { Definition, Machine } from "../spec/machine.js";
 import { readWorkflow, type WorkflowFile } from "../spec/read-workflow.js";
 import { SLUG, SLUG_RULE, type WorkflowDocument } from "../spec/schema.js";
@@ -30,7 +30,7 @@ export interface WorkspaceFacts extends HostFacts {
 }
 
 export interface Inspection {
-  /** Present when there are no errors. */
+  /** Present when every error, if there is any, is contained. */
   definition?: Definition;
   /** The workflow's own, and the errors of those that it calls. */
   diagnostics: Diagnostic[];
@@ -63,7 +63,7 @@ export async function inspectWorkflow(rootDir: string, slug: string, facts: Work
     for (const { entry, path, isGrant } of folder.machine ? listingsOf(folder.machine, "tools") : []) {
       const child = delegateNamedBy(entry.tool);
       const problem = isGrant && child !== undefined && callProblem(child, chain);
-      if (problem) folder.yaml?.report("error", path, problem);
+      if (problem) folder.yaml?.report(chain.includes(child) ? "contained" : "error", path, problem);
     }
     return folder;
   }
@@ -82,7 +82,7 @@ export async function inspectWorkflow(rootDir: string, slug: string, facts: Work
   const found = (): Diagnostic[] => [
     ...new Set([...folders.values()].flatMap((each) => each.diagnostics.filter((one) => each === own || isError(one)))),
   ];
-  if (found().some(isError)) return { diagnostics: inOrder(found()) };
+  if (found().some(stopsLoad)) return { diagnostics: inOrder(found()) };
 
   const sources = new Map([...folders].flatMap(([name, { sources }]) => (sources ? [[name, sources] as const] : [])));
   const definition = defineFrom(slug, sources);
@@ -93,7 +93,7 @@ export async function inspectWorkflow(rootDir: string, slug: string, facts: Work
     for (const child of each.children.values()) definitions.add(child);
   }
   const diagnostics = inOrder(found());
-  return diagnostics.some(isError) ? { diagnostics } : { definition, diagnostics };
+  return diagnostics.some(stopsLoad) ? { diagnostics } : { definition, diagnostics };
 }
 
 interface Folder extends Partial<WorkflowFile> {
@@ -135,9 +135,10 @@ function readScripts(rootDir: string, folder: string, document: WorkflowDocument
         scripts.set(script, source);
         const parsed = parseScript(source);
         if ("program" in parsed) continue;
-        const { problem, line, column } = parsed;
+        const { problem, line, column, isImport } = parsed;
         const message = `${script} cannot run: ${problem}.`;
-        yaml.diagnostics.push({ severity: "error", field: field.join("."), message, file, line, column });
+        const place = { field: field.join("."), file, line, column };
+        yaml.diagnostics.push({ severity: "error", message, ...place, ...(isImport && { contained: true }) });
       }
     }
   }

@@ -16,7 +16,7 @@ interface Snapshot {
   workflows: [slug: string, sources: Sources][];
 }
 
-/** `workflows` must hold each one that `slug` can call, at any depth, and no cycle. */
+/** `workflows` must hold each one that `slug` can call, at any depth. */
 export function defineFrom(slug: string, workflows: ReadonlyMap<string, Sources>): Definition {
   const defined = new Map<string, Definition>();
 
@@ -26,17 +26,19 @@ export function defineFrom(slug: string, workflows: ReadonlyMap<string, Sources>
     const { document, prose, scripts } = sourcesOf(root);
     const machine = toMachine(root, document);
     let snapshot: Definition["snapshot"] | undefined;
+    const children = new Map<string, Definition>();
     const definition: Definition = {
       machine,
       prose,
       scripts: new Map(scripts),
-      children: new Map(Array.from(machine.delegates, (child) => [child, define(child)])),
+      children,
       get snapshot() {
         snapshot ??= snapshotOf(definition);
         return snapshot;
       },
     };
     defined.set(root, definition);
+    for (const child of machine.delegates) children.set(child, define(child));
     return definition;
   }
 
