@@ -30,19 +30,20 @@ async function prepare({ root, size, model }) {
     tools: { look_up: { description: tools[0].description, inputSchema: tools[0].parameters, handler } },
   });
   assertCompleted(await agent.workflow.send(ID, { message }, { recursionLimit: size * 3 }));
-  const { steps } = await agent.sessions.get(ID);
+  const timeline = await agent.sessions.timeline(ID);
+  const lastCall = timeline.findLast(({ events }) => events.some(({ type }) => type === "tool-result")).step;
   await agent.close();
   await model.play([{ id: ID, turns: [{ message, answers }, ...Array(100).fill(FOLLOW_UP)] }]);
-  return { steps };
+  return { steps: timeline.length, lastCall };
 }
 
 const { message } = FOLLOW_UP;
 const assertAnswered = (outcome) => equal(assertCompleted(outcome).reply, FOLLOW_UP.answers[0].text);
 
-/** Leaves a copy of the session just before its last answer, as a process that died there would. */
-async function interrupt({ root, steps }) {
+/** Leaves a copy of the session just after its last tool call, as a process that died there would. */
+async function interrupt({ root, lastCall }) {
   const agent = await createAgent({ workspace: { rootDir: root } });
-  const { sessionId, status } = await agent.workflow.fork(ID, { at: steps - 1 });
+  const { sessionId, status } = await agent.workflow.fork(ID, { at: lastCall });
   await agent.close();
   equal(status, "running");
   return sessionId;
