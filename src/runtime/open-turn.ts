@@ -30,6 +30,7 @@ export interface Envelope {
   workflow: string;
   input: Input;
   key?: string;
+  recursionLimit?: number;
   /** The parked descendant that a decision or delivery is for. */
   target?: string;
   /** Who is sending. With `onlyOwn`, a session that someone else started refuses them. */
@@ -174,7 +175,8 @@ function deliver(context: Context, delivery: DeliveryInput): Entry[] {
 }
 
 function turnEntry({ definition, envelope }: Context, disposition: TurnEntry["disposition"]): TurnEntry {
-  return { type: "turn", disposition, definition: definition.snapshot.hash, key: envelope.key };
+  const { key, recursionLimit } = envelope;
+  return { type: "turn", disposition, definition: definition.snapshot.hash, key, recursionLimit };
 }
 
 function withTrigger(seeded: Record<string, Variable>, id: string): Record<string, Variable> {

@@ -18,7 +18,7 @@ import { readRecords } from "./session-cache.js";
 export interface RunOptions {
   /** Cancels the turn, or the wait for it. */
   signal?: AbortSignal;
-  /** The most steps that the turn may take: 400 unless given. */
+  /** The most steps that the turn may take: 400 unless given. A resumed turn keeps its own unless given another. */
   recursionLimit?: number;
 }
 
@@ -31,11 +31,10 @@ export interface Parcel {
 
 export async function send(host: Host, parcel: Parcel, options: RunOptions): Promise<Outcome> {
   const { sessionId, envelope, blobs } = await route(host, parcel);
-  const { recursionLimit, signal } = options;
-  const settled = await hold(host, sessionId, signal, async (journal) => {
+  const settled = await hold(host, sessionId, options.signal, async (journal) => {
     checkAddress(journal.session, envelope, journal.claim.queued.length > 0);
-    await catchUp(journal, { recursionLimit });
-    return take(journal, envelope, { recursionLimit, blobs });
+    await catchUp(journal, {});
+    return take(journal, envelope, { blobs });
   });
   return unwrap(settled);
 }

@@ -50,7 +50,7 @@ export class Turn {
     this.session = journal.session;
     this.definition = definition;
     this.machine = definition.machine;
-    this.recursionLimit = options.recursionLimit ?? DEFAULT_RECURSION_LIMIT;
+    this.recursionLimit = options.recursionLimit ?? this.session.turn.recursionLimit ?? DEFAULT_RECURSION_LIMIT;
     this.childSlots = new Lane(this.host.sequential ? 1 : CHILDREN_AT_ONCE);
     this.caller = options.caller;
     this.caller?.turn.children.set(this.caller.callId, this);

@@ -63,7 +63,9 @@ export function parcelOf(sessionId: string, workflow: string, { input, blobs }: 
   if (key !== undefined) checkLabel(key, "An idempotency key");
   if (recursionLimit !== undefined && !(recursionLimit >= 1))
     throw new InvalidInputError("recursionLimit must be at least 1.");
-  return { sessionId, envelope: { workflow, input, key, principal, onlyOwn }, blobs };
+  // JSON has no Infinity.
+  const limit = recursionLimit && Math.min(recursionLimit, Number.MAX_SAFE_INTEGER);
+  return { sessionId, envelope: { workflow, input, key, principal, onlyOwn, recursionLimit: limit }, blobs };
 }
 
 /** With `workflow`, it moves only that workflow's sessions and their descendants. */

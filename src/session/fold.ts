@@ -112,8 +112,8 @@ export function apply(session: Session, record: SessionRecord): void {
 }
 
 function applyTurn(session: Session, record: TurnEntry): void {
-  const { disposition, definition, key, relay, trigger } = record;
-  session.turn = { disposition, definition, key, relay, said: [], steps: 0 };
+  const { disposition, definition, key, recursionLimit, relay, trigger } = record;
+  session.turn = { disposition, definition, key, recursionLimit, relay, said: [], steps: 0 };
   if (trigger?.entry !== undefined) session.trigger = { id: trigger.id, entry: trigger.entry };
   if (disposition === "reply") return;
 

@@ -65,6 +65,8 @@ export interface TurnEntry {
   /** The firing's trigger. A delivery's has no entry state. */
   trigger?: { id: string; entry?: string };
   key?: string;
+  /** The caller's limit on steps, kept for whoever continues the turn. */
+  recursionLimit?: number;
   relay?: Relay;
 }
 

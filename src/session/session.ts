@@ -57,6 +57,7 @@ export interface Turn {
   disposition: Disposition;
   definition: string;
   key?: string;
+  recursionLimit?: number;
   relay?: Relay;
   said: string[];
   /** Counted against the recursion limit. */
