@@ -120,6 +120,7 @@ describe("with @ai-sdk/anthropic", () => {
     expect(answer.usage).toEqual({ inputTokens: 100, outputTokens: 5, cacheReadTokens: 60, cacheCreationTokens: 30 });
     await ask(model, { messages: historyAfter(answer), promptCache: { ttl: "1h" } });
     expect(requests[1]).toMatchObject({
+      cache_control: { type: "ephemeral", ttl: "1h" },
       system: [{ text: "Stable.", cache_control: { type: "ephemeral", ttl: "1h" } }, { text: "\n\nState." }],
       messages: [
         { role: "user" },

@@ -25,6 +25,14 @@ export function cacheControl(
   return { type: "ephemeral", ttl: request.promptCache?.ttl ?? settings.promptCacheTtl };
 }
 
+/**
+ * Whether later requests will extend this one, so that caching all of it pays. That is asked for with a marker on the
+ * request itself, which Anthropic moves to the last message: one that we moved would change bytes already sent.
+ */
+export function isContinued({ asker }: ModelRequest): boolean {
+  return asker.purpose === "agent" || asker.purpose === "grader";
+}
+
 export function systemText({ stable, state }: ModelRequest["system"]): string {
   return stable && state ? `${stable}\n\n${state}` : stable || state;
 }

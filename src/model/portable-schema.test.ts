@@ -27,3 +27,34 @@ test("the root is always a plain object", () => {
     properties: { kind: { anyOf: [{ enum: ["a"] }, { enum: ["b"] }] }, id },
   });
 });
+
+test("bounds, tuples and bare booleans take their oldest form", () => {
+  const pair = [{ type: "string" }, { type: "number" }];
+  const properties = {
+    count: { type: "integer", exclusiveMinimum: 0, exclusiveMaximum: 10 },
+    pair: { type: "array", items: pair },
+    anything: true,
+  };
+  expect(portableSchema({ properties }).properties).toEqual({
+    count: { type: "integer", minimum: 1, maximum: 9 },
+    pair: { type: "array", items: { anyOf: pair } },
+    anything: {},
+  });
+});
+
+test("references are replaced by what they point at, also at the root", () => {
+  const properties = { to: { $ref: "#/$defs/a~1b", description: "To." }, cc: { $ref: "#/$defs/Mail/properties/to" } };
+  const to = { type: "string", description: "To." };
+  expect(portableSchema({ $ref: "#/$defs/Mail", $defs: { Mail: { properties }, "a/b": { type: "string" } } })).toEqual({
+    type: "object",
+    properties: { to, cc: to },
+  });
+});
+
+test("a recursive or explosive schema keeps its definitions, and stays small", () => {
+  const twice = (level: number) => ({ anyOf: Array(2).fill({ $ref: `#/$defs/${level % 40}` }) });
+  const $defs = Object.fromEntries(Array.from({ length: 40 }, (_, level) => [level, twice(level + 1)]));
+  const schema = portableSchema({ properties: { tree: twice(0) }, $defs });
+  expect(schema.$defs).toEqual($defs);
+  expect(JSON.stringify(schema).length).toBeLessThan(20_000);
+});

@@ -4,6 +4,9 @@ import { isObject, objectIn } from "./json.js";
 const droppedKeywords = new Set(["$schema", "$id", "$comment", "$vocabulary", "propertyNames"]);
 /** Keywords whose keys are the author's names, not keywords. */
 const schemasByName = new Set(["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"]);
+const definitionKeywords = ["$defs", "definitions"];
+/** References can stand for a schema of any size. Past this many, they stay references. */
+const mostInlined = 200;
 const combinators = ["allOf", "anyOf", "oneOf"];
 /** Keywords that hold a schema or a list of them. Any other keyword holds data, which is left alone. */
 const nestedSchemas = new Set([
@@ -14,7 +17,7 @@ const nestedSchemas = new Set([
 
 /** A tool's parameters as the strictest providers accept them. Arguments are still checked against the original. */
 export function portableSchema(schema: JsonSchema): JsonSchema {
-  const { allOf, anyOf, oneOf, not: _not, enum: _enum, ...root } = objectIn(portable(schema));
+  const { allOf, anyOf, oneOf, not: _not, enum: _enum, ...root } = portable(selfContained(schema));
   // The root must be a plain object, so the properties of its branches are offered side by side.
   const always = [root, ...branches(allOf)];
   const properties = sideBySide([...always, ...branches(anyOf), ...branches(oneOf)]);
@@ -22,24 +25,55 @@ export function portableSchema(schema: JsonSchema): JsonSchema {
   return { ...root, type: "object", properties, ...(required.length > 0 && { required }) };
 }
 
-function portable(schema: unknown): unknown {
-  if (Array.isArray(schema)) return schema.map(portable);
-  if (!isObject(schema)) return schema;
-
-  const entries: [string, unknown][] = [];
-  for (const [keyword, value] of Object.entries(schema)) {
-    if (droppedKeywords.has(keyword)) continue;
-    if (keyword === "const") entries.push(["enum", [value]]);
-    else if (nestedSchemas.has(keyword)) entries.push([keyword, portable(value)]);
-    else if (schemasByName.has(keyword)) entries.push([keyword, eachPortable(objectIn(value))]);
-    else entries.push([keyword, value]);
-  }
-  if ([schema.type].flat().includes("array") && schema.items === undefined) entries.push(["items", {}]);
-  return Object.fromEntries(entries);
+function portable(schema: JsonSchema): JsonSchema {
+  const kept = Object.entries(mapNested(schema, portable)).filter(([keyword]) => !droppedKeywords.has(keyword));
+  const { const: only, exclusiveMinimum: above, exclusiveMaximum: below, ...rest } = Object.fromEntries(kept);
+  const whole = rest.type === "integer";
+  if (only !== undefined) rest.enum = [only];
+  if (typeof above === "number") rest.minimum = whole ? Math.floor(above) + 1 : above;
+  if (typeof below === "number") rest.maximum = whole ? Math.ceil(below) - 1 : below;
+  if (Array.isArray(rest.items)) rest.items = rest.items.length > 0 ? { anyOf: rest.items } : {};
+  if ([rest.type].flat().includes("array") && !isObject(rest.items)) rest.items = {};
+  return rest;
 }
 
-function eachPortable(schemas: JsonSchema): JsonSchema {
-  return Object.fromEntries(Object.entries(schemas).map(([name, schema]) => [name, portable(schema)]));
+/** Each `$ref` gives way to what it points at. The definitions stay only if one cannot, as in a recursive schema. */
+function selfContained(root: JsonSchema): JsonSchema {
+  let inlined = 0;
+  let stillRefers = false;
+  function inline(schema: JsonSchema, within: readonly JsonSchema[]): JsonSchema {
+    const { $ref, ...beside } = schema;
+    const target = typeof $ref === "string" ? pointedAt(root, $ref) : undefined;
+    if (target && !within.includes(target) && inlined++ < mostInlined) {
+      return inline({ ...target, ...beside }, [...within, target]);
+    }
+    stillRefers ||= $ref !== undefined;
+    return mapNested(schema, (nested) => inline(nested, within));
+  }
+
+  const entries = Object.entries(root);
+  const body = inline(Object.fromEntries(entries.filter(([keyword]) => !definitionKeywords.includes(keyword))), [root]);
+  const definitions = stillRefers ? entries.filter(([keyword]) => definitionKeywords.includes(keyword)) : [];
+  return { ...body, ...Object.fromEntries(definitions) };
+}
+
+function pointedAt(root: JsonSchema, reference: string): JsonSchema | undefined {
+  const [start, ...steps] = reference.split("/").map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+  let found: unknown = start === "#" ? root : undefined;
+  for (const step of steps) found = Array.isArray(found) ? found[Number(step)] : objectIn(found)[step];
+  return isObject(found) ? found : undefined;
+}
+
+/** `schema` with `change` made to each schema directly inside it. A property that is just `true` becomes `{}`. */
+function mapNested(schema: JsonSchema, change: (nested: JsonSchema) => JsonSchema): JsonSchema {
+  const one = (value: unknown): unknown => (isObject(value) ? change(value) : value);
+  const changed = (keyword: string, value: unknown): unknown => {
+    if (nestedSchemas.has(keyword)) return Array.isArray(value) ? value.map(one) : one(value);
+    if (!schemasByName.has(keyword)) return value;
+    const named = Object.entries(objectIn(value));
+    return Object.fromEntries(named.map(([name, nested]) => [name, nested === true ? {} : one(nested)]));
+  };
+  return Object.fromEntries(Object.entries(schema).map(([keyword, value]) => [keyword, changed(keyword, value)]));
 }
 
 function branches(list: unknown): JsonSchema[] {

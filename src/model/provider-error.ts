@@ -32,6 +32,12 @@ const overflowWording = new RegExp(
     "range of input length",
     "max_new_tokens.{0,10}must be <=",
     "request_too_large",
+    "request payload size exceeds",
+    "input token count is \\d+ but",
+    "prompt exceeds max",
+    "inputs. must have less than",
+    "max_tokens must be at least 1, got -",
+    "'messages[^']{0,40}': (string|array) too long",
   ].join("|"),
   "i",
 );
@@ -48,7 +54,7 @@ export function providerError({ status, headers = {}, body }: ProviderFailure, a
   const opening = status ? `The model provider answered HTTP ${status}` : "The model provider reported an error";
   const quote = quotable(said, apiKey).replace(/\.$/, "");
   return new ModelError(fault, `${opening}${quote && `: ${quote}`}.${remedyFor(status)}`, {
-    retryAfterMs: retryAfterMs(headers),
+    retryAfterMs: retryAfterMs(headers) ?? retryDelayMs(parsed),
   });
 }
 
@@ -98,8 +104,18 @@ function wordsIn(value: unknown, depth = 0): string {
   if (depth > 5) return "";
   if (Array.isArray(value)) return value.flatMap((entry) => wordsIn(entry, depth + 1) || []).join("; ");
   if (!isObject(value)) return "";
+  // A validation error's words do not say which field they are about.
+  const field = Array.isArray(value.loc) ? value.loc.findLast((step) => typeof step === "string") : undefined;
   // A gateway puts the words of the provider behind it in `metadata.raw`.
-  const places = [value.error, value.errors, value.message, value.msg, value.detail, objectIn(value.metadata).raw];
+  const places = [
+    field,
+    value.error,
+    value.errors,
+    value.message,
+    value.msg,
+    value.detail,
+    objectIn(value.metadata).raw,
+  ];
   return places.flatMap((place) => wordsIn(place, depth + 1) || []).join(": ");
 }
 
@@ -111,14 +127,23 @@ function codesIn(body: unknown): string {
 
 function retryAfterMs(headers: Headers): number | undefined {
   const after = textIn(headers["retry-after"]);
-  const waits = [numberIn(textIn(headers["retry-after-ms"])), numberIn(after) * 1000];
-  if (/[a-z]{3}/i.test(after)) {
+  const afterMs = textIn(headers["retry-after-ms"] ?? headers["x-ms-retry-after-ms"]);
+  const waits = [numberIn(afterMs), numberIn(after) * 1000];
+  if (/\d:\d\d/.test(after)) {
     // An HTTP date is always in GMT, though its oldest form does not say so. The provider's clock may differ from ours.
-    const until = Date.parse(after.endsWith("GMT") ? after : `${after} GMT`);
+    const until = Date.parse(/(GMT|UTC|Z|[+-]\d\d:?\d\d)$/.test(after) ? after : `${after} GMT`);
     waits.push(until - Date.now(), until - Date.parse(textIn(headers.date)));
   }
   const stated = waits.filter((wait) => !Number.isNaN(wait));
   return stated.length > 0 ? Math.ceil(Math.max(0, ...stated)) : undefined;
+}
+
+/** Gemini states the wait in the body, among the error's details. */
+function retryDelayMs(body: unknown): number | undefined {
+  const { details } = objectIn(objectIn(Array.isArray(body) ? body[0] : body).error);
+  const delays = Array.isArray(details) ? details.map((detail) => numberIn(textIn(objectIn(detail).retryDelay))) : [];
+  const seconds = delays.find((delay) => !Number.isNaN(delay));
+  return seconds === undefined ? undefined : Math.ceil(seconds * 1000);
 }
 
 function numberIn(text: string): number {

@@ -7,7 +7,14 @@ import type {
 } from "@ai-sdk/provider";
 import { isObject, wellFormedJson } from "../json.js";
 import type { ModelMessage, ModelRequest, Opaque, ToolSpec } from "../port.js";
-import { type CacheControl, cacheControl, oncePerObject, systemText, wireText } from "../portable-request.js";
+import {
+  type CacheControl,
+  cacheControl,
+  isContinued,
+  oncePerObject,
+  systemText,
+  wireText,
+} from "../portable-request.js";
 import { portableSchema } from "../portable-schema.js";
 import type { ModelSettings } from "../settings.js";
 import { wireName } from "../tool-aliases.js";
@@ -50,6 +57,10 @@ export function callOptionsFor(
       temperature: request.sampling?.temperature ?? settings.temperature,
       maxOutputTokens: request.sampling?.maxTokens ?? settings.maxTokens,
       ...(request.tools.length > 0 && { tools: functionTools(request.tools), toolChoice: { type: "auto" } }),
+      // Only Anthropic's own API is known to take a marker on the request.
+      ...(marker &&
+        provider.startsWith("anthropic") &&
+        isContinued(request) && { providerOptions: { anthropic: { cacheControl: { ...marker } } } }),
     };
   };
 }

@@ -54,18 +54,21 @@ describe("tool calls", () => {
 
   const nested = (depth: number) => `${'{"a":'.repeat(depth)}1${"}".repeat(depth)}`;
 
-  test.each([
-    ['{"n":'],
-    ["[1]"],
-    ["null"],
-    ['"{}"'],
-    [[1]],
-    [7],
-    [nested(101)],
-    [JSON.parse(nested(101))],
-    [nested(100_000)],
-  ])("are malformed for unusable arguments %#", (args) => {
-    expect(callsFrom([[0, "a", "count", args]])).toEqual([{ name: "count", args: {}, malformed: expect.any(String) }]);
+  test.each([['{"n":'], ["[1]"], ['"{}"'], [[1]], [7], [nested(101)], [JSON.parse(nested(101))], [nested(100_000)]])(
+    "are malformed for unusable arguments %#",
+    (args) => {
+      expect(callsFrom([[0, "a", "count", args]])).toEqual([
+        { name: "count", args: {}, malformed: expect.any(String) },
+      ]);
+    },
+  );
+
+  test("may say null for no arguments, but only to a tool that takes none", () => {
+    expect(callsFrom([[0, "a", "count", "null"]])).toEqual([{ name: "count", args: {} }]);
+    const tools = [{ name: "count", description: "", parameters: { properties: { n: {} } } }];
+    const reader = new AnswerReader(modelRequest({ tools }), undefined, (body) => providerError({ body }));
+    reader.feed(event(chunk({ tool_calls: [{ function: { name: "count", arguments: "null" } }] }, "stop")));
+    expect(reader.finish().calls[0]?.malformed).toContain("not a JSON object");
   });
 
   test("may nest up to the limit", () => {
@@ -123,6 +126,17 @@ describe("text", () => {
     expect(read(event(chunk({ content: "Ha" }, reason)), stop).cut).toBe(true);
   });
 
+  test("that goes on after a finish reason needs another, or [DONE]", () => {
+    const both = [event(chunk({ content: "One" }, "stop")), event(chunk({ content: " two" }))];
+    expect([read(...both, stop).text, read(...both, "data: [DONE]\n\n").text]).toEqual(["One two", "One two"]);
+    expect(() => read(...both)).toThrow("before it was finished");
+  });
+
+  test("gives way to an error sent as a field of its own", () => {
+    const error = 'error: {"code":400,"message":"the request exceeds the available context size"}\n\n';
+    expect(() => read(error, "data: [DONE]\n\n")).toThrow(expect.objectContaining({ fault: "overflow" }));
+  });
+
   test("is void if a part of it cannot be read", () => {
     expect(() => read('data: {"choices":[{"del\n\n', stop)).toThrow("not valid JSON");
   });
@@ -135,6 +149,10 @@ describe("usage", () => {
 
   test("is counted once", () => {
     expect(counts({ ...base, completion_tokens: 4 }, base, base, null, { prompt_tokens: 0 })).toEqual([100, 10, 0, 0]);
+  });
+
+  test("counts as output the reasoning that only the total holds", () => {
+    expect(counts({ ...base, total_tokens: 150 })).toEqual([100, 50, 0, 0]);
   });
 
   test("is unknown when absent or all zeros", () => {

@@ -19,7 +19,13 @@ export class AnswerReader {
   readonly #calls: CallCollector;
   readonly #onText: AnswerOptions["onText"];
   readonly #errorFor: (body: unknown) => ModelError;
-  readonly #parser = createParser({ onEvent: (event) => this.#readEvent(event) });
+  readonly #parser = createParser({
+    onEvent: (event) => this.#readEvent(event),
+    // llama.cpp may send `error:` where the standard has `data:`.
+    onError: ({ field, value }) => {
+      if (field === "error" && !this.#done) throw this.#errorFor(value);
+    },
+  });
   readonly #reasoning: JsonObject = {};
   #format: "events" | "document" | undefined;
   /** The body, up to its first event. */
@@ -28,6 +34,8 @@ export class AnswerReader {
   #text = "";
   #usage: TokenUsage | undefined;
   #finishReason = "";
+  /** More of the answer came after its finish reason, so that reason did not mark its end. */
+  #wentOn = false;
   #done = false;
 
   constructor(request: ModelRequest, onText: AnswerOptions["onText"], errorFor: (body: unknown) => ModelError) {
@@ -38,7 +46,7 @@ export class AnswerReader {
 
   /** Whether the provider has said why the answer ended. Only usage can still follow. */
   get finished(): boolean {
-    return this.#finishReason !== "";
+    return this.#finishReason !== "" && (this.#done || !this.#wentOn);
   }
 
   /** Whether the stream has said `[DONE]`. */
@@ -112,7 +120,9 @@ export class AnswerReader {
 
     // A later, routine reason must not hide that the answer was cut or failed.
     const reason = textIn(choice.finish_reason);
-    if (!this.finished || cutReasons.test(reason) || failedReasons.test(reason)) this.#finishReason = reason;
+    if (reason === "") return;
+    this.#wentOn = false;
+    if (!this.#finishReason || cutReasons.test(reason) || failedReasons.test(reason)) this.#finishReason = reason;
   }
 
   #readDelta(delta: JsonObject, whole: boolean): void {
@@ -122,7 +132,9 @@ export class AnswerReader {
       this.#onText?.(text);
     }
     keepOpaqueFields(this.#reasoning, delta);
-    if (delta.tool_calls) this.#calls.add([delta.tool_calls].flat(), whole);
+    const calls = delta.tool_calls ? [delta.tool_calls].flat() : [];
+    if (calls.length > 0) this.#calls.add(calls, whole);
+    this.#wentOn ||= this.#finishReason !== "" && (text !== "" || calls.length > 0);
   }
 }
 

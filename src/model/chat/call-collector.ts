@@ -72,9 +72,11 @@ export class CallCollector {
       const kept = draft.kept;
       if (draft.id && referenced.delete(draft.id)) kept.id = draft.id;
       if (Object.keys(draft.keptInFunction).length > 0) kept.function = draft.keptInFunction;
+      const name = realName(draft.name || "unnamed", this.#request);
       return {
-        name: realName(draft.name || "unnamed", this.#request),
-        ...argumentsOf(draft),
+        name,
+        // Groq writes no arguments as `null`.
+        ...(draft.text === "null" && this.#takesNothing(name) ? { args: {} } : argumentsOf(draft)),
         ...(Object.keys(kept).length > 0 && { opaque: { chat: kept } }),
       };
     });
@@ -100,6 +102,11 @@ export class CallCollector {
     if (!opens || !(piece.name || draft.renamed) || !isWhole(draft.text)) return false;
     // The same call again under the same id sums up its pieces or fills a placeholder. It must not run twice.
     return !(piece.id && (piece.text === draft.text || draft.text === "{}"));
+  }
+
+  #takesNothing(name: string): boolean {
+    const schema = this.#request.tools.find((tool) => tool.name === name)?.parameters;
+    return !schema?.additionalProperties && Object.keys(objectIn(schema?.properties)).length === 0;
   }
 
   #offers(name: string): boolean {

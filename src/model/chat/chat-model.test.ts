@@ -50,6 +50,23 @@ describe("the request", () => {
     expect([server.requests[0]?.max_completion_tokens, server.requests[0]?.max_tokens]).toEqual([50, undefined]);
   });
 
+  test.each([
+    ["stream_options", { error: { message: "Unrecognized request argument supplied: stream_options" } }],
+    ["stream_options", { detail: [{ loc: ["body", "stream_options"], msg: "Extra inputs are not permitted" }] }],
+    ["cache_control", { message: "cache_control: Extra inputs are not permitted" }],
+    ["max_tokens", { error: "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead." }],
+  ])("goes without %s once the server has refused it by name", async (field, body) => {
+    server.replyWith((request) => (field in request ? { status: 400, body } : "Hi."));
+    const fussy = model({ ARCHMAX_MODEL: "claude-x", ARCHMAX_MAX_TOKENS: "50" });
+    expect([(await ask(fussy)).text, (await ask(fussy)).text]).toEqual(["Hi.", "Hi."]);
+    expect(server.requests.map((request) => request.max_tokens ?? request.max_completion_tokens)).toEqual([50, 50, 50]);
+  });
+
+  test("is not repeated for a refusal of a field that it does not hold", async () => {
+    server.reply({ status: 400, body: "Unknown field cache_control" });
+    await expect(ask(model())).rejects.toThrow("Unknown field");
+  });
+
   test("asks for no stream when streaming is off", async () => {
     server.reply({ text: "Hi.", calls: [{ name: "count" }, { name: "count" }] });
     const onText = vi.fn();
@@ -93,6 +110,33 @@ describe("the request", () => {
     ]);
     expect(second?.body.slice(0, (first?.body.length ?? 0) - 2)).toBe(first?.body.slice(0, -2));
     expect(second?.port).toBe(first?.port);
+  });
+
+  test("has Claude cache the whole conversation, unless nothing will follow it", async () => {
+    server.replyWith(() => "Hi.");
+    const claude = model({ ARCHMAX_MODEL: "claude-x" });
+    await ask(claude);
+    await ask(claude, { asker: { ...modelRequest().asker, purpose: "summary" } });
+    await ask(model());
+    expect(server.requests.map((sent) => sent.cache_control)).toEqual([{ type: "ephemeral" }, undefined, undefined]);
+  });
+
+  test("returns thinking that came as content, and blocks that came together as they were", async () => {
+    const text = (words: string) => ({ type: "text", text: words });
+    const thinking = (words: string) => ({ type: "thinking", thinking: [text(words)] });
+    const reasoning_details = ["A", "B"].map((summary) => ({ type: "reasoning.summary", summary, index: 0 }));
+    const tool_calls = [{ function: { name: "count" } }];
+    const chunks = [
+      chunk({ content: [thinking("Hm")], reasoning_details }),
+      chunk({ content: [thinking("m."), text("So")] }),
+      chunk({ content: ".", tool_calls }, "tool_calls"),
+    ];
+    server.reply({ chunks }, "Done.");
+    await ask(model(), { messages: historyAfter(await ask(model())) });
+    expect(server.requests[1]?.messages[2]).toMatchObject({
+      content: [thinking("Hmm."), text("So.")],
+      reasoning_details,
+    });
   });
 
   test("lets the workflow outrank the environment on caching", async () => {

@@ -1,6 +1,7 @@
 import { urlToHttpOptions } from "node:url";
-import type { Model } from "../port.js";
+import type { AnswerOptions, Model, ModelAnswer, ModelRequest } from "../port.js";
 import { defaultIdleTimeoutMs, type ModelSettings } from "../settings.js";
+import { type Dialect, dialectAfter, likelyDialect } from "./dialect.js";
 import { type Endpoint, exchange } from "./exchange.js";
 import { requestBody } from "./request-body.js";
 import { transportFor } from "./transport.js";
@@ -8,14 +9,25 @@ import { transportFor } from "./transport.js";
 /** A model behind an OpenAI-compatible `POST <baseUrl>/chat/completions`. */
 export function chatModel(baseUrl: string, id: string, settings: ModelSettings): Model {
   const endpoint = endpointAt(baseUrl, settings);
-  return {
-    id,
-    provider: "openai",
-    async answer(request, options) {
-      const transport = await transportFor(endpoint.url);
-      return exchange(endpoint, transport, requestBody(id, request, settings), request, options);
-    },
-  };
+  let known = likelyDialect(id);
+
+  /** A request is never repeated after a refusal. One without the refused field is sent, and kept to if it works. */
+  async function answerIn(dialect: Dialect, request: ModelRequest, options: AnswerOptions): Promise<ModelAnswer> {
+    const transport = await transportFor(endpoint.url);
+    const body = requestBody(id, request, settings, dialect);
+    try {
+      return await exchange(endpoint, transport, body, request, options);
+    } catch (error) {
+      const other = dialectAfter(error, dialect);
+      if (!other || requestBody(id, request, settings, other).equals(body)) throw error;
+      const before = known;
+      const answer = await answerIn(other, request, options);
+      if (known === before) known = other;
+      return answer;
+    }
+  }
+
+  return { id, provider: "openai", answer: (request, options) => answerIn(known, request, options) };
 }
 
 function endpointAt(baseUrl: string, { apiKey, streaming, idleTimeoutMs }: ModelSettings): Endpoint {

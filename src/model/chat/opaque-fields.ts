@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../json.js";
+import { isObject, type JsonObject, objectIn } from "../json.js";
 
 /** Text that arrives in pieces. */
 const streamedFields = ["reasoning_content", "reasoning", "reasoning_text"];
@@ -6,7 +6,14 @@ const streamedFields = ["reasoning_content", "reasoning", "reasoning_text"];
 const blockFields = ["reasoning_details", "thinking_blocks"];
 const blockTextFields = ["text", "summary", "thinking"];
 /** Values that arrive whole, on a message, a call or a call's function. */
-const signatureFields = ["extra_content", "thought_signature", "thoughtSignature", "reasoning_opaque"];
+const signatureFields = [
+  "extra_content",
+  "thought_signature",
+  "thoughtSignature",
+  "reasoning_opaque",
+  "encrypted_content",
+  "provider_specific_fields",
+];
 
 /** Adds to `kept` the fields of one delta that a provider will want back. */
 export function keepOpaqueFields(kept: JsonObject, delta: JsonObject): void {
@@ -17,12 +24,26 @@ export function keepOpaqueFields(kept: JsonObject, delta: JsonObject): void {
     const pieces = delta[field];
     if (!Array.isArray(pieces) || pieces.length === 0) continue;
     const blocks = Array.isArray(kept[field]) ? kept[field] : [];
-    for (const piece of pieces) addBlock(blocks, piece);
+    // Entries that arrive together are blocks of their own.
+    addBlock(blocks, pieces[0]);
+    for (const piece of pieces.slice(1)) blocks.push(piece);
     kept[field] = blocks;
   }
+  if (Array.isArray(delta.content)) keepThinkingParts(kept, delta.content);
   for (const field of signatureFields) {
     const [earlier, value] = [kept[field], delta[field]];
     if (value) kept[field] = isObject(earlier) && isObject(value) ? { ...earlier, ...value } : value;
+  }
+}
+
+/** Mistral's reasoning is a part of the content, and itself a list of text parts. */
+function keepThinkingParts(kept: JsonObject, content: unknown[]): void {
+  for (const part of content) {
+    if (!isObject(part) || part.type !== "thinking" || !Array.isArray(part.thinking)) continue;
+    const open = objectIn(Array.isArray(kept.content) ? kept.content[0] : undefined);
+    const thinking: unknown[] = Array.isArray(open.thinking) ? open.thinking : [];
+    for (const piece of part.thinking) addBlock(thinking, piece);
+    kept.content = [{ ...open, ...part, thinking }];
   }
 }
 

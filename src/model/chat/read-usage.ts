@@ -20,10 +20,12 @@ export function readUsage(report: JsonObject, earlier: TokenUsage | undefined): 
   // Anthropic counts cached tokens beside the input, not in it, and some gateways pass its counts on as they are.
   const anthropicCounts = report.prompt_tokens === undefined && report.cache_read_input_tokens !== undefined;
   const input = anthropicCounts || prompt < read + written ? prompt + read + written : prompt;
+  // Gemini and xAI leave reasoning, which is charged as output, out of every count but the total.
+  const rest = prompt > 0 && report.cache_read_input_tokens === undefined ? largest(report.total_tokens) - input : 0;
 
   const usage = {
     inputTokens: largest(input, earlier?.inputTokens),
-    outputTokens: largest(report.completion_tokens, report.output_tokens, earlier?.outputTokens),
+    outputTokens: largest(report.completion_tokens, report.output_tokens, rest, earlier?.outputTokens),
     cacheReadTokens: largest(read, earlier?.cacheReadTokens),
     cacheCreationTokens: largest(written, earlier?.cacheCreationTokens),
   };

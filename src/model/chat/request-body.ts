@@ -1,27 +1,35 @@
 import { type JsonObject, objectIn, textIn, wellFormedJson } from "../json.js";
 import type { ModelMessage, ModelRequest, ToolCall, ToolSpec } from "../port.js";
-import { type CacheControl, cacheControl, oncePerObject, systemText, wireText } from "../portable-request.js";
+import {
+  type CacheControl,
+  cacheControl,
+  isContinued,
+  oncePerObject,
+  systemText,
+  wireText,
+} from "../portable-request.js";
 import { portableSchema } from "../portable-schema.js";
 import type { ModelSettings } from "../settings.js";
 import { wireName } from "../tool-aliases.js";
-
-/** OpenAI's reasoning models refuse `max_tokens`, which is the only name that many other servers know. */
-const wantsCompletionTokens = /^(o\d|gpt-([5-9]|\d{2}(?!-turbo)))/;
+import type { Dialect } from "./dialect.js";
 
 const ending = Buffer.from("]}");
 
 /** Each part is serialised once, so a call costs one copy of the history's bytes and always repeats them exactly. */
-export function requestBody(id: string, request: ModelRequest, settings: ModelSettings): Buffer {
+export function requestBody(id: string, request: ModelRequest, settings: ModelSettings, dialect: Dialect): Buffer {
+  const marker = cacheControl(id, request, settings);
+  const stream = settings.streaming !== false;
   const options = wellFormedJson({
     model: id,
     temperature: request.sampling?.temperature ?? settings.temperature,
-    [wantsCompletionTokens.test(id) ? "max_completion_tokens" : "max_tokens"]:
-      request.sampling?.maxTokens ?? settings.maxTokens,
-    ...(settings.streaming === false ? { stream: false } : { stream: true, stream_options: { include_usage: true } }),
+    [dialect.limitField]: request.sampling?.maxTokens ?? settings.maxTokens,
+    stream,
+    stream_options: stream && dialect.streamOptions ? { include_usage: true } : undefined,
+    cache_control: dialect.automaticCache && isContinued(request) ? marker : undefined,
   });
   const parts: Buffer[] = [Buffer.from(options.slice(0, -1))];
   if (request.tools.length > 0) parts.push(toolsBytes(request.tools));
-  parts.push(systemBytes(request.system, cacheControl(id, request, settings)));
+  parts.push(systemBytes(request.system, marker));
 
   let openCalls: readonly ToolCall[] = [];
   for (const message of request.messages) {
@@ -68,13 +76,16 @@ function wireMessage(message: ModelMessage, openCalls: readonly ToolCall[]): Jso
   switch (message.role) {
     case "user":
       return { role: "user", content };
-    case "assistant":
+    case "assistant": {
+      const { content: thinking, ...kept } = objectIn(message.opaque?.chat);
+      const said = content ? [{ type: "text", text: content }] : [];
       return {
         role: "assistant",
-        content: content || null,
-        ...objectIn(message.opaque?.chat),
+        content: Array.isArray(thinking) ? [...thinking, ...said] : content || null,
+        ...kept,
         tool_calls: message.calls.length > 0 ? message.calls.map(wireCall) : undefined,
       };
+    }
     case "tool": {
       const call = openCalls.find(({ id }) => id === message.id);
       return { role: "tool", tool_call_id: call ? wireId(call) : message.id, content };
