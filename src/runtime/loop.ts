@@ -1,6 +1,8 @@
 // The loop: ask what happens next, perform it, append the result.
+
 import { messageOf } from "../errors.js";
 import { limits } from "../limits.js";
+import { ModelError } from "../model/errors.js";
 import { end, routeFailure } from "../session/moves.js";
 import { nextStep, type Step } from "../session/next-step.js";
 import type { Ending, Entry } from "../session/records.js";
@@ -35,8 +37,10 @@ export async function runTurn(turn: Turn): Promise<{ error: unknown } | undefine
         throw new GraphRecursionError(turn.recursionLimit);
       }
       const entries = await perform(turn, step).catch((error) => {
-        if (error instanceof StateFailure) return routeFailure(turn.state, error.message);
-        throw error;
+        if (!(error instanceof StateFailure)) throw error;
+        if (!session.pending) return routeFailure(turn.state, error.message);
+        // A slow answer to a parked session fails no state, or a mere message could route it through on_error.
+        throw new ModelError("transient", `No answer was given: ${error.message}. Send the message again.`);
       });
       if (turn.overspent !== undefined) throw new BudgetExceeded(turn.overspent);
       journal.record([...entries, STEP]);
