@@ -163,6 +163,30 @@ describe("any model", () => {
     await expect(ask(toModel(stuck, { idleTimeoutMs: 10 }))).rejects.toThrow("silent for 10 ms");
   });
 
+  test("gets back the parts that v4 adds, and is not taken at its word when interrupted", async () => {
+    const signed = { google: { thoughtSignature: "SIGNED" } };
+    const file = { type: "reasoning-file", mediaType: "image/png" };
+    const reasons = ["tool-calls", "interrupted"];
+    const doStream = vi.fn(async (_options) => ({
+      stream: [
+        { type: "ping" },
+        { type: "custom", kind: "google.note", providerMetadata: signed },
+        { ...file, data: { type: "data", data: Uint8Array.of(1, 2, 3) }, providerMetadata: signed },
+        { type: "tool-call", toolCallId: "a", toolName: "count", input: "{}" },
+        { type: "finish", finishReason: { unified: reasons.shift() }, usage: { inputTokens: {}, outputTokens: {} } },
+      ],
+    }));
+    const model = toModel({ ...stuck, doStream });
+    await expect(ask(model, { messages: historyAfter(await ask(model)) })).rejects.toMatchObject({
+      fault: "transient",
+    });
+    expect(doStream.mock.lastCall?.[0].prompt[2].content).toMatchObject([
+      { type: "custom", kind: "google.note", providerOptions: signed },
+      { ...file, data: { type: "data", data: "AQID" }, providerOptions: signed },
+      { type: "tool-call" },
+    ]);
+  });
+
   test("is passed through if it is already ours", () => {
     const model = toModel(stuck);
     expect(toModel(model)).toBe(model);

@@ -23,6 +23,7 @@ import type { AiSdkLanguageModel } from "./language-model.js";
 /** What an answer or a call keeps under `opaque.aiSdk`. No other provider is sent it. */
 export interface Kept {
   provider: string;
+  /** In order, with the parts that only v4 has: a provider's own blocks, and files made while reasoning. */
   reasoning?: LanguageModelV3ReasoningPart[];
   /** Of the answer's text, or of the call. */
   metadata?: SharedV3ProviderOptions;

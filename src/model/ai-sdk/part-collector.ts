@@ -13,6 +13,12 @@ import type { Kept } from "./call-options.js";
 
 type Metadata = SharedV3ProviderMetadata | undefined;
 
+/** The parts that v4 adds to a stream and takes back in a prompt. */
+type V4Content = { providerMetadata?: Metadata } & (
+  | { type: "custom"; kind: string }
+  | { type: "reasoning-file"; mediaType: string; data: { type: "data"; data: Uint8Array | string } | { type: "url" } }
+);
+
 /** Puts the parts of an AI SDK stream together. Parts that the runtime has no use for are passed over. */
 export class PartCollector {
   readonly #reasoning: LanguageModelV3ReasoningPart[] = [];
@@ -25,7 +31,7 @@ export class PartCollector {
   #finish: Extract<LanguageModelV3StreamPart, { type: "finish" }> | undefined;
 
   /** Throws what an error part holds. */
-  add(part: LanguageModelV3StreamPart): void {
+  add(part: LanguageModelV3StreamPart | V4Content): void {
     switch (part.type) {
       case "text-start":
       case "text-delta":
@@ -42,6 +48,10 @@ export class PartCollector {
         block.providerOptions = merged(block.providerOptions, part.providerMetadata);
         break;
       }
+      case "custom":
+      case "reasoning-file":
+        this.#keep(part);
+        break;
       case "tool-input-start":
         if (!part.providerExecuted) this.#openCalls.set(part.id, part.toolName);
         break;
@@ -82,6 +92,17 @@ export class PartCollector {
     const usage = usageOf(this.#finish.usage);
     const cut = unified === "length" || unified === "content-filter";
     return { text: this.#text, calls, ...(cut && { cut }), ...opaqueOf(provider, kept), ...(usage && { usage }) };
+  }
+
+  /** What is kept must be JSON, so bytes become base64 and a file that is only a link is passed over. */
+  #keep({ providerMetadata: providerOptions, ...part }: V4Content): void {
+    if (part.type === "reasoning-file") {
+      if (part.data.type !== "data") return;
+      const { data } = part.data;
+      part.data = { type: "data", data: typeof data === "string" ? data : Buffer.from(data).toString("base64") };
+    }
+    // The prompt is typed as v3's, and only a v4 model is ever given these.
+    this.#reasoning.push({ ...part, providerOptions } as unknown as LanguageModelV3ReasoningPart);
   }
 
   #reasoningBlock(id: string): LanguageModelV3ReasoningPart {
