@@ -2,7 +2,7 @@ import type { ToolEntry } from "../spec/machine.js";
 import { parseTemplate } from "../spec/references.js";
 import { compileGlob, EMPTY_GLOB, escapeGlob, literalOf, type Matcher } from "./glob.js";
 import { foldName } from "./paths.js";
-import { destinationOf, spellingsOf, withoutCredentials, withPlainOrigin } from "./readings.js";
+import { destinationsOf, spellingsOf, withAsciiHost, withoutCredentials, withPlainOrigin } from "./readings.js";
 import type { Refusal, Variables } from "./scope.js";
 import { lookUp } from "./substitute.js";
 
@@ -123,8 +123,7 @@ function grantsText(glob: string): Matcher {
   const destination = compileGlob(withoutCredentials(plain));
   return (text) => {
     const spelled = withPlainOrigin(text);
-    const leadsTo = destinationOf(text);
-    return written(spelled) && (leadsTo === spelled || destination(leadsTo));
+    return written(spelled) && destinationsOf(text).every((place) => place === spelled || destination(place));
   };
 }
 
@@ -136,7 +135,10 @@ function grantsPath(written: string): Matcher {
 }
 
 function denialGlobs(globs: string[]): Globs {
-  const text = anyOf([...new Set(globs.flatMap((glob) => [glob, withPlainOrigin(glob)]))], compileGlob);
+  const text = anyOf(
+    [...new Set(globs.flatMap((glob) => [glob, withPlainOrigin(glob), withAsciiHost(glob)]))],
+    compileGlob,
+  );
   const pathGlobs = globs.map(deniedPathGlob);
   const path = anyOf(pathGlobs, compileGlob);
   const foldedPath = anyOf(pathGlobs.map(foldName), compileGlob);

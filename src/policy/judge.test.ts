@@ -93,6 +93,7 @@ describe("argument guards", () => {
     "https://x.test/docs/..;/admin",
     "https://me@X.TEST:443//%61dmin?x#y",
     "https://x.test./admin/",
+    "https://x.test/docs/../admin\0",
   ])("sees where %j leads", (url) => {
     expect([granted("https://x.test/docs/**", url), denied("https://x.test/admin/**", url)]).toEqual([false, true]);
   });
@@ -104,6 +105,30 @@ describe("argument guards", () => {
       expect([granted("https://x.test/docs/**", url), denied("https://x.test/admin/**", url)]).toEqual([true, false]);
     },
   );
+
+  it.each(["%2e%2e/admin", "..%2Fadmin", ".\n./admin?x", "a%2fb/%2e%2e/%2e./admin", "../%61dmin#x"])(
+    "sees where /docs/%j leads after a base URL",
+    (rest) => {
+      expect([granted("/docs/**", `/docs/${rest}`), denied("/admin/**", `/docs/${rest}`)]).toEqual([false, true]);
+    },
+  );
+
+  it.each(["a%2Fb", "%2ea", "a/%2e%2e/b", "...", "50%"])("leaves /docs/%s legal with no origin", (rest) => {
+    expect([granted("/docs/**", `/docs/${rest}`), denied("/admin/**", `/docs/${rest}`)]).toEqual([true, false]);
+  });
+
+  it("sees a climb that ends at a query or a control character", () => {
+    expect(granted("/docs/*", "/docs/..?all")).toBe(false);
+    expect(granted("https://x.test/docs/*", "https://x.test/docs/..\u0001")).toBe(false);
+  });
+
+  it.each([
+    ["file:///private/**", "file://localhost/%70rivate/a"],
+    ["file:///private/**", "file:/private/a"],
+    ["https://*.bücher.test/**", "https://www.xn--bcher-kva.test/"],
+  ])("denies with %s the other spelling %s", (glob, url) => {
+    expect(denied(glob, url)).toBe(true);
+  });
 
   it("does not take other parts of a URL for its host", () => {
     const hosts = ["a.x.test", "other.test?.x.test", "other.test#.x.test", "other.test\\.x.test"];
