@@ -2,7 +2,7 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { ModelError, outcomeOfError } from "../src/index.js";
 import { chunk, startChatServer } from "./support/chat-server.js";
-import { answering, chat, echoing, edges, failureOf, human, recording, rig, START, textsOf } from "./support/rig.js";
+import { answering, chat, echoing, edges, failureOf, recording, rig, START, textsOf } from "./support/rig.js";
 
 const call = (name, args = {}) => ({ name, args });
 const usage = { inputTokens: 90, outputTokens: 10, cacheReadTokens: 0, cacheCreationTokens: 0 };
@@ -95,6 +95,24 @@ describe("an overflow", () => {
     const { workflow } = await rig({ main: chat(["read"]) }).open({ model, tools: { read } });
     expect((await workflow.send("s", { message: "go" })).reply).toBe("Done.");
     expect(model.requests.every(({ messages }) => messages[0].text.isWellFormed())).toBe(true);
+  });
+
+  it("leaves a person's new message word for word, however large its share", async () => {
+    const model = withWindow(3000, ({ messages }) => `heard ${messages.at(-1).text}`);
+    const { workflow } = await rig({ main: chat() }).open({ model });
+    await workflow.send("s", { message: "1".repeat(900) });
+    expect((await workflow.send("s", { message: "2".repeat(1500) })).reply).toBe(`heard ${"2".repeat(1500)}`);
+  });
+
+  it("asks for a shorter summary after one that is cut off or empty", async () => {
+    const summaries = [{ text: "HALF", cut: true }, "", "WHOLE"];
+    const model = answering(({ asker, messages }) => {
+      if (asker.purpose === "summary") return summaries.shift();
+      return messages[0].text === "go" ? Promise.reject(new ModelError("overflow", "Too long.")) : messages[0].text;
+    });
+    const { workflow } = await rig({ main: chat() }).open({ model });
+    expect((await workflow.send("s", { message: "go" })).reply).toContain("WHOLE");
+    expect(new Set(model.requests.slice(1, 4).map(({ system }) => system.state)).size).toBe(3);
   });
 
   it("fails the turn when nothing is left to summarise", async () => {

@@ -7,7 +7,8 @@ const KEPT_SHARE = 0.25;
 
 /**
  * What to summarise after an overflow: the older messages, cut where no call is parted from its answer. When the
- * last exchange alone is too large to keep, it goes in too. Nothing when all has been summarised already.
+ * last exchange alone is too large to keep, it goes in too, but a person's unanswered message only once nothing
+ * older is left. Nothing when all has been summarised already.
  */
 export function planSummary({ agent, summary }: Session): { covers: number; transcript: string } | undefined {
   const from = summary?.covers ?? 0;
@@ -15,7 +16,8 @@ export function planSummary({ agent, summary }: Session): { covers: number; tran
   if (messages.length === 0) return undefined;
   const lines = messages.map(transcriptLine);
   let room = KEPT_SHARE * lines.reduce((total, line) => total + line.length, 0);
-  let cut = messages.length;
+  const latest = messages.findLastIndex(({ role }) => role !== "runtime");
+  let cut = latest > 0 && messages[latest]?.role === "user" ? latest : messages.length;
   for (let index = messages.length - 1; index > 0; index--) {
     room -= lines[index]?.length ?? 0;
     if (room < 0) break;
@@ -25,9 +27,10 @@ export function planSummary({ agent, summary }: Session): { covers: number; tran
   return { covers: from + cut, transcript: lines.slice(0, cut).join("\n") };
 }
 
-export function summaryRequest(soFar: string | undefined, part: string): Omit<ModelRequest, "asker"> {
+export function summaryRequest(soFar: string | undefined, part: string, words: number): Omit<ModelRequest, "asker"> {
   const text = `${soFar === undefined ? "" : `Summary so far:\n${soFar}\n\n`}Transcript:\n${part}`;
-  return { system: { stable: SUMMARY_PROMPT, state: "Summarise." }, messages: [{ role: "user", text }], tools: [] };
+  const system = { stable: SUMMARY_PROMPT, state: `Use at most ${words} words.` };
+  return { system, messages: [{ role: "user", text }], tools: [] };
 }
 
 /** JSON, so that nobody's text can pose as another speaker's line. */

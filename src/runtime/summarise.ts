@@ -6,6 +6,8 @@ import { callModel } from "./model-call.js";
 import type { Turn } from "./turn.js";
 
 const SMALLEST_PART_CHARS = 1_000;
+/** The lengths that are asked for in turn, until a summary arrives whole. */
+const SUMMARY_WORDS = [600, 200, 60];
 
 /**
  * Summarises the older messages after `overflow`, which it throws again if there are none left. The window's size is
@@ -20,10 +22,7 @@ export async function summarise(turn: Turn, overflow: ModelError): Promise<Entry
   while (rest !== "") {
     const part = head(rest, partChars);
     try {
-      const { text } = await callModel(turn, "summary", summaryRequest(summary, part));
-      if (text.trim() === "")
-        throw new ModelError("transient", "The model gave an empty summary. Send the message again.");
-      summary = text;
+      summary = await extended(turn, summary, part);
       rest = rest.slice(part.length);
     } catch (error) {
       const tooLarge = error instanceof ModelError && error.fault === "overflow";
@@ -32,4 +31,16 @@ export async function summarise(turn: Turn, overflow: ModelError): Promise<Entry
     }
   }
   return { type: "summary", covers: plan.covers, text: summary ?? "" };
+}
+
+/** A summary that is cut off has lost its end, which is the most recent work. */
+async function extended(turn: Turn, summary: string | undefined, part: string): Promise<string> {
+  for (const words of SUMMARY_WORDS) {
+    const { text, cut } = await callModel(turn, "summary", summaryRequest(summary, part, words));
+    if (!cut && text.trim() !== "") return text;
+  }
+  throw new ModelError(
+    "transient",
+    "The model's summaries of the conversation were empty or cut off. Raise ARCHMAX_MAX_TOKENS if it is set, and send the message again.",
+  );
 }
