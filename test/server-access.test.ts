@@ -1,9 +1,12 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
-import { ORDER, readEvents, serveDesk } from "./support/served-desk.js";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { WorkflowLoadError } from "../src/spec/diagnostics.js";
+import { deskFolder, ORDER, readEvents, serveDesk } from "./support/served-desk.js";
 
 const WHO = [undefined, "amx_0123456789abcdef_nonsense", "app", "rival", "dana", "eve", "root", "boss"];
+
+const MCP_HEADERS = { "content-type": "application/json", accept: "application/json, text/event-stream" };
 
 // `app` started both sessions; `dana` and `root` are the approvers of the refund. Each cell gets sessions of its own.
 // biome-ignore format: a table
@@ -17,6 +20,8 @@ const MATRIX = [
   ["POST /v1/workflows/chat/triggers/manual", { message: "hi" },                  [401, 401, 200, 200, 403, 403, 200, 200]],
   ["POST /v1/workflows/chat/triggers/manual", { sessionId: "WAITING" },           [401, 401, 200, 403, 403, 403, 200, 200]],
   ["POST /hooks/chat/manual", {},                                                 [404, 404, 404, 404, 404, 404, 404, 404]],
+  ["POST /mcp", { jsonrpc: "2.0", id: 1, method: "tools/list" },                  [401, 401, 200, 200, 403, 403, 200, 200]],
+  ["GET /mcp", undefined,                                                         [401, 401, 405, 405, 403, 403, 405, 405]],
   ["GET /v1/decisions", undefined,                                                [401, 401, 403, 403, 200, 200, 200, 200]],
   ["GET /v1/sessions", undefined,                                                 [401, 401, 200, 200, 200, 200, 200, 200]],
   ["GET /v1/sessions/REFUND", undefined,                                          [401, 401, 200, 404, 200, 404, 200, 200]],
@@ -45,9 +50,10 @@ describe("every route against every role", () => {
       if (id === `s${index}` && request.includes("WAITING")) await desk.chat(id, "wait");
       const before = await desk.server.runtime.sessions.list();
       const [path, text] = [route, JSON.stringify(body)].map((part) => part?.replace(/REFUND|WAITING/, id));
-      const answer = await desk.ask(who, path, text);
+      const answer = await desk.ask(who, path, text, route.endsWith("/mcp") ? MCP_HEADERS : {});
       statuses.push(answer.status);
-      if (answer.status < 400) continue;
+      // The 405 is the protocol's own, and has its shape.
+      if (answer.status < 400 || answer.status === 405) continue;
       expect(answer.body).toEqual({ error: { code: expect.any(String), message: expect.any(String) } });
       if (!route.endsWith("fork")) expect(await desk.server.runtime.sessions.list()).toEqual(before);
     }
@@ -97,6 +103,55 @@ test("a child is seen by whoever started its caller, and is decided from the inb
   const decided = await ask("dana", "POST /v1/sessions/p~1/decision", { to: "paid", seq: 1 });
   expect(decided.body).toMatchObject({ sessionId: "p", kind: "completed" });
   expect(payments).toHaveLength(1);
+  for (const id of ["p", "p~1"]) {
+    const answers = await Promise.all(["dana", "eve"].map((who) => ask(who, `GET /v1/sessions/${id}`)));
+    expect(answers.map(({ status }) => status)).toEqual([200, 404]);
+  }
+});
+
+test("an approver is not shown the children that are someone else's to decide", async () => {
+  const gate = (who) => `states:
+  sign: { type: human, instructions: Sign., approvers: [${who}], triggers: { manual: }, transitions: [{ to: signed }] }
+  signed: { instructions: Thank them. }`;
+  const rootDir = deskFolder({
+    "workflows/danas/workflow.yaml": gate("dana"),
+    "workflows/eves/workflow.yaml": gate("eve"),
+    "workflows/both/workflow.yaml":
+      "states: { ask: { instructions: Ask., triggers: { manual: }, tools: { allow: [archmax_workflow_danas, archmax_workflow_eves] } } }",
+  });
+  const calls = ["danas", "eves"].map((slug) => ({ name: `archmax_workflow_${slug}`, args: {} }));
+  const answer = async ({ asker }) => (asker.purpose === "reply" ? { text: "Wait.", calls: [] } : { text: "", calls });
+  const { ask } = await serveDesk({ rootDir, model: { id: "both", answer } });
+  await ask("app", "POST /v1/workflows/both/triggers/manual", { sessionId: "p" });
+  const children = async (who) =>
+    (await ask(who, "GET /v1/sessions/p")).body.children.map(({ workflow }) => workflow).sort();
+  expect(await Promise.all(["app", "dana", "eve"].map(children))).toEqual([["danas", "eves"], ["danas"], ["eves"]]);
+  expect((await ask("dana", "GET /v1/sessions/p~2")).status).toBe(404);
+});
+
+test("a workflow's diagnostics, which may quote it, reach no caller through an error", async () => {
+  const { ask, chat, server, reports } = await serveDesk();
+  await chat("s", "wait");
+  const diagnostic = { severity: "error", file: "workflow.yaml", message: "SECRET criteria" };
+  vi.spyOn(server.runtime, "deliver").mockRejectedValue(new WorkflowLoadError("chat", [diagnostic]));
+  const { status, text } = await ask("app", "POST /v1/sessions/s/deliveries", { trigger: "news" });
+  expect([status, text.includes("SECRET"), reports.join().includes("SECRET")]).toEqual([503, false, true]);
+});
+
+test("the heartbeat keeps an event stream open, and closes it once its token is revoked", async () => {
+  const { open, chat, server } = await serveDesk();
+  await chat("s", "hi");
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const response = await open("app", "GET /v1/sessions/s/events?after=1000");
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  expect((await reader.read()).value).toBe(": open\n\n");
+  vi.advanceTimersByTime(15_000);
+  expect((await reader.read()).value).toBe(": alive\n\n");
+
+  await server.tokens.revoke("app");
+  vi.advanceTimersByTime(15_000);
+  expect(await reader.read()).toEqual({ done: true, value: undefined });
 });
 
 test("only an admin sees a grader's criteria or a script", async () => {

@@ -2,6 +2,7 @@ import { Validator } from "@cfworker/json-schema";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { eventually, ORDER, readEvents, serveDesk } from "./support/served-desk.js";
+import { writeFiles } from "./support/workspace.js";
 
 const ASYNC = { prefer: "respond-async" };
 const CHAT = "POST /v1/workflows/chat/triggers/manual";
@@ -53,6 +54,80 @@ test("respond-async answers before the turn ends, with a session that can be rea
     const { messages } = await reaches(accepted.body.sessionId, "completed");
     expect(messages.map(({ text }) => text)).toEqual(["hang", "Heard: hang", "and then", "Heard: and then"]);
   });
+});
+
+async function withSlotTaken() {
+  const desk = await serveDesk({ concurrency: 1 });
+  await desk.chat("busy", "hang", ASYNC);
+  await eventually(() => expect(desk.held).toHaveLength(1));
+  return desk;
+}
+
+test("a new session that waits for a slot can be read and followed, by its sender alone", async () => {
+  const { ask, open, chat, release, reaches } = await withSlotTaken();
+  const location = (await chat("q", "hello", ASYNC)).headers.get("location");
+  const read = async (end = "") => (await ask("app", `GET ${location}${end}`)).body;
+  expect(await read()).toMatchObject({ workflow: "chat", status: "running", queued: true, steps: 0, principal: "app" });
+  expect([await read("/steps"), await read("/files")]).toEqual([{ steps: [], lastEventId: 0 }, { files: [] }]);
+  const events = readEvents(await open("app", `GET ${location}/events`), "turn-end");
+
+  const refusals = await Promise.all([
+    ask("rival", `GET ${location}`),
+    ask("dana", `GET ${location}`),
+    ask("rival", `POST ${location}/cancel`),
+    ask("rival", CHAT, { sessionId: "q" }),
+    ask("rival", CHAT, { sessionId: "q" }, ASYNC),
+    ask("app", REFUND, { sessionId: "q", ...ORDER }, ASYNC),
+    ask("app", `POST ${location}/messages`, { message: "more" }),
+    ask("app", `POST ${location}/deliveries`, { trigger: "news" }),
+    ask("root", `POST ${location}/decision`, { to: "paid" }),
+    ask("root", `POST ${location}/fork`, { at: 1 }),
+  ]);
+  expect(refusals.map(({ status }) => status)).toEqual([404, 404, 404, 403, 403, 409, 409, 409, 409, 409]);
+  expect((await read()).queued).toBe(true);
+
+  release();
+  await reaches("q", "completed");
+  expect(await read()).toMatchObject({ status: "completed", queued: false });
+  expect(await events).toContainEqual(expect.objectContaining({ type: "agent-text", text: "Heard: hello" }));
+});
+
+test("a session says that its next input is still queued", async () => {
+  const { ask, chat } = await withSlotTaken();
+  await chat("s", "one");
+  await chat("s", "two", ASYNC);
+  expect((await ask("app", "GET /v1/sessions/s")).body).toMatchObject({ status: "completed", queued: true });
+});
+
+test("a session that is cancelled in the queue never runs, also when its request is repeated", async () => {
+  const { ask, chat, server, release, reaches } = await withSlotTaken();
+  const fire = () => chat("q", "hello", { ...ASYNC, "idempotency-key": "k" });
+  await fire();
+  const cancelled = { kind: "failed", exit: { code: "turn-cancelled" } };
+  expect((await ask("app", "POST /v1/sessions/q/cancel")).body).toMatchObject(cancelled);
+  expect(await server.runtime.store.queueLength()).toBe(0);
+  release();
+  await reaches("busy", "completed");
+  expect((await fire()).body).toMatchObject(cancelled);
+  expect((await ask("app", "GET /v1/sessions/q")).body).toMatchObject({ status: "failed", messages: [] });
+  expect((await chat("q", "again")).body.reply).toBe("Heard: again");
+});
+
+test("a queued start that an edit has made invalid ends as rejected, where its sender looks for it", async () => {
+  const { ask, chat, rootDir, release, reaches } = await withSlotTaken();
+  await chat("q", "hello", ASYNC);
+  const yaml = "states: { talk: { instructions: Talk., triggers: { manual: { requires: [member_id] } } } }";
+  writeFiles(rootDir, { "workflows/chat/workflow.yaml": yaml });
+  await eventually(async () => expect((await ask("app", "GET /v1/workflows/chat")).body.triggers).toHaveLength(1));
+  release();
+  await reaches("q", "rejected");
+  expect((await ask("app", "GET /v1/sessions/q")).body.rejected).toContain("'member_id'");
+});
+
+test("a field that is null counts as left out", async () => {
+  const { ask } = await serveDesk();
+  const { body } = await ask("app", CHAT, { sessionId: null, message: "hi", variables: { note: null }, files: null });
+  expect(body).toMatchObject({ reply: "Heard: hi", variables: { note: { value: null } } });
 });
 
 test("an Idempotency-Key runs once for its sender, and means nothing to another", async () => {
@@ -143,6 +218,7 @@ test("sessions come in pages", async () => {
   const second = (await ask("app", `GET /v1/sessions?workflow=chat&limit=2&cursor=${first.next}`)).body;
   expect([...first.sessions, ...second.sessions].map(({ sessionId }) => sessionId)).toEqual(["c", "b", "a"]);
   expect(second.next).toBeUndefined();
+  expect((await ask("app", "GET /v1/sessions?limit=1000")).body.sessions).toHaveLength(3);
 });
 
 test("events resume from Last-Event-ID, and hanging up cancels nothing", async () => {

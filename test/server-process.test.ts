@@ -107,7 +107,7 @@ test("the console is served with no token, under a strict policy, and nothing be
 });
 
 test("a body of unstated length is cut off at the limit, and a taken port is explained", async () => {
-  const { root, serve } = await setUp();
+  const { serve } = await setUp();
   const server = await serve("--max-body-bytes", "1000");
   const response = await fetch(`${server.url}/v1/workflows/refund/triggers/chat`, {
     method: "POST",
@@ -117,6 +117,8 @@ test("a body of unstated length is cut off at the limit, and a taken port is exp
   });
   expect([response.status, (await response.json()).error.code]).toEqual([413, "too-large"]);
 
-  const clash = await archmax(root, ["serve", "--port", new URL(server.url).port]);
+  const other = workspace(FILES);
+  const clash = await archmax(other, ["serve", "--port", new URL(server.url).port]);
+  expect((await archmax(other, ["token", "list", "--json"])).json()).toEqual([]);
   expect([clash.code, clash.stderr]).toEqual([1, expect.stringContaining("Choose another --port")]);
 });

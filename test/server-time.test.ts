@@ -43,6 +43,9 @@ states:
 `;
   const { ask, reaches } = await serveDesk({ clock, rootDir: deskFolder({ "workflows/sign/workflow.yaml": yaml }) });
   await ask("app", "POST /v1/workflows/sign/triggers/manual", { sessionId: "s", message: "Please sign." });
+  // A question meanwhile does not put the timeout off.
+  set("2030-01-02T00:00Z");
+  expect((await ask("app", "POST /v1/sessions/s/messages", { message: "Any news?" })).body.kind).toBe("parked");
   set("2030-01-03T00:00Z");
   expect((await reaches("s", "completed")).trail.at(-1)).toMatchObject({ kind: "timeout", to: "lapsed" });
   expect((await ask("dana", "POST /v1/sessions/s/decision", { to: "signed" })).status).toBe(409);
@@ -72,6 +75,22 @@ test("a schedule fires each tick once in its time zone, and of missed ticks only
   await expectTicks(restarted, ["01", "05"]);
   set("2030-01-06T08:00:01Z");
   await expectTicks(restarted, ["01", "05", "06"]);
+});
+
+test("a tick whose session someone has taken is reported, and holds up no other schedule", async () => {
+  const { clock, set } = clockAt("2030-01-01T07:00Z");
+  const yaml = talking('{ first: { schedule: "0 8 * * *" }, second: { schedule: "0 8 * * *" }, manual: }');
+  const rootDir = deskFolder({ "workflows/digest/workflow.yaml": yaml });
+  const { ask, server, reports } = await serveDesk({ clock, rootDir });
+  const digest = await server.runtime.workflow("digest");
+  const { sessionId } = await digest.resolveSession({ idempotencyKey: "schedule:first:2030-01-01T08:00:00.000Z" });
+  await ask("rival", "POST /v1/workflows/digest/triggers/manual", { sessionId });
+  await eventually(async () => expect(await server.runtime.store.values.entries("schedules")).toHaveLength(2));
+
+  set("2030-01-01T08:00Z");
+  const ticks = () => server.runtime.sessions.list({ principal: "schedule:second", statuses: ["completed"] });
+  await eventually(async () => expect(await ticks()).toHaveLength(1));
+  expect(reports).toEqual([expect.stringContaining("The tick of digest/first")]);
 });
 
 test("draining lets a turn finish and refuses new work", async () => {

@@ -11,6 +11,7 @@ import { definitionOfTurn, outcomeNow } from "./definitions.js";
 import { hold } from "./hold.js";
 import type { Host } from "./host.js";
 import { type Envelope, newUid } from "./open-turn.js";
+import { nextQueued, type QueuedEnvelope } from "./queued.js";
 import { awaitingRoot, readSession } from "./reading.js";
 import { catchUp, check, checkAddress, refused, take, unwrap } from "./send.js";
 import { readRecords } from "./session-cache.js";
@@ -32,7 +33,7 @@ export interface Parcel {
 export async function send(host: Host, parcel: Parcel, options: RunOptions): Promise<Outcome> {
   const { sessionId, envelope, blobs } = await route(host, parcel);
   const settled = await hold(host, sessionId, options.signal, async (journal) => {
-    checkAddress(journal.session, envelope, journal.claim.queued.length > 0);
+    checkAddress(journal.session, envelope, journal.claim.queued[0]?.body as Envelope | undefined);
     await catchUp(journal, {});
     return take(journal, envelope, { blobs });
   });
@@ -46,8 +47,9 @@ export async function send(host: Host, parcel: Parcel, options: RunOptions): Pro
 export async function enqueue(host: Host, parcel: Parcel): Promise<{ sessionId: string; outcome?: Outcome }> {
   const { sessionId, envelope, blobs } = await route(host, parcel);
   const { input, key } = envelope;
+  const ahead = await nextQueued(host, sessionId);
   const session = fold(sessionId, await readRecords(host.store, sessionId));
-  checkAddress(session, envelope);
+  checkAddress(session, envelope, ahead);
   const busy = isRunning(session) && !(key !== undefined && session.keys.has(key));
   if (
     !busy ||
@@ -62,7 +64,8 @@ export async function enqueue(host: Host, parcel: Parcel): Promise<{ sessionId: 
       : createHash("sha256")
           .update(JSON.stringify([sessionId, key]))
           .digest("hex");
-  await host.store.enqueue({ id, sessionId, body: envelope }, blobs);
+  const body: QueuedEnvelope = { ...envelope, queuedAt: host.now() };
+  await host.store.enqueue({ id, sessionId, body }, blobs);
   return { sessionId };
 }
 

@@ -15,6 +15,7 @@ import type { Host } from "./host.js";
 import type { Journal } from "./journal.js";
 import { runTurn, STEP } from "./loop.js";
 import { type Envelope, openTurn } from "./open-turn.js";
+import { canStart, endUnstarted } from "./queued.js";
 import { eraseFamily } from "./removal.js";
 import { readRecords } from "./session-cache.js";
 import { Turn, type TurnOptions } from "./turn.js";
@@ -66,8 +67,11 @@ async function takeQueued(
     if (!(error instanceof ArchmaxError) || error instanceof WorkflowLoadError) throw error;
     refusal = messageOf(error);
   }
-  if (refusal !== undefined && exists(journal.session)) journal.record([{ type: "refused", reason: refusal }]);
-  else if (refusal !== undefined) journal.host.emit(journal.session, { type: "warning", message: refusal });
+  if (refusal !== undefined) {
+    if (exists(journal.session)) journal.record([{ type: "refused", reason: refusal }]);
+    else if (canStart(envelope)) endUnstarted(journal, envelope, { kind: "rejected", reason: refusal });
+    else journal.host.emit(journal.session, { type: "warning", message: refusal });
+  }
   journal.dequeue(id);
   await journal.flush();
   return settled;
@@ -127,18 +131,18 @@ export async function check(
   }
 }
 
-/** `starting` says that a queued firing is about to create the session. */
-export function checkAddress(session: Session, envelope: Envelope, starting = false): void {
-  const { workflow, input, principal, onlyOwn } = envelope;
-  if (!exists(session)) {
-    if (!starting && (input.type !== "firing" || input.trigger === undefined))
-      throw new UnknownSessionError(session.id);
+/** `queued` is the input next in line. If the session does not exist yet, that one is about to create it. */
+export function checkAddress(session: Session, envelope: Envelope, queued?: Envelope): void {
+  const { workflow, principal, onlyOwn } = envelope;
+  const owner = exists(session) ? session : queued;
+  if (!owner) {
+    if (!canStart(envelope)) throw new UnknownSessionError(session.id);
     return;
   }
-  if (onlyOwn && session.principal !== principal) throw new SessionOwnershipError(session.id);
-  if (session.workflow !== workflow) {
+  if (onlyOwn && owner.principal !== principal) throw new SessionOwnershipError(session.id);
+  if (owner.workflow !== workflow) {
     throw new SessionConflictError(
-      `Session '${session.id}' belongs to the workflow '${session.workflow}', not '${workflow}'. Use another session id.`,
+      `Session '${session.id}' belongs to the workflow '${owner.workflow}', not '${workflow}'. Use another session id.`,
     );
   }
 }

@@ -6,6 +6,7 @@ import { Lane } from "../runtime/concurrency.js";
 import { outcomeOfError } from "../runtime/errors.js";
 import { forkSession } from "../runtime/fork.js";
 import { type Parcel, type RunOptions, resume, send } from "../runtime/operations.js";
+import { nextQueued } from "../runtime/queued.js";
 import { SessionConflictError, UnknownSessionError } from "../session/errors.js";
 import type { Outcome, SessionSummary } from "../session/views.js";
 import type { SessionHead } from "../store/port.js";
@@ -52,7 +53,7 @@ export interface SessionControl {
   resume(sessionId: string, options?: RunOptions): Promise<Outcome>;
   /** The same for every session that needs it and that no live process is working on. */
   resume(sessionId?: undefined, options?: RunOptions): Promise<Outcome[]>;
-  /** Ends a running or parked session, and its children, as failed with `turn-cancelled`. */
+  /** Ends a running, parked or queued session, and its children, as failed with `turn-cancelled`. */
   cancel(sessionId: string): Promise<Outcome>;
   /** Makes a new session from a stored step. One forked in mid-turn is `running`, and `resume` continues it. */
   fork(sessionId: string, options: ForkOptions): Promise<SessionSummary>;
@@ -140,7 +141,12 @@ export function sessionControl({ host, track }: Assembly, workflow?: string): Se
         if (workflow !== undefined && (await host.store.head(sessionId))) await headOf(sessionId);
         return resume(host, sessionId, options);
       })) as SessionControl["resume"],
-    cancel: (sessionId) => track(async () => cancelSession(host, (await headOf(sessionId)).sessionId)),
+    cancel: (sessionId) =>
+      track(async () => {
+        const queued = typeof sessionId === "string" && (await nextQueued(host, sessionId));
+        const isOursToStart = queued && (workflow === undefined || queued.workflow === workflow);
+        return cancelSession(host, isOursToStart ? sessionId : (await headOf(sessionId)).sessionId);
+      }),
     fork: (from, { at, sessionId = randomUUID(), principal }) =>
       track(async () => {
         checkNewSessionId(sessionId);

@@ -1,6 +1,7 @@
 import { InvalidInputError } from "../errors.js";
 import { hold } from "../runtime/hold.js";
 import { readBlob } from "../runtime/journal.js";
+import { nextQueued } from "../runtime/queued.js";
 import { readWholeSteps } from "../runtime/reading.js";
 import { deleteSession, headsOf, pruneSessions } from "../runtime/removal.js";
 import { readSessionFile, seedFiles } from "../runtime/session-files.js";
@@ -43,6 +44,8 @@ export interface Sessions {
   /** One page. Pass `next` back as `cursor` for the one after. */
   page(query: SessionQuery): Promise<{ sessions: SessionSummary[]; next?: string }>;
   get(sessionId: string): Promise<SessionDetail | undefined>;
+  /** The oldest input that `enqueue` stored for a session and that has not been taken. The session need not exist yet. */
+  queued(sessionId: string): Promise<{ workflow: string; principal?: string; queuedAt: number } | undefined>;
   /** The numbered steps, which is what `fork` counts in. */
   timeline(sessionId: string): Promise<TimelineStep[]>;
   events(sessionId: string, options?: EventOptions): AsyncIterable<SessionEvent>;
@@ -107,6 +110,10 @@ export function openSessions(assembly: Assembly, workflow?: string): Sessions {
     async get(sessionId) {
       const session = await read(sessionId);
       return exists(session) ? detailOf(session) : undefined;
+    },
+    async queued(sessionId) {
+      const input = await nextQueued(host, sessionId);
+      return input && { workflow: input.workflow, principal: input.principal, queuedAt: input.queuedAt };
     },
     async timeline(sessionId) {
       const steps = await timelineOf(assembly, sessionId);

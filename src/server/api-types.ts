@@ -134,7 +134,7 @@ export interface ForkBody {
 
 interface PageQuery {
   workflow?: string;
-  /** 50 unless given, and at most 200. */
+  /** 50 unless given. No page is longer than 200. */
   limit?: number;
   /** The `next` of the page before. */
   cursor?: string;
@@ -175,7 +175,10 @@ export interface DecisionView extends PendingDecision {
   mayDecide: boolean;
 }
 
+/** One whose first firing waits for a free slot is `running` and `queued`, with no state and no steps. */
 export interface SessionView extends SessionDetail {
+  /** An input that was answered with 202 has not been taken yet, so the rest does not show it. */
+  queued: boolean;
   children: Pick<SessionSummary, "sessionId" | "workflow" | "status" | "state" | "title">[];
   files: FileEntry[];
   /** What the person who asked may do to it, as it stands. */

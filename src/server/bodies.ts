@@ -7,6 +7,7 @@ import { HttpError } from "./http-error.js";
 
 export const STATUSES = ["running", "awaiting_decision", "awaiting_input", "completed", "failed", "rejected"] as const;
 const LISTED_ISSUES = 50;
+const LONGEST_PAGE = 200;
 
 export const fileBody = z.union(
   [z.strictObject({ name: z.string(), content: z.string() }), z.strictObject({ name: z.string(), base64: z.base64() })],
@@ -32,7 +33,13 @@ export const forkBody = z.strictObject({ at: z.int().min(1), sessionId: z.string
 
 const page = {
   workflow: z.string().optional(),
-  limit: z.coerce.number().int().min(1).max(200).default(50),
+  limit: z.coerce
+    .number()
+    .int()
+    .min(1)
+    .transform((limit) => Math.min(limit, LONGEST_PAGE))
+    .default(50)
+    .describe(`No page is longer than ${LONGEST_PAGE}.`),
   cursor: z.string().optional().describe("The next of the page before."),
 };
 
@@ -89,8 +96,11 @@ export function readQuery<Query>(query: Record<string, string>, schema: z.ZodTyp
   return checked(schema, Object.fromEntries(Object.entries(query).filter(([, value]) => value !== "")), "query");
 }
 
+/** A field that is `null` counts as left out, since that is how many languages' clients send one. */
 export function checked<Value>(schema: z.ZodType<Value>, input: unknown, what: string): Value {
-  const result = schema.safeParse(input);
+  const isObject = typeof input === "object" && input !== null && !Array.isArray(input);
+  const given = isObject ? Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null)) : input;
+  const result = schema.safeParse(given);
   if (result.success) return result.data;
   const issues = result.error.issues.flatMap(issuesOf).slice(0, LISTED_ISSUES);
   const listed = issues.map(({ message }) => message).join("; ");

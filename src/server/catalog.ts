@@ -6,7 +6,7 @@ import type { Runtime } from "../sdk/runtime.js";
 import type { Workflow } from "../sdk/workflow.js";
 import { type Diagnostic, formatDiagnostic, stopsLoad } from "../spec/diagnostics.js";
 import type { Schedule } from "./engine.js";
-import { HttpError } from "./http-error.js";
+import { HttpError, invalidWorkflow } from "./http-error.js";
 
 export interface CatalogEntry {
   slug: string;
@@ -53,7 +53,7 @@ export class Catalog {
   workflow(slug: string): Workflow {
     const { workflow } = this.entry(slug);
     if (workflow) return workflow;
-    throw new HttpError("unavailable", `Workflow '${slug}' has errors. 'archmax validate ${slug}' shows them.`);
+    throw invalidWorkflow(slug);
   }
 
   schedules(): Schedule[] {

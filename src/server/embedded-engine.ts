@@ -89,6 +89,7 @@ export function embeddedEngine({ runtime, concurrency, report }: EngineOptions):
       if (working.has(sessionId)) again.add(sessionId);
       else begin(sessionId, "resume");
     },
+    isFull: () => working.size > concurrency,
     schedule: (schedules) => ticks.replace(schedules),
     async drain() {
       stopping.abort();

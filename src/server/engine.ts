@@ -15,6 +15,8 @@ export interface Engine {
    * Resolves once the work is handed over, not done. A lost call only delays it.
    */
   run(sessionId: string): Promise<void>;
+  /** Whether every slot is taken and work is waiting for one, if the engine knows. */
+  isFull?(): boolean;
   /** Replaces the schedules. Called before `start`, and again after each edit of the workspace. */
   schedule(schedules: readonly Schedule[]): Promise<void>;
   /**

@@ -6,6 +6,7 @@ import {
   UnknownSessionError,
   UnknownTriggerError,
 } from "../session/errors.js";
+import { WorkflowLoadError } from "../spec/diagnostics.js";
 import type { ErrorBody, ErrorCode, Issue } from "./api-types.js";
 
 export const STATUS_OF: Record<ErrorCode, number> = {
@@ -58,9 +59,15 @@ export class HttpError extends ArchmaxError {
   }
 }
 
+/** Its diagnostics may quote a grader's criteria or a script, so they are not passed on. */
+export function invalidWorkflow(slug: string): HttpError {
+  return new HttpError("unavailable", `Workflow '${slug}' has errors. 'archmax validate ${slug}' shows them.`);
+}
+
 /** The message of an error that nobody threw on purpose is for the operator alone. */
 export function toHttpError(error: unknown): HttpError {
   if (error instanceof HttpError) return error;
+  if (error instanceof WorkflowLoadError) return invalidWorkflow(error.workflow);
   for (const [kind, code] of CODES) if (error instanceof kind) return new HttpError(code, error.message);
   return new HttpError("internal", "The server failed. Its log has the cause.");
 }

@@ -8,7 +8,7 @@ import type { Runtime } from "../sdk/runtime.js";
 import type { SessionDetail } from "../sdk/sessions.js";
 import type { Workflow } from "../sdk/workflow.js";
 import { InvalidDecisionTargetError } from "../session/errors.js";
-import { demand, maySee, noSuchSession, visibleHead } from "./access.js";
+import { demand, findHead, maySee, noSuchSession, startedHead } from "./access.js";
 import type { Accepted, DecisionBody, DeliveryBody, FiringBody, Identity, Outcome } from "./api-types.js";
 import { seedsOf } from "./bodies.js";
 import type { Catalog } from "./catalog.js";
@@ -23,8 +23,8 @@ export interface Manner {
 
 type Answer = Promise<Outcome | Accepted>;
 
-/** How long an answer is held back so that the session which it names can be read at once. */
-const FIRST_STEP_MS = 1_000;
+/** How long a 202 is held back for its input to be taken, so that with a slot free the next request finds it so. */
+const TAKEN_MS = 250;
 
 export class Intake {
   readonly #runtime: Runtime;
@@ -56,7 +56,7 @@ export class Intake {
 
   async deliver(identity: Identity, sessionId: string, body: DeliveryBody, manner: Manner = {}): Answer {
     demand(identity, "send");
-    const { workflow } = await visibleHead(this.#runtime, identity, sessionId);
+    const { workflow } = await startedHead(this.#runtime, identity, sessionId);
     const trigger = typeof body.trigger === "string" ? { id: body.trigger } : body.trigger;
     const delivery = { ...seedsOf(body), trigger, seq: body.seq };
     const sender = senderOf(identity.name, manner);
@@ -66,7 +66,7 @@ export class Intake {
 
   async message(identity: Identity, sessionId: string, message: string, manner: Manner = {}): Answer {
     demand(identity, "send");
-    await visibleHead(this.#runtime, identity, sessionId);
+    await startedHead(this.#runtime, identity, sessionId);
     const session = await this.#runtime.sessions.get(sessionId);
     if (!session) throw noSuchSession(sessionId);
     const sender = senderOf(identity.name, manner);
@@ -77,9 +77,9 @@ export class Intake {
 
   async decide(identity: Identity, sessionId: string, { to, comment, seq }: DecisionBody, manner: Manner = {}): Answer {
     demand(identity, "decide");
-    const head = await this.#runtime.store.head(sessionId);
+    const head = await findHead(this.#runtime, sessionId);
     if (!head) throw noSuchSession(sessionId);
-    if (!(await maySee(this.#runtime, identity, head))) {
+    if (head.isUnstarted || !(await maySee(this.#runtime, identity, head))) {
       throw head.status === "awaiting_decision"
         ? new HttpError("forbidden", `'${identity.name}' is not among the approvers of session '${sessionId}'.`)
         : new HttpError("conflict", `Session '${sessionId}' is not waiting for a decision. Someone may have made it.`);
@@ -89,7 +89,7 @@ export class Intake {
     try {
       // A decision is never turned away for load: a person is waiting, and there is only one for each park.
       return await (manner.async
-        ? this.#enqueue(this.#catalog.workflow(head.workflow), sessionId, { decision }, sender)
+        ? this.#untilTaken(await this.#enqueue(this.#catalog.workflow(head.workflow), sessionId, { decision }, sender))
         : this.#settle(this.#runtime.decide(sessionId, decision, sender)));
     } catch (error) {
       if (!(error instanceof InvalidDecisionTargetError)) throw error;
@@ -119,9 +119,7 @@ export class Intake {
   }
 
   async #store(workflow: Workflow, id: string | undefined, input: SendInput, sender: SendOptions): Answer {
-    const answer = await this.#admit(() => this.#enqueue(workflow, id, input, sender));
-    if (!("kind" in answer)) await this.#untilStarted(answer.sessionId);
-    return answer;
+    return this.#untilTaken(await this.#admit(() => this.#enqueue(workflow, id, input, sender)));
   }
 
   async #admit<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -153,17 +151,20 @@ export class Intake {
     }
   }
 
-  async #untilStarted(sessionId: string): Promise<void> {
+  async #untilTaken(answer: Outcome | Accepted): Answer {
+    if ("kind" in answer || this.#engine.isFull?.()) return answer;
+    const { sessionId } = answer;
     const { store } = this.#runtime;
     let end = (): void => {};
     const ended = new Promise<void>((resolve) => (end = resolve));
-    const timer = setTimeout(end, FIRST_STEP_MS);
+    const timer = setTimeout(end, TAKEN_MS);
     const unwatch = store.watch(sessionId, end);
     // The input is stored, so no fault here may turn its answer into an error.
-    store.head(sessionId).then((head) => head && end(), end);
+    store.nextQueued(sessionId).then((queued) => queued ?? end(), end);
     await ended;
     clearTimeout(timer);
     unwatch();
+    return answer;
   }
 }
 

@@ -80,6 +80,7 @@ export const SCHEMAS: Fields = {
     { ...ending, title: text, parentSessionId: text, principal: text },
   ),
   Session: extending("SessionSummary", {
+    queued: flag,
     messages: listOf(objectOf({ role: text, text })),
     children: listOf(objectOf({ sessionId: text, workflow: text, status: oneOf(...STATUSES), state: text })),
     files: listOf(ref("File")),

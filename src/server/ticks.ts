@@ -1,7 +1,9 @@
 // Cron on the embedded store. Each schedule's last tick is stored, so a restart neither repeats a tick nor drops one.
 import { Cron } from "croner";
-import { InvalidInputError } from "../errors.js";
+import { InvalidInputError, messageOf } from "../errors.js";
+import { SessionOwnershipError } from "../runtime/errors.js";
 import type { Runtime } from "../sdk/runtime.js";
+import { SessionConflictError } from "../session/errors.js";
 import { fireTick, type Schedule } from "./engine.js";
 
 export interface Mark extends Pick<Schedule, "cron" | "timezone"> {
@@ -58,7 +60,9 @@ export class Ticks {
   }
 }
 
-/** A tick that its trigger refuses would be refused for ever, so it is reported and passed over. */
+const REFUSALS = [InvalidInputError, SessionOwnershipError, SessionConflictError];
+
+/** A tick that its trigger or its session refuses would be refused for ever, so it is reported and passed over. */
 export async function fireOrReport(
   runtime: Runtime,
   schedule: Schedule,
@@ -68,8 +72,8 @@ export async function fireOrReport(
   try {
     return [await fireTick(runtime, schedule, tick)];
   } catch (error) {
-    if (!(error instanceof InvalidInputError)) throw error;
-    report(`The tick of ${keyOf(schedule)} at ${tick.toISOString()} did not fire. ${error.message}`);
+    if (!REFUSALS.some((kind) => error instanceof kind)) throw error;
+    report(`The tick of ${keyOf(schedule)} at ${tick.toISOString()} did not fire. ${messageOf(error)}`);
     return [];
   }
 }

@@ -24,6 +24,7 @@ interface StoredToken extends TokenInfo {
 }
 
 export const ROLES: readonly Role[] = ["caller", "approver", "admin"];
+export const FIRST_ADMIN = "admin";
 export const TOKEN_PREFIX = "amx_";
 
 const SPACE = "tokens";
@@ -62,7 +63,7 @@ export function openTokens(values: ValueStore): Tokens {
       if (token) return token;
       throw new InvalidInputError(`There is a token named '${name}' already. Revoke it first, or use another name.`);
     },
-    createFirst: async () => ((await list()).length === 0 ? mint("admin", "admin") : undefined),
+    createFirst: async () => ((await list()).length === 0 ? mint(FIRST_ADMIN, "admin") : undefined),
     list,
     async revoke(name) {
       const stored = await values.get(SPACE, keyOf(name));

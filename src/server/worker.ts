@@ -34,7 +34,7 @@ export async function openWorker(runtime: Runtime, options: WorkerOptions): Prom
   const catalog = new Catalog(runtime, report);
   const engine = await makeEngine({ runtime, concurrency, report });
   const draining = new AbortController();
-  // A queued firing that is refused before its session exists has no log to say so in.
+  // Warnings are not stored, and nobody may be following the session.
   runtime.subscribe((event) => {
     if (event.type === "warning" && event.sessionId) report(`Session '${event.sessionId}': ${event.message}`);
   });

@@ -17,6 +17,8 @@ export interface SessionStore {
   list(query: SessionQuery): Promise<{ heads: SessionHead[]; next?: string }>;
   /** Stores a firing to be run later. Does nothing if one with the same `id` is still waiting. */
   enqueue(firing: QueuedFiring, blobs: readonly Blob[]): Promise<void>;
+  /** The oldest of the session's waiting firings. */
+  nextQueued(sessionId: string): Promise<QueuedFiring | undefined>;
   /** How many firings are waiting, in all sessions. */
   queueLength(): Promise<number>;
   /** The sessions that are `running` or have a firing waiting, and that no live process holds or waits for. */

@@ -200,12 +200,15 @@ function blobSuite(handles: Handles): void {
     const firing = { id: awkwardText, sessionId: "s", body: { text: awkwardText } };
     await store.enqueue(firing, []);
     await other.enqueue({ ...firing, body: "repeat" }, [blob]);
+    expect([await other.nextQueued("s"), await other.nextQueued("t")]).toEqual([firing, undefined]);
     const claim = await other.claim("s");
     expect([claim.queued, await store.readBlob(blob.hash)]).toEqual([[firing], undefined]);
     await claim.append({ records: [], dequeue: firing.id });
     expect([await store.queueLength(), await store.head("s")]).toEqual([0, undefined]);
     await store.enqueue(firing, []);
     expect(await other.queueLength()).toBe(1);
+    await store.enqueue({ ...firing, id: "a later one" }, []);
+    expect(await other.nextQueued("s")).toEqual(firing);
   });
 }
 

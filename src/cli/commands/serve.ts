@@ -1,8 +1,9 @@
 import { serveRuntime } from "../../server/create-server.js";
 import { listen } from "../../server/listen.js";
+import { FIRST_ADMIN } from "../../server/tokens.js";
 import type { Context } from "../context.js";
 import { type DaemonOptions, startDaemon } from "../daemon.js";
-import { stdout } from "../terminal.js";
+import { type Span, stdout } from "../terminal.js";
 
 interface Options extends DaemonOptions {
   port?: number;
@@ -15,18 +16,26 @@ export async function run(context: Context<Options>): Promise<undefined> {
   const { port, host, concurrency, maxQueue, maxBodyBytes } = context.options;
   const { runtime, report, stopped, graceMs } = await startDaemon(context);
   const server = await serveRuntime(runtime, { concurrency, maxQueue, maxBodyBytes, report });
+  // Made before the port opens, so that it is on stdout by the time that anyone is answered.
+  const token = await server.tokens.createFirst();
   const listener = await listen(server, { port, host }).catch(async (error) => {
+    // A start that fails must not use up the one showing of it.
+    if (token !== undefined) await server.tokens.revoke(FIRST_ADMIN);
     await server.close({ graceMs });
     throw error;
   });
-  // Only now, so that a start that fails cannot use up the one showing of it.
-  const token = await server.tokens.createFirst();
   const { url } = listener;
   context.result({ url, token }, () => {
-    stdout.line(`Serving ${runtime.workflows().join(", ")} at `, ["bold", url]);
-    if (token === undefined) return;
-    stdout.line("\nThere were no tokens, so here is one for 'admin'. It is not shown again:\n  ", ["bold", token]);
-    stdout.line("Sign in to the console with it:\n  ", ["bold", `${url}/#token=${token}`]);
+    const serving: Span[] = [`Serving ${runtime.workflows().join(", ")} at `, ["bold", url]];
+    if (token === undefined) return stdout.line(...serving);
+    // One write, so that a program which waits for the address has the token too.
+    stdout.line(
+      ...serving,
+      `\n\nThere were no tokens, so here is one for '${FIRST_ADMIN}'. It is not shown again:\n  `,
+      ["bold", token],
+      "\nSign in to the console with it:\n  ",
+      ["bold", `${url}/#token=${token}`],
+    );
   });
 
   await stopped();

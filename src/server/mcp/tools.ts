@@ -6,7 +6,7 @@ import { wireName } from "../../model/tool-aliases.js";
 import type { JsonSchema, Machine, SignatureEntry, Trigger } from "../../spec/machine.js";
 import { signatureJsonSchema } from "../../spec/signature.js";
 import { quoted } from "../../text.js";
-import { noSuchSession, visibleHead } from "../access.js";
+import { visibleSession } from "../access.js";
 import type { Identity } from "../api-types.js";
 import { checked, deliveryBody, fileBody, firingBody, messageBody } from "../bodies.js";
 import type { Manner } from "../intake.js";
@@ -69,7 +69,7 @@ function triggerTool({ slug, title }: Machine, { id, description, requires, retu
       const pick = (test: (name: string) => boolean): Record<string, unknown> =>
         Object.fromEntries(Object.entries(args).filter(([name]) => test(name)));
       const firing = {
-        ...pick((name) => !names.includes(name) && args[name] !== null),
+        ...pick((name) => !names.includes(name)),
         variables: pick((name) => names.includes(name) && !isFile(name)),
         files: pick(isFile),
       };
@@ -91,12 +91,8 @@ const SESSION_TOOLS = [
     "archmax_get_session",
     { description: "See where a session stands, and its last reply.", annotations: { readOnlyHint: true } },
     z.strictObject({ sessionId }),
-    async ({ sessionId }, { services: { runtime }, identity }) => {
-      await visibleHead(runtime, identity, sessionId);
-      const session = await runtime.sessions.get(sessionId);
-      if (!session) throw noSuchSession(sessionId);
-      return sessionResult(runtime, session);
-    },
+    async ({ sessionId }, { services: { runtime }, identity }) =>
+      sessionResult(runtime, await visibleSession(runtime, identity, sessionId)),
   ),
   sessionTool(
     "archmax_send_message",

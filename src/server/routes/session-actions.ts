@@ -1,4 +1,4 @@
-import { demand, visibleHead } from "../access.js";
+import { demand, startedHead, visibleHead } from "../access.js";
 import { decisionBody, deliveryBody, forkBody, messageBody, readBody } from "../bodies.js";
 import { type App, locationOf, mannerOf, respond, type Services } from "../services.js";
 
@@ -32,7 +32,8 @@ export function routeSessionActions(app: App, { runtime, engine, intake, maxBody
     const { identity } = c.var;
     demand(identity, "copy");
     const body = await readBody(c.req.raw, forkBody, maxBodyBytes);
-    const fork = await runtime.fork(c.req.param("id"), { ...body, principal: identity.name });
+    const { sessionId } = await startedHead(runtime, identity, c.req.param("id"));
+    const fork = await runtime.fork(sessionId, { ...body, principal: identity.name });
     if (fork.status === "running") await engine.run(fork.sessionId);
     return c.json(fork, 201, { Location: locationOf(fork.sessionId) });
   });

@@ -1,23 +1,13 @@
-import type { SessionDetail } from "../../sdk/sessions.js";
 import type { SessionQuery } from "../../store/port.js";
-import { demand, has, mayDecide, noSuchSession, visibleHead } from "../access.js";
+import { childrenOf, demand, has, mayDecide, maySee, visibleHead, visibleSession } from "../access.js";
 import type { CaseView, DecisionView, FileEntry, Identity, SessionSummary, SessionView } from "../api-types.js";
 import { decisionQuery, readQuery, sessionsQuery } from "../bodies.js";
 import { HttpError } from "../http-error.js";
 import { redactMessage } from "../redaction.js";
 import type { App, Services } from "../services.js";
 
-const CHILDREN_PAGE = 500;
-
 export function routeSessions(app: App, { runtime }: Services): void {
-  const { sessions, store } = runtime;
-
-  async function visibleSession(identity: Identity, sessionId: string): Promise<SessionDetail> {
-    await visibleHead(runtime, identity, sessionId);
-    const session = await sessions.get(sessionId);
-    if (!session) throw noSuchSession(sessionId);
-    return session;
-  }
+  const { sessions } = runtime;
 
   /** The part of a query that keeps it to what this person may see. */
   async function scopeOf(identity: Identity, parent: string | undefined): Promise<Partial<SessionQuery>> {
@@ -26,21 +16,18 @@ export function routeSessions(app: App, { runtime }: Services): void {
     return { parentSessionId: null, ...(identity.role === "caller" && { principal: identity.name }) };
   }
 
-  async function childrenOf(parentSessionId: string): Promise<SessionView["children"]> {
+  async function visibleChildren(identity: Identity, parent: string): Promise<SessionView["children"]> {
     const children: SessionView["children"] = [];
-    let cursor: string | undefined;
-    do {
-      const { heads, next } = await store.list({ parentSessionId, limit: CHILDREN_PAGE, cursor });
-      for (const { sessionId, workflow, status, state, title } of heads) {
-        children.push({ sessionId, workflow, status, state, title });
-      }
-      cursor = next;
-    } while (cursor !== undefined);
-    return children.reverse();
+    for (const child of await childrenOf(runtime, parent)) {
+      const { sessionId, workflow, status, state, title } = child;
+      if (identity.role === "approver" && !(await maySee(runtime, identity, child))) continue;
+      children.push({ sessionId, workflow, status, state, title });
+    }
+    return children;
   }
 
   async function filesOf(identity: Identity, session: SessionSummary): Promise<FileEntry[]> {
-    const files = await sessions.files(session.sessionId);
+    const files = session.steps === 0 ? [] : await sessions.files(session.sessionId);
     if (identity.role !== "approver") return files;
     const evidence = evidenceFor(identity, session).map((path) => path.replace(/^\//, ""));
     return files.filter(({ path }) => evidence.includes(path));
@@ -68,11 +55,15 @@ export function routeSessions(app: App, { runtime }: Services): void {
 
   app.get("/v1/sessions/:id", async (c) => {
     const { identity } = c.var;
-    const session = await visibleSession(identity, c.req.param("id"));
+    const id = c.req.param("id");
+    // Asked first, so that an input which is taken meanwhile shows as one or the other.
+    const queued = (await sessions.queued(id)) !== undefined;
+    const session = await visibleSession(runtime, identity, id);
     const view: SessionView = {
       ...session,
+      queued,
       messages: identity.role === "admin" ? session.messages : session.messages.map(redactMessage),
-      children: await childrenOf(session.sessionId),
+      children: await visibleChildren(identity, session.sessionId),
       files: await filesOf(identity, session),
       may: actionsOn(identity, session),
     };
@@ -81,12 +72,12 @@ export function routeSessions(app: App, { runtime }: Services): void {
 
   app.get("/v1/sessions/:id/files", async (c) => {
     const { identity } = c.var;
-    return c.json({ files: await filesOf(identity, await visibleSession(identity, c.req.param("id"))) });
+    return c.json({ files: await filesOf(identity, await visibleSession(runtime, identity, c.req.param("id"))) });
   });
 
   app.get("/v1/sessions/:id/files/:path{.+}", async (c) => {
     const { id, path } = c.req.param();
-    const session = await visibleSession(c.var.identity, id);
+    const session = await visibleSession(runtime, c.var.identity, id);
     const bytes = (await mayRead(c.var.identity, session, path)) && (await sessions.readFile(id, path));
     if (!bytes) throw new HttpError("not-found", `Session '${id}' has no file '${path}' that you may read.`);
     return new Response(bytes, { headers: attachmentHeaders(path) });
@@ -116,15 +107,18 @@ function decisionOf(identity: Identity, session: SessionSummary): DecisionView[]
   return [{ sessionId, workflow, sessionTitle: title, principal, ...pending, mayDecide: allowed }];
 }
 
-function actionsOn(identity: Identity, { status, pending, parentSessionId }: SessionSummary): SessionView["may"] {
+function actionsOn(
+  identity: Identity,
+  { status, pending, parentSessionId, steps }: SessionSummary,
+): SessionView["may"] {
   const isTopLevel = parentSessionId === undefined;
   const [sends, copies] = [has(identity, "send"), has(identity, "copy") && isTopLevel];
   return {
     decide: mayDecide(identity, pending),
-    message: sends && isTopLevel,
+    message: sends && isTopLevel && steps > 0,
     deliver: sends && status === "awaiting_input",
     cancel: sends && isTopLevel && (status === "running" || pending !== undefined),
-    fork: copies,
+    fork: copies && steps > 0,
     downloadCase: copies && status !== "running",
   };
 }

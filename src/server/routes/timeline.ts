@@ -18,8 +18,8 @@ export function routeTimeline(app: App, { runtime, catalog, authenticate, draini
 
   app.get("/v1/sessions/:id/steps", async (c) => {
     const { identity } = c.var;
-    const { sessionId, workflow } = await visibleHead(runtime, identity, c.req.param("id"));
-    const steps = await runtime.sessions.timeline(sessionId);
+    const { sessionId, workflow, isUnstarted } = await visibleHead(runtime, identity, c.req.param("id"));
+    const steps = isUnstarted ? [] : await runtime.sessions.timeline(sessionId);
     const lastEventId = steps.reduce((count, { events }) => count + events.length, 0);
     for (const step of steps) step.events = step.events.flatMap((event) => shown(identity, workflow, event) ?? []);
     return c.json({ steps, lastEventId });

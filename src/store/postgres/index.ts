@@ -89,6 +89,11 @@ export function createPostgresStore({ url, leaseMs = defaultLeaseMs }: PostgresS
       // A worker may take the firing off the queue before a second try, which would then queue it again.
       await database.query("SELECT archmax.enqueue($1, $2, $3, $4, $5)", values, { once: true });
     },
+    async nextQueued(sessionId) {
+      const sql = "SELECT id, body FROM archmax.firings WHERE session = $1 ORDER BY number LIMIT 1";
+      const [row] = await database.query<{ id: string; body: string }>(sql, [encode(sessionId)]);
+      return row && { id: decode(row.id), sessionId, body: JSON.parse(row.body) };
+    },
     async queueLength() {
       const [row] = await database.query<{ count: number }>("SELECT count(*)::int FROM archmax.firings");
       return row?.count ?? 0;

@@ -21,6 +21,12 @@ export function countFirings(connection: Connection): number | undefined {
   return connection.get<{ count: number }>("SELECT count(*) AS count FROM firings")?.count;
 }
 
+export function oldestFiring(connection: Connection, sessionId: string): QueuedFiring | undefined {
+  const sql = "SELECT id, body FROM firings WHERE session = ? ORDER BY number LIMIT 1";
+  const row = connection.get<{ id: string; body: string }>(sql, encode(sessionId));
+  return row && { id: decode(row.id), sessionId, body: JSON.parse(row.body) };
+}
+
 /** The number of the session's newest waiting firing, or 0. Any firing queued later has a higher one. */
 export function newestFiring(connection: Connection, sessionId: string): number {
   const sql = "SELECT number FROM firings WHERE session = ? ORDER BY number DESC LIMIT 1";

@@ -5,7 +5,7 @@ import type { SessionHead, SessionStore } from "../port.js";
 import { readBlob } from "./blobs.js";
 import { Claims } from "./claims.js";
 import { Database } from "./database.js";
-import { countFirings, enqueue } from "./firings.js";
+import { countFirings, enqueue, oldestFiring } from "./firings.js";
 import { findSession } from "./heads.js";
 import { listSessions } from "./list-sessions.js";
 import { readRecords } from "./log.js";
@@ -69,6 +69,7 @@ export function openSqliteStore(options: SqliteStoreOptions): SessionStore {
     readBlob: (hash) => database.read((connection) => readBlob(connection, hash)),
     list: (query) => listSessions(database, query),
     enqueue: (firing, blobs) => database.write("durable", (connection) => enqueue(connection, firing, blobs)),
+    nextQueued: (sessionId) => database.read((connection) => oldestFiring(connection, sessionId)),
     queueLength: async () => (await database.read(countFirings)) ?? 0,
     abandoned: () => claims.abandoned(),
     watch: (sessionId, onAppend) => watchers.watch(sessionId, onAppend),
