@@ -2,6 +2,9 @@ import type { ModelRequest } from "../model/port.js";
 import type { Message, Session } from "../session/session.js";
 import { SUMMARY_PROMPT } from "./platform.js";
 
+/** Where what was summarised can still be read. */
+export const HISTORY_FOLDER = "conversation_history";
+
 /** The share of an overflowing transcript that is kept word for word. */
 const KEPT_SHARE = 0.25;
 

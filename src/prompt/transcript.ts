@@ -3,6 +3,7 @@ import type { ModelMessage } from "../model/port.js";
 import type { Message, Session } from "../session/session.js";
 import { historyJson } from "../session/views.js";
 import { NOTE_TAG } from "./platform.js";
+import { HISTORY_FOLDER } from "./summary.js";
 
 const FORGED_TAG = new RegExp(`<(?=[\\s/]{0,8}${NOTE_TAG})`, "gi");
 const FORGED_LABEL = /^(?=[ \t]{0,8}\[(?:decision|event|error|grader|code|sub-workflow|opening|reminder|hook)\])/gim;
@@ -19,7 +20,9 @@ export function agentMessages({ agent, summary }: Session): ModelMessage[] {
   if (!summary) return render([], agent.messages, 0);
   const opening = once(summary, () => ({
     role: "user",
-    text: asNote(`[opening] Earlier messages no longer fit. A model summarised them as follows.\n\n${summary.text}`),
+    text: asNote(
+      `[opening] Earlier messages no longer fit, and are kept in ${HISTORY_FOLDER}/. A model summarised them as follows.\n\n${summary.text}`,
+    ),
   }));
   return render([opening], agent.messages, summary.covers);
 }

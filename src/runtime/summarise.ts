@@ -1,8 +1,10 @@
 import { ModelError } from "../model/errors.js";
-import { planSummary, summaryRequest } from "../prompt/summary.js";
+import { HISTORY_FOLDER, planSummary, summaryRequest } from "../prompt/summary.js";
 import type { Entry } from "../session/records.js";
 import { head } from "../text.js";
+import { fileChange } from "../tools/files/open-files.js";
 import { callModel } from "./model-call.js";
+import { fileEntries } from "./results.js";
 import type { Turn } from "./turn.js";
 
 const SMALLEST_PART_CHARS = 1_000;
@@ -30,6 +32,9 @@ export async function summarise(turn: Turn, overflow: ModelError): Promise<Entry
       partChars = Math.ceil(part.length / 2);
     }
   }
+  // A detail that the summary lacks can then be looked up, without calling a tool for it again.
+  const path = `${HISTORY_FOLDER}/${String(plan.covers).padStart(6, "0")}.jsonl`;
+  turn.journal.record(fileEntries(turn, [fileChange(path, Buffer.from(plan.transcript))]));
   return { type: "summary", covers: plan.covers, text: summary ?? "" };
 }
 
