@@ -2,7 +2,7 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { ModelError, outcomeOfError } from "../src/index.js";
 import { chunk, startChatServer } from "./support/chat-server.js";
-import { answering, chat, echoing, edges, failureOf, recording, rig, START, textsOf } from "./support/rig.js";
+import { answering, chat, echoing, edges, failureOf, human, recording, rig, START, textsOf } from "./support/rig.js";
 
 const call = (name, args = {}) => ({ name, args });
 const usage = { inputTokens: 90, outputTokens: 10, cacheReadTokens: 0, cacheCreationTokens: 0 };
@@ -35,6 +35,14 @@ describe("a failing provider", () => {
     const site = rig({ main: chat() });
     for (const message of ["one", "two"]) await (await site.open({ env: server.env })).workflow.send("s", { message });
     expect(server.requests[1].messages[2]).toMatchObject({ content: "One.", reasoning_content: "Hm\0." });
+  });
+
+  it("gets back the reasoning of what it said at a park", async () => {
+    const server = await endpoint({ chunks: [chunk({ content: "Waiting.", reasoning: "Hm." }, "stop")] }, "Still.");
+    const site = rig({ main: { states: { review: { ...START, ...human("end") }, end: {} } } });
+    const { workflow } = await site.open({ env: server.env });
+    for (const message of ["one", "two"]) await workflow.send("s", { message });
+    expect(server.requests[1].messages[2]).toMatchObject({ content: "Waiting.", reasoning: "Hm." });
   });
 
   it("gives way to the fallback models in order, with an event for each, and is tried first again", async () => {
@@ -95,6 +103,19 @@ describe("an overflow", () => {
     const { workflow } = await rig({ main: chat(["read"]) }).open({ model, tools: { read } });
     expect((await workflow.send("s", { message: "go" })).reply).toBe("Done.");
     expect(model.requests.every(({ messages }) => messages[0].text.isWellFormed())).toBe(true);
+  });
+
+  it("leaves what was summarised where the agent can search it", async () => {
+    const model = withWindow(6000, ({ messages }) => {
+      const { role, text } = messages.at(-1);
+      if (role === "tool") return text;
+      return {
+        calls: [text === "go" ? call("read") : call("grep", { pattern: "ID-7", path: "conversation_history" })],
+      };
+    });
+    const read = recording(() => `${"filler ".repeat(2000)}ID-7731`);
+    const { workflow } = await rig({ main: chat(["read"]) }).open({ model, tools: { read } });
+    expect((await workflow.send("s", { message: "go" })).reply).toContain("ID-7731");
   });
 
   it("leaves a person's new message word for word, however large its share", async () => {

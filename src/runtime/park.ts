@@ -24,8 +24,12 @@ export async function park(turn: Turn, pending: Pending, speak: boolean): Promis
   const asked = session.turn.disposition === "reply";
   try {
     const system = parkedSystem(briefingOf(turn), pending);
-    const { text, cut } = await callModel(turn, "reply", { system, messages: agentMessages(session), tools: [] });
-    if (!cut && text.trim() !== "") return [{ type: "answer", by: "reply", text }, parked];
+    const { text, cut, opaque } = await callModel(turn, "reply", {
+      system,
+      messages: agentMessages(session),
+      tools: [],
+    });
+    if (!cut && text.trim() !== "") return [{ type: "answer", by: "reply", text, opaque }, parked];
     return silently(`The model's answer was ${cut ? "cut off" : "empty"}.`);
   } catch (error) {
     turn.signal.throwIfAborted();
