@@ -10,7 +10,7 @@ import { runHooks } from "./hooks.js";
 import { runScript } from "./script.js";
 
 const REPL_LOST =
-  "[The REPL was lost since your last evaluation, after a restart or for being idle. Its earlier declarations are gone.]";
+  "[The REPL was lost since your last evaluation, or that evaluation was undone. No earlier declaration is left.]";
 
 /** One call's view of the session. What the tool changes is collected here and stored with its result. */
 export class BuiltInCall implements SessionToolContext {
