@@ -82,8 +82,9 @@ test("a new session that waits for a slot can be read and followed, by its sende
     ask("app", `POST ${location}/deliveries`, { trigger: "news" }),
     ask("root", `POST ${location}/decision`, { to: "paid" }),
     ask("root", `POST ${location}/fork`, { at: 1 }),
+    ask("root", "POST /v1/sessions/busy/fork", { at: 1, sessionId: "q" }),
   ]);
-  expect(refusals.map(({ status }) => status)).toEqual([404, 404, 404, 403, 403, 409, 409, 409, 409, 409]);
+  expect(refusals.map(({ status }) => status)).toEqual([404, 404, 404, 403, 403, 409, 409, 409, 409, 409, 409]);
   expect((await read()).queued).toBe(true);
 
   release();
@@ -111,6 +112,7 @@ test("a session that is cancelled in the queue never runs, also when its request
   expect((await fire()).body).toMatchObject(cancelled);
   expect((await ask("app", "GET /v1/sessions/q")).body).toMatchObject({ status: "failed", messages: [] });
   expect((await chat("q", "again")).body.reply).toBe("Heard: again");
+  expect((await ask("root", "POST /v1/sessions/q/fork", { at: 2 })).status).toBe(201);
 });
 
 test("a queued start that an edit has made invalid ends as rejected, where its sender looks for it", async () => {

@@ -42,7 +42,7 @@ export async function forkSession(
   }
 
   return hold(host, sessionId, undefined, async (journal) => {
-    if (exists(journal.session))
+    if (exists(journal.session) || journal.claim.queued.length > 0)
       throw new SessionConflictError(`Session '${sessionId}' exists already. Give the fork another id.`);
     journal.inherit(records);
     journal.attach(today.snapshot);
@@ -54,6 +54,7 @@ export async function forkSession(
 }
 
 function blobsOf(record: SessionRecord): string[] {
-  if (record.type === "turn" || record.type === "forked") return [record.definition];
+  // A start that never ran has no definition.
+  if (record.type === "turn" || record.type === "forked") return record.definition ? [record.definition] : [];
   return (record.type === "file" || record.type === "result") && record.blob ? [record.blob] : [];
 }
