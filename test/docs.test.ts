@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { expect, test } from "vitest";
-import { caseSchema } from "../src/cases/index.js";
+import { caseSchema } from "../src/cases/case-schema.js";
 import { parseScript } from "../src/spec/script-source.js";
 import { readYaml } from "../src/spec/yaml-file.js";
 import { inspectWorkflow } from "../src/workspace/definition.js";

@@ -1,5 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { posix } from "node:path";
+import { runInNewContext } from "node:vm";
+import { build } from "esbuild";
 import { expect, test } from "vitest";
 
 /** From the top. A folder may import from the rows below its own, and from the files beside the folders. */
@@ -56,15 +58,13 @@ test("the pure folders use nothing from Node, and no randomness", () => {
   expect(impure.map(({ file }) => file)).toEqual([]);
 });
 
-test("the built /spec entry imports nothing but its own chunks", () => {
-  const files = new Set(["./spec.js"]);
-  for (const file of files) {
-    for (const [, path = ""] of readFileSync(`dist/${file}`, "utf8").matchAll(
-      /^(?:import|\} from|import .* from) "(.+)";$/gm,
-    )) {
-      expect(path).toMatch(/^\.\//);
-      files.add(path);
-    }
-  }
-  expect(files.size).toBeGreaterThan(1);
+test("the built /spec entry runs where there is no Node", async () => {
+  const { outputFiles } = await build({
+    entryPoints: ["dist/spec.js"],
+    bundle: true,
+    globalName: "spec",
+    write: false,
+  });
+  const validate = `${outputFiles[0]?.text}; spec.validateWorkflow("states: { a: { triggers: { manual: } } }").valid`;
+  expect(runInNewContext(validate, { TextEncoder, TextDecoder, URL })).toBe(true);
 });

@@ -1,21 +1,11 @@
 // Reads and checks every workflow and case of a run, before any of it starts.
 import { InvalidInputError } from "../errors.js";
-import { type Diagnostic, formatDiagnostic, isError } from "../spec/diagnostics.js";
+import { type Diagnostic, isError } from "../spec/diagnostics.js";
 import type { Definition } from "../spec/machine.js";
 import { quoted } from "../text.js";
+import { CaseLoadError } from "./errors.js";
 import { type Case, readCases } from "./read-case.js";
 import type { Stage } from "./stage.js";
-
-/** A case file is malformed. No case has run. */
-export class CaseLoadError extends InvalidInputError {
-  override readonly name = "CaseLoadError";
-  readonly diagnostics: readonly Diagnostic[];
-
-  constructor(diagnostics: readonly Diagnostic[]) {
-    super(["No case was run, since some are malformed:", ...diagnostics.map(formatDiagnostic)].join("\n  "));
-    this.diagnostics = diagnostics;
-  }
-}
 
 interface Suite {
   definition: Definition;

@@ -47,7 +47,7 @@ export class Thread {
 
   /** `onChange` is called when a step has finished, and when the worker has ended. */
   constructor(onChange: () => void) {
-    this.#worker = new Worker(createRequire(import.meta.url).resolve("#dist/sandbox-worker.js"), {
+    this.#worker = new Worker(createRequire(import.meta.url).resolve("#dist/sandbox-worker.cjs"), {
       workerData: this.#slots,
       execArgv: [],
       env: {},

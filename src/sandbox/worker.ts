@@ -1,3 +1,4 @@
+// Built as CommonJS, since setting up the ES module loader would be a good part of a worker's start-up.
 import { on } from "node:events";
 import { readFileSync } from "node:fs";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
@@ -5,24 +6,26 @@ import { Engine } from "./engine.js";
 import { type FromWorker, SLOT_COUNT, Slot, type ToWorker } from "./protocol.js";
 import { runStep } from "./run-step.js";
 
-const port = parentPort as MessagePort;
-const slots = workerData as Int32Array;
-// Listening first keeps the event loop busy. An idle one would wait for V8's background compilation, some 70 ms.
-const messages = on(port, "message");
-const wasm = readFileSync(new URL(import.meta.resolve("quickjs-wasi/quickjs.wasm")));
-let engine = await Engine.create(wasm);
+async function serve(port: MessagePort, slots: Int32Array): Promise<void> {
+  // Listening first keeps the event loop busy. An idle one would wait for V8's background compilation, some 70 ms.
+  const messages = on(port, "message");
+  const wasm = readFileSync(`${__dirname}/quickjs.wasm`);
+  let engine = await Engine.create(wasm);
 
-for await (const [message] of messages) {
-  const { ticket, step } = message as ToWorker;
-  const slot = ticket % SLOT_COUNT;
-  const wasWithdrawn = Atomics.compareExchange(slots, slot, ticket, Slot.running) !== ticket;
-  if (wasWithdrawn) continue;
+  for await (const [message] of messages) {
+    const { ticket, step } = message as ToWorker;
+    const slot = ticket % SLOT_COUNT;
+    const wasWithdrawn = Atomics.compareExchange(slots, slot, ticket, Slot.running) !== ticket;
+    if (wasWithdrawn) continue;
 
-  const result = runStep(engine, step, {
-    isCancelled: () => Atomics.load(slots, slot) === Slot.stopping,
-    sendLine: (line) => port.postMessage({ ticket, line } satisfies FromWorker),
-  });
-  Atomics.store(slots, slot, Slot.free);
-  port.postMessage({ ticket, result } satisfies FromWorker, result.image ? [result.image.bytes] : []);
-  if (!engine.isUsable) engine = await Engine.create(wasm);
+    const result = runStep(engine, step, {
+      isCancelled: () => Atomics.load(slots, slot) === Slot.stopping,
+      sendLine: (line) => port.postMessage({ ticket, line } satisfies FromWorker),
+    });
+    Atomics.store(slots, slot, Slot.free);
+    port.postMessage({ ticket, result } satisfies FromWorker, result.image ? [result.image.bytes] : []);
+    if (!engine.isUsable) engine = await Engine.create(wasm);
+  }
 }
+
+void serve(parentPort as MessagePort, workerData);

@@ -9,8 +9,7 @@ import type { Model } from "../model/port.js";
 import { TurnSuspendedError } from "../runtime/errors.js";
 import type { Host } from "../runtime/host.js";
 import { SessionCache } from "../runtime/session-cache.js";
-import { createSandbox } from "../sandbox/pool.js";
-import type { Sandbox } from "../sandbox/port.js";
+import { sharedSandbox } from "../sandbox/shared.js";
 import type { Diagnostic } from "../spec/diagnostics.js";
 import type { Definition } from "../spec/machine.js";
 import { DEFAULT_TOOLS } from "../spec/tool-names.js";
@@ -29,9 +28,6 @@ import type { ModelRole, ResolvedOptions } from "./options.js";
 import { relayEvent } from "./session-events.js";
 
 const DEFAULT_GRACE_MS = 30_000;
-
-/** One pool for the process. Idle, it holds nothing open. */
-let sandbox: Sandbox | undefined;
 
 export interface Assembly {
   host: Host;
@@ -92,14 +88,13 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
   const loading = new Map<string, Promise<Definition>>();
   const operations = new Set<Promise<unknown>>();
   let closing: Promise<void> | undefined;
-  sandbox ??= createSandbox();
   let skills = loadSkills(rootDir);
 
   const host: Host = {
     ...readWorkspace(options, tools, skills),
     store: options.workspace?.sessionStore ?? (await openDefaultStore(rootDir, env)),
     cache: new SessionCache(),
-    sandbox,
+    sandbox: sharedSandbox(),
     tools,
     prices: options.pricing ?? settings.prices,
     shutdown: shutdown.signal,

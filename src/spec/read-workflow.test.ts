@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { validateWorkflow } from "./read-workflow.js";
+import { validateWorkflow } from "./validate-workflow.js";
 
 const start = { triggers: { manual: null } };
 const to = (...slugs: string[]) => ({ transitions: slugs.map((slug) => ({ to: slug, description: "When." })) });

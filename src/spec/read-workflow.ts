@@ -3,7 +3,7 @@ import { checkGuarantees } from "./check-guarantees.js";
 import { checkLists, type HostFacts } from "./check-lists.js";
 import { checkStates } from "./check-states.js";
 import { checkTriggers } from "./check-triggers.js";
-import { type Diagnostic, type FieldPath, isError, type Report } from "./diagnostics.js";
+import type { FieldPath, Report } from "./diagnostics.js";
 import type { Machine } from "./machine.js";
 import { valueAt } from "./references.js";
 import { routesFrom } from "./routes.js";
@@ -17,16 +17,6 @@ export interface WorkflowFile {
   /** When there are errors, these hold what could still be made out, for further checks only. */
   document?: WorkflowDocument;
   machine?: Machine;
-}
-
-/** Checks the text of one workflow.yaml. Scripts, sub-workflows and the proof of guarantees need the workspace. */
-export function validateWorkflow(
-  text: string,
-  { slug = "workflow", ...facts }: HostFacts & { slug?: string } = {},
-): { valid: boolean; diagnostics: Diagnostic[]; machine?: Machine } {
-  const { yaml, machine } = readWorkflow(slug, text, facts);
-  const valid = !yaml.diagnostics.some(isError);
-  return { valid, diagnostics: yaml.diagnostics, ...(valid && { machine }) };
 }
 
 export function readWorkflow(slug: string, text: string, facts: HostFacts): WorkflowFile {

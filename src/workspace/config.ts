@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { parseEnv } from "node:util";
+import { parse as parseEnv } from "dotenv";
 import { ConfigurationError, messageOf } from "../errors.js";
 import { readOptionalText } from "./read-text.js";
 
@@ -9,7 +9,7 @@ export type Environment = Record<string, string | undefined>;
 
 export const CONFIG_FILES = ["archmax.config.ts", "archmax.config.js", "archmax.config.mjs"];
 
-/** The workspace's `.env`, under the real environment. */
+/** The workspace's `.env`, under the real environment. Node 20's own parser drops the key after a line of spaces. */
 export function loadEnvironment(rootDir: string, real: Environment = process.env): Environment {
   return { ...parseEnv(readOptionalText(join(rootDir, ".env")) ?? ""), ...real };
 }

@@ -1,0 +1,58 @@
+// How imports are resolved in the package's bundles.
+import { readFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
+import { join, resolve } from "node:path";
+
+const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
+/** Importing a module of Node's evaluates each of its lazy exports, and loads all that they need. Asking for it does not. */
+const builtIns = {
+  name: "built-ins",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[^./]/ }, ({ path, kind }) =>
+      isBuiltin(path) && kind !== "dynamic-import"
+        ? { path: path.replace(/^node:/, ""), namespace: "built-in" }
+        : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule("node:${path}");`,
+    }));
+  },
+};
+
+/** The server and MCP use all of Zod. They get a copy of their own, so that start-up loads only what `zod/mini` needs. */
+const wholeZod = {
+  name: "whole-zod",
+  setup(bundler) {
+    const namespace = "whole-zod";
+    bundler.onResolve({ filter: /^zod(\/v[34])?$/ }, ({ path }) => ({
+      path: resolve("node_modules", path, "index.js"),
+      namespace,
+    }));
+    bundler.onResolve({ filter: /^\./, namespace }, ({ path, importer }) => ({
+      path: join(importer, "..", path),
+      namespace,
+    }));
+    bundler.onLoad({ filter: /./, namespace }, ({ path }) => ({ contents: readFileSync(path) }));
+  },
+};
+
+/** What users install stays an import. The rest is bundled, because finding and reading its files is slow. */
+export const bundling = {
+  outdir: "dist",
+  bundle: true,
+  platform: "node",
+  target: "node20.19",
+  mainFields: ["module", "main"],
+  external: Object.keys({ ...dependencies, ...peerDependencies }),
+  // The ES module build of yaml, which needs nothing from Node.
+  alias: { yaml: "./node_modules/yaml/browser/index.js" },
+  plugins: [builtIns, wholeZod],
+  // Names are kept, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  legalComments: "none",
+  metafile: true,
+  logLevel: "warning",
+};
