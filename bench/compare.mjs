@@ -40,7 +40,7 @@ const includes = (name) => !without.includes(name);
 const bench = { model, scratch, recordings, quick, rounds: quick ? 1 : 3, limitSeconds: limit, profile, includes };
 const missed = [];
 for (const name of only) {
-  for await (const row of measures[name](bench)) if (!report(row, bench)) missed.push(row.title);
+  for await (const row of measures[name](bench)) if (!report(row)) missed.push(row.title);
 }
 model.close();
 

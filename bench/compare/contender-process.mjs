@@ -80,6 +80,6 @@ process.on("message", async (job) => {
     rmSync(directory, { recursive: true });
     process.send({ sample });
   } catch (error) {
-    process.send({ error: error.stack ?? String(error) });
+    process.send({ error: String(error) });
   }
 });

@@ -1,6 +1,7 @@
 // Gives the same jobs to several contenders, each in a process of its own, one at a time and in rotation.
 import { fork } from "node:child_process";
 import { once } from "node:events";
+import { setTimeout } from "node:timers/promises";
 import { answersOf } from "../recordings.mjs";
 
 /** All that a contender sees of the environment: no keys, no proxy, no tracing. */
@@ -12,6 +13,7 @@ export const rotated = (names, round) => names.map((_, index) => names[(index + 
 export class Contest {
   #bench;
   #processes = new Map();
+  #dropouts = new Map();
 
   constructor(bench, names) {
     this.#bench = bench;
@@ -26,16 +28,21 @@ export class Contest {
     }
   }
 
-  /** Each contender's samples. One that overran the time limit, in this job or an earlier one, has none. */
+  /** Each contender's samples; or, for one that dropped out in this job or an earlier one, the reason. */
   async run(job, rounds = this.#bench.rounds) {
     const samples = new Map(this.names.map((name) => [name, []]));
     for (let round = 0; round < rounds; round++) {
       for (const name of rotated(this.names, round)) {
-        const sample = this.#processes.has(name) && (await this.#sample(name, job));
-        samples.set(name, sample ? [...samples.get(name), sample] : []);
+        // One that has taken half of the time limit is not run again, which keeps the whole run short.
+        const spentMs = samples.get(name).reduce((sum, { wallMs }) => sum + wallMs, 0);
+        if (this.#dropouts.has(name) || spentMs > this.#bench.limitSeconds * 500) continue;
+        await this.#sample(name, job).then(
+          (sample) => samples.get(name).push(sample),
+          (error) => this.#drop(name, error.message),
+        );
       }
     }
-    return samples;
+    return new Map([...samples, ...this.#dropouts]);
   }
 
   async close() {
@@ -46,6 +53,13 @@ export class Contest {
     }
   }
 
+  async #drop(name, reason) {
+    this.#dropouts.set(name, reason);
+    const child = this.#processes.get(name);
+    this.#processes.delete(name);
+    if (child.kill("SIGKILL")) await once(child, "exit");
+  }
+
   async #sample(name, job) {
     const { model, limitSeconds } = this.#bench;
     const conversations = job.conversations ? [job.primer, ...job.conversations] : [];
@@ -53,23 +67,20 @@ export class Contest {
 
     const child = this.#processes.get(name);
     const settled = new AbortController();
-    const timer = setTimeout(() => child.kill("SIGKILL"), limitSeconds * 1000);
+    const { signal } = settled;
     child.send({ ...job, url: model.url });
-    const [{ sample, error }] = await Promise.race([
-      once(child, "message", settled),
-      once(child, "exit", settled).then(([code, signal]) => [{ error: `Its process ended with ${signal ?? code}.` }]),
+    const [{ sample, error, overran }] = await Promise.race([
+      once(child, "message", { signal }),
+      once(child, "exit", { signal }).then(([code, cause]) => [{ error: `its process ended with ${cause ?? code}` }]),
+      setTimeout(limitSeconds * 1000, [{ overran: true }], { signal }),
     ]);
-    clearTimeout(timer);
     settled.abort();
-    if (child.killed) {
-      this.#processes.delete(name);
-      return undefined;
-    }
+    if (overran) throw new Error(`did not finish in ${limitSeconds} s`);
 
     const { answers, problems, prefixChars } = await model.tally();
     const expected = conversations.flatMap(answersOf).length;
-    const problem = problems[0] ?? error ?? (answers !== expected && `It made ${answers} of ${expected} model calls.`);
-    if (problem) throw new Error(`${name} did not do the same work as the others. ${problem}`);
+    const problem = problems[0] ?? error ?? (answers !== expected && `it made ${answers} of ${expected} model calls`);
+    if (problem) throw new Error(`failed: ${problem}`);
     return { ...sample, prefixChars };
   }
 }

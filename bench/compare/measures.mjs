@@ -22,10 +22,10 @@ function jobOf(script, concurrent = false) {
   return { ...script, primer, concurrent };
 }
 
-/** The median of each contender's samples. */
+/** The median of each contender's samples, or the reason why it has none. */
 function medians(samples, read, names = [...samples.keys()]) {
-  const listed = names.filter((name) => samples.has(name));
-  return new Map(listed.map((name) => [name, samples.get(name).length ? median(samples.get(name).map(read)) : null]));
+  const summary = (own) => (Array.isArray(own) ? median(own.map(read)) : own);
+  return new Map(names.filter((name) => samples.has(name)).map((name) => [name, summary(samples.get(name))]));
 }
 
 /** Runs `rows` with contenders that have done `warmUp` once, untimed, so that compiling is not what is measured. */

@@ -1,4 +1,4 @@
-// Judges a row against its targets. A row's values are by contender, and null for one that did not finish.
+// Judges a row against its targets. A row's values are by contender: a figure, or why there is none.
 import { figure } from "../figures.mjs";
 
 export const DURABLE_PEERS = ["deepagents", "mastra"];
@@ -6,10 +6,12 @@ export const DURABLE_PEERS = ["deepagents", "mastra"];
 export const atLeast = (check) => ({ label: "at least", required: true, check });
 export const goal = (check) => ({ label: "goal", required: false, check });
 
-/** Compares with the best of those `peers` that finished. With none to compare with, nothing is shown to hold. */
+const isFigure = (value) => typeof value === "number";
+
+/** Compares with the best of `peers`. The first must have finished, so that its failure cannot flatter the ratio. */
 export const timesBetter = (peers, times) => (values) => {
-  const [best] = peers.filter((name) => values.get(name)).sort((left, right) => values.get(left) - values.get(right));
-  if (!best) return { target: `${times}x ${peers.join(", ")}`, measured: "no figure to compare with", met: false };
+  if (!isFigure(values.get(peers[0]))) return { target: `${times}x ${peers[0]}`, measured: "no figure", met: false };
+  const [best] = peers.filter((name) => isFigure(values.get(name))).sort((a, b) => values.get(a) - values.get(b));
   const ratio = values.get(best) / values.get("archmax");
   return { target: `${times}x ${best}`, measured: `${ratio.toFixed(2)}x`, met: ratio >= times };
 };
@@ -23,17 +25,17 @@ export const atMost = (limit, base) => (values) => {
 };
 
 /** Prints the row, and says whether all that it requires holds. */
-export function report({ title, unit, values, targets, skipped }, { limitSeconds }) {
+export function report({ title, unit, values, targets, skipped }) {
   console.log(`\n${title}`);
   if (skipped) {
     console.log(`  not measured: ${skipped}`);
     return true;
   }
   for (const [name, value] of values) {
-    const text = value === null ? `did not finish in ${limitSeconds} s` : `${figure(value).padStart(8)} ${unit}`;
+    const text = isFigure(value) ? `${figure(value).padStart(8)} ${unit}` : value;
     console.log(`  ${name.padEnd(19)}${text}`);
   }
-  if (values.get("archmax") === null) return false;
+  if (!isFigure(values.get("archmax"))) return false;
   let holds = true;
   for (const { label, required, check } of targets) {
     const { target, measured, met } = check(values);
