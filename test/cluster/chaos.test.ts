@@ -1,15 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterAll, expect, it, onTestFinished } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { StoreError } from "../../src/store/errors.js";
 import { startChatServer } from "../support/chat-server.js";
-import { clusterOf, scripted, soon } from "./cluster.js";
-import { sql, startPostgres } from "./postgres.mjs";
+import { clusterOf, postgresForThisFile, scripted, soon } from "./cluster.js";
+import { sql } from "./postgres.mjs";
 
 const SESSIONS = 1000;
 const LEASE_MS = 3000;
 
-const postgres = await startPostgres();
-afterAll(() => postgres.close());
+const postgres = postgresForThisFile();
 
 /** An agent charges and waits for a timer, a person approves, and a script pays. */
 const order = {

@@ -1,10 +1,18 @@
 // One test's cluster: a database, a workspace whose tools keep a ledger, and a runtime that only hands in work.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished } from "vitest";
+import { beforeAll, expect, onTestFinished } from "vitest";
 import { createRuntime } from "../../src/index.js";
 import { cleanEnv, workspace } from "../support/workspace.js";
 import { fleetOf } from "./fleet.mjs";
+import { startPostgres } from "./postgres.mjs";
+
+/** Started by a hook, so that a file whose tests are all filtered out leaves no server behind. */
+export function postgresForThisFile() {
+  const postgres = {} as Awaited<ReturnType<typeof startPostgres>>;
+  beforeAll(async () => Object.assign(postgres, await startPostgres()).close);
+  return postgres;
+}
 
 /** `effect` stands for a payment: it is not idempotent, and the ledger shows each time that it ran. */
 const config = `

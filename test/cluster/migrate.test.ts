@@ -1,15 +1,14 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, expect, it, onTestFinished } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { createRuntime } from "../../src/index.js";
 import { awkwardText } from "../support/store-fixtures.js";
 import { archmax, cleanEnv, writeFiles } from "../support/workspace.js";
-import { scripted, soon, workspaceWithLedger } from "./cluster.js";
+import { postgresForThisFile, scripted, soon, workspaceWithLedger } from "./cluster.js";
 import { fleetOf } from "./fleet.mjs";
-import { sql, startPostgres } from "./postgres.mjs";
+import { sql } from "./postgres.mjs";
 
-const postgres = await startPostgres();
-afterAll(() => postgres.close());
+const postgres = postgresForThisFile();
 
 const review = (timeout?: object) => ({
   states: {

@@ -1,13 +1,13 @@
-import { afterAll, afterEach, describe, expect, it } from "vitest";
+import { afterEach, describe, expect, it } from "vitest";
 import { ConfigurationError } from "../../src/errors.js";
 import { ClaimLostError, StoreFormatError } from "../../src/store/errors.js";
 import { createPostgresStore } from "../../src/store/postgres/index.js";
 import { blobOf, erase, eventually, headOf, save } from "../support/store-fixtures.js";
 import { storeSuite } from "../support/store-suite.js";
-import { sql, startPostgres } from "./postgres.mjs";
+import { postgresForThisFile } from "./cluster.js";
+import { sql } from "./postgres.mjs";
 
-const postgres = await startPostgres();
-afterAll(() => postgres.close());
+const postgres = postgresForThisFile();
 
 storeSuite("the PostgreSQL store", async () => {
   const url = await postgres.createDatabase();

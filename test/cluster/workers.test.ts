@@ -1,14 +1,13 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, expect, it, onTestFinished } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { limits } from "../../src/limits.js";
 import { chunk, startChatServer } from "../support/chat-server.js";
 import { archmax, writeFiles } from "../support/workspace.js";
-import { clusterOf, scripted, soon } from "./cluster.js";
-import { sql, startPostgres } from "./postgres.mjs";
+import { clusterOf, postgresForThisFile, scripted, soon } from "./cluster.js";
+import { sql } from "./postgres.mjs";
 
-const postgres = await startPostgres();
-afterAll(() => postgres.close());
+const postgres = postgresForThisFile();
 
 const cluster = async (files, settings?) => clusterOf(await postgres.createDatabase(), files, settings);
 const gated = scripted(
