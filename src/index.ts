@@ -37,4 +37,4 @@ export type { PostgresStoreOptions } from "./store/postgres/options.js";
 export { openSqliteStore } from "./store/sqlite/index.js";
 export { type HostTool, type HostToolContext, ReservedToolNameError } from "./tools/host-tool.js";
 export { UnknownWorkflowError } from "./workspace/definition.js";
-export type { MountBackend, MountOption } from "./workspace/mounts.js";
+export type { MountBackend, MountEntry, MountOption } from "./workspace/mounts.js";

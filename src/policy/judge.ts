@@ -10,7 +10,6 @@ import type { Refusal, Scope, Variables, Verdict } from "./scope.js";
 import { grantLine, names, pathArgumentsOf, reachOf } from "./surface.js";
 import { plainValues } from "./variables.js";
 
-export { blockedText } from "./areas.js";
 export { pathGate } from "./path-gate.js";
 export { denialsFor } from "./surface.js";
 

@@ -1,5 +1,6 @@
 // Code and grader states: one run is one step, which settles as advanced, raised, completed or failed.
 import { ModelError } from "../model/errors.js";
+import { surfaceOf } from "../policy/surface.js";
 import { plainValues } from "../policy/variables.js";
 import { graderSystem, graderTask } from "../prompt/system.js";
 import { graderMessages } from "../prompt/transcript.js";
@@ -17,24 +18,27 @@ import { runScript } from "./script.js";
 import type { Turn } from "./turn.js";
 
 export async function runCodeState(turn: Turn): Promise<Entry[]> {
-  const { journal, session, state } = turn;
+  const { host, journal, session, state } = turn;
   const file = state.script ?? "";
   const started = performance.now();
   if (!session.work.run) journal.record([{ type: "run", script: file }]);
 
   const id = `s${session.counts.steps}`;
   const variables = plainValues(variablesFor(session, id));
-  const running = runScript(turn, {
+  const scope = turn.scope("state");
+  // What came before is synced while the script runs: with the intent of its first host call, if it can make one.
+  const earlier = session.counts.records;
+  if (!surfaceOf(scope).some((tool) => host.tools.has(tool))) journal.flushInBackground();
+  const { error, output } = await runScript(turn, {
     id,
     mode: { kind: "state" },
     file,
     source: turn.definition.scripts.get(file) ?? "",
     args: { state: state.slug, trigger: variables.trigger, variables },
-    scope: turn.scope("state"),
+    scope,
     signal: turn.signal,
   });
-  // The step before is synced while the script runs. The script can have no effect until that is done.
-  const [{ error, output }] = await Promise.all([running, journal.flush()]);
+  await journal.flushThrough(earlier);
   const printed: Entry[] = output.length > 0 ? [{ type: "output", lines: output }] : [];
   return [...printed, ...(await settle(turn, started, error && `code state '${state.slug}' failed: ${error}`))];
 }

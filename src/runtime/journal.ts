@@ -108,6 +108,11 @@ export class Journal {
     return this.#writing;
   }
 
+  /** The same for the session's first `count` records, which costs nothing if a commit has taken them already. */
+  flushThrough(count: number): Promise<void> {
+    return count > this.session.counts.records - this.#unwritten.records.length ? this.flush() : this.#writing;
+  }
+
   /** A failure reaches the turn through `signal`. */
   flushInBackground(): void {
     this.flush().catch(() => {});
