@@ -1,7 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
+import { onAbort } from "../abort.js";
 import { InvalidInputError, messageOf } from "../errors.js";
-import { Lane, onAbort } from "../runtime/concurrency.js";
+import { Lane } from "../lane.js";
 import { TurnCancelledError } from "../runtime/errors.js";
 import { type AgentOptions, resolveOptions, type ToolSchemas } from "../sdk/options.js";
 import type { Machine } from "../spec/machine.js";

@@ -1,4 +1,6 @@
 // Code and grader states: one run is one step, which settles as advanced, raised, completed or failed.
+
+import { withDeadline } from "../abort.js";
 import { ModelError } from "../model/errors.js";
 import { surfaceOf } from "../policy/surface.js";
 import { plainValues } from "../policy/variables.js";
@@ -9,7 +11,6 @@ import { isTerminal, nextInThread } from "../session/next-step.js";
 import type { Entry } from "../session/records.js";
 import { activeThread, variablesFor } from "../session/session.js";
 import { complete } from "./completion.js";
-import { withDeadline } from "./concurrency.js";
 import { answerEntries, runCalls } from "./conversation.js";
 import { GraphRecursionError, StateFailure } from "./errors.js";
 import { callModel } from "./model-call.js";

@@ -1,6 +1,6 @@
+import { onAbort } from "../abort.js";
 import { exists } from "../session/session.js";
 import { ClaimLostError } from "../store/errors.js";
-import { onAbort } from "./concurrency.js";
 import { Halt, TurnCancelledError, TurnSuspendedError } from "./errors.js";
 import type { Host } from "./host.js";
 import { Journal } from "./journal.js";

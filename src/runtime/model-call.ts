@@ -1,10 +1,10 @@
+import { untilAborted, withDeadline } from "../abort.js";
 import { costOf } from "../model/cost.js";
 import type { ModelAnswer, ModelPurpose, ModelRequest, Prices } from "../model/port.js";
 import { answerWithRetries } from "../model/retry.js";
 import type { LiveEvent } from "../session/events.js";
 import type { UsageEntry } from "../session/records.js";
 import { checkBudget } from "./budget.js";
-import { untilAborted, withDeadline } from "./concurrency.js";
 import { StateFailure } from "./errors.js";
 import type { Turn } from "./turn.js";
 

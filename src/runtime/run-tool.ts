@@ -1,4 +1,6 @@
 // Runs an admitted call of a host tool or a built-in one.
+
+import { untilAborted, withDeadline } from "../abort.js";
 import { judge } from "../policy/judge.js";
 import { BUILT_IN_PATHS } from "../policy/paths.js";
 import type { PathAccess, Refusal } from "../policy/scope.js";
@@ -8,7 +10,6 @@ import { builtInTools, MOVE_TOOLS } from "../tools/built-in.js";
 import type { PreparedHostTool } from "../tools/host-tool.js";
 import type { Tool } from "../tools/tool.js";
 import { BuiltInCall } from "./built-in-call.js";
-import { untilAborted, withDeadline } from "./concurrency.js";
 import type { Admitted } from "./dispatch.js";
 
 const UNKNOWN = "so its outcome is unknown. It was not run again. Check whether it took effect before you repeat it.";

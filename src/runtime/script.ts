@@ -1,11 +1,10 @@
 // Runs a script, or continues an interrupted one: it is run again from the top, given its stored answers.
 import { createHash } from "node:crypto";
-import { setMaxListeners } from "node:events";
+import { onAbort, withDeadline } from "../abort.js";
 import type { Scope } from "../policy/scope.js";
 import { surfaceOf } from "../policy/surface.js";
 import type { Evaluation, EvaluationResult, ScriptAnswer, ScriptCall } from "../sandbox/port.js";
 import type { CallProgress } from "../session/session.js";
-import { onAbort, withDeadline } from "./concurrency.js";
 import { dispatch } from "./dispatch.js";
 import type { Turn } from "./turn.js";
 
@@ -22,7 +21,6 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
   const { host, session, machine } = turn;
   const controller = new AbortController();
   const { signal } = controller;
-  setMaxListeners(0, signal);
   const unlink = onAbort(script.signal, (reason) => controller.abort(reason));
 
   const replay = new Replay(session.work.calls, id);

@@ -1,10 +1,10 @@
+import { Lane } from "../lane.js";
 import { pathGate } from "../policy/judge.js";
 import type { Denials, Scope } from "../policy/scope.js";
 import { stateOf } from "../session/next-step.js";
 import type { Session } from "../session/session.js";
 import type { Definition, Machine, State, Trigger } from "../spec/machine.js";
 import { openFiles } from "../tools/files/open-files.js";
-import { Lane } from "./concurrency.js";
 import type { Host } from "./host.js";
 import type { Journal } from "./journal.js";
 import type { TurnTrace } from "./trace.js";

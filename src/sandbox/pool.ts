@@ -1,4 +1,5 @@
 import { availableParallelism } from "node:os";
+import { onAbort } from "../abort.js";
 import { BoundedCache } from "./bounded-cache.js";
 import type { HeapImage } from "./heap.js";
 import type { Evaluation, EvaluationResult, Sandbox } from "./port.js";
@@ -68,8 +69,7 @@ export function createSandbox(options: SandboxOptions = {}): Sandbox {
       if (isClosed) return { error: CLOSED, output: [], fresh: true };
 
       const run = new Run(evaluation, scheduler);
-      const cancel = (): void => run.stop("cancelled");
-      signal.addEventListener("abort", cancel);
+      const stopListening = onAbort(signal, () => run.stop("cancelled"));
       runs.add(run);
       try {
         const outcome: Outcome =
@@ -80,7 +80,7 @@ export function createSandbox(options: SandboxOptions = {}): Sandbox {
         return { ...outcome, output: run.output };
       } finally {
         runs.delete(run);
-        signal.removeEventListener("abort", cancel);
+        stopListening();
       }
     },
 

@@ -1,8 +1,8 @@
 // Moving a session that exists. Its workflow is found from the session.
 import { randomUUID } from "node:crypto";
 import { InvalidInputError, messageOf } from "../errors.js";
+import { Lane } from "../lane.js";
 import { cancelSession } from "../runtime/cancel.js";
-import { Lane } from "../runtime/concurrency.js";
 import { outcomeOfError } from "../runtime/errors.js";
 import { forkSession } from "../runtime/fork.js";
 import { type Parcel, type RunOptions, resume, send } from "../runtime/operations.js";

@@ -1,5 +1,5 @@
 // A session's events, read back from its log and followed as it grows.
-import { onAbort } from "../runtime/concurrency.js";
+import { onAbort } from "../abort.js";
 import type { Host } from "../runtime/host.js";
 import { readWholeSteps } from "../runtime/reading.js";
 import { readRecords } from "../runtime/session-cache.js";

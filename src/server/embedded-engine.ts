@@ -1,6 +1,6 @@
 // The engine for one machine. The store is the queue: this only looks there for work, and bounds how much runs at once.
 import { messageOf } from "../errors.js";
-import { Lane } from "../runtime/concurrency.js";
+import { Lane } from "../lane.js";
 import { type Engine, type EngineOptions, isExpected } from "./engine.js";
 import { repeat } from "./repeat.js";
 import { Ticks } from "./ticks.js";

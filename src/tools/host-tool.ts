@@ -93,7 +93,7 @@ async function prepare(name: string, tool: HostTool<unknown>): Promise<PreparedH
     idempotent,
     timeoutMs,
     async parse(args) {
-      const checked = await check(structuredClone(args));
+      const checked = await check(JSON.parse(JSON.stringify(args)));
       return "problems" in checked ? invalidArguments(name, checked.problems) : checked;
     },
     async run(input, context) {

@@ -4,16 +4,17 @@ import { defaultIdleTimeoutMs, type ModelSettings } from "../settings.js";
 import { type Dialect, dialectAfter, likelyDialect } from "./dialect.js";
 import { type Endpoint, exchange } from "./exchange.js";
 import { requestBody } from "./request-body.js";
-import { transportFor } from "./transport.js";
+import { type Transport, transportFor } from "./transport.js";
 
 /** A model behind an OpenAI-compatible `POST <baseUrl>/chat/completions`. */
 export function chatModel(baseUrl: string, id: string, settings: ModelSettings): Model {
   const endpoint = endpointAt(baseUrl, settings);
+  let transport: Transport | undefined;
   let known = likelyDialect(id);
 
   /** A request is never repeated after a refusal. One without the refused field is sent, and kept to if it works. */
   async function answerIn(dialect: Dialect, request: ModelRequest, options: AnswerOptions): Promise<ModelAnswer> {
-    const transport = await transportFor(endpoint.url);
+    transport ??= await transportFor(endpoint.url);
     const body = requestBody(id, request, settings, dialect);
     try {
       return await exchange(endpoint, transport, body, request, options);

@@ -1,4 +1,5 @@
 import type { IncomingMessage, RequestOptions } from "node:http";
+import { onAbort } from "../../abort.js";
 import { messageOf } from "../../errors.js";
 import { limits } from "../../limits.js";
 import { ModelError } from "../errors.js";
@@ -45,7 +46,7 @@ export function exchange(
       if (settled) return;
       settled = true;
       clearTimeout(timer);
-      signal.removeEventListener("abort", onAbort);
+      stopListening();
       try {
         resolve(outcome());
       } catch (error) {
@@ -58,10 +59,6 @@ export function exchange(
         throw error;
       });
       request.destroy();
-    }
-
-    function onAbort(): void {
-      fail(signal.reason);
     }
 
     function breakOff(error: ModelError): void {
@@ -126,7 +123,7 @@ export function exchange(
       response.on("end", () => settle(() => reader.finish()));
     }
 
-    signal.addEventListener("abort", onAbort);
+    const stopListening = onAbort(signal, fail);
     if (request.reusedSocket) onConnected();
     else {
       timer = setTimeout(() => onNetworkError(new Error(`no connection in ${connectTimeoutMs} ms`)), connectTimeoutMs);

@@ -1,7 +1,7 @@
 import { decode, encode, encodeOptional } from "../encoding.js";
 import { ClaimLostError, missingHead } from "../errors.js";
 import { rowOf } from "../head-row.js";
-import { notify } from "../notify.js";
+import { type Cause, Interrupts } from "../interrupts.js";
 import type { Claim, Commit, QueuedFiring, SessionHead } from "../port.js";
 import { blobColumns } from "./blobs.js";
 import type { Database } from "./database.js";
@@ -26,8 +26,6 @@ export interface Line {
   leave(): Promise<void>;
 }
 
-type Cause = "cancel" | "lost";
-
 export class HeldClaim implements Claim {
   readonly stored: Claim["stored"];
   readonly queued: readonly QueuedFiring[];
@@ -37,11 +35,8 @@ export class HeldClaim implements Claim {
   readonly #fence: string[];
   /** Undefined while the session is not stored. */
   #length: number | undefined;
-  #listener: ((cause: Cause) => void) | undefined;
-  #cause: Cause | undefined;
-  #cancels = 0;
+  readonly #interrupts = new Interrupts();
   #writing = false;
-  #ended = false;
 
   constructor(sessionId: string, row: GrantRow, line: Line) {
     const head: SessionHead | null = JSON.parse(row.head ?? "null");
@@ -56,12 +51,11 @@ export class HeldClaim implements Claim {
   }
 
   onInterrupt(listener: (cause: Cause) => void): void {
-    this.#listener = listener;
-    if (this.#cause) listener(this.#cause);
+    this.#interrupts.listen(listener);
   }
 
   async append({ records, head, blobs, dequeue, release = false }: Commit): Promise<void> {
-    if (this.#ended) throw new ClaimLostError(this.#sessionId);
+    if (this.#interrupts.ended) throw new ClaimLostError(this.#sessionId);
     const exists = head !== undefined || this.#length !== undefined;
     if (!exists && (records.length > 0 || blobs?.length)) throw missingHead(this.#sessionId);
     const length = (this.#length ?? 0) + records.length;
@@ -77,28 +71,25 @@ export class HeldClaim implements Claim {
     await this.#write("SELECT archmax.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) AS stored", values);
     if (exists) this.#length = length;
     if (release) {
-      this.#ended = true;
+      this.#interrupts.ended = true;
       this.#line.onRemoved();
     }
   }
 
   async erase(): Promise<void> {
-    if (this.#ended) throw new ClaimLostError(this.#sessionId);
+    if (this.#interrupts.ended) throw new ClaimLostError(this.#sessionId);
     await this.#write("SELECT archmax.erase($1, $2, $3) AS stored", []);
     this.#length = undefined;
   }
 
   async release(): Promise<void> {
-    if (this.#ended) return;
-    this.#ended = true;
+    if (this.#interrupts.ended) return;
+    this.#interrupts.ended = true;
     await this.#line.leave();
   }
 
-  /** Takes note of the count of cancel requests on the ticket. */
   sawCancels(cancels: number): void {
-    if (this.#ended || cancels <= this.#cancels) return;
-    this.#cancels = cancels;
-    this.#interrupt("cancel");
+    this.#interrupts.sawCancels(cancels);
   }
 
   /** A write that is under way may itself have released the ticket, and finds out for itself if it has not. */
@@ -108,14 +99,7 @@ export class HeldClaim implements Claim {
 
   lose(): void {
     this.#line.onRemoved();
-    if (this.#ended) return;
-    this.#ended = true;
-    this.#interrupt("lost");
-  }
-
-  #interrupt(cause: Cause): void {
-    this.#cause = cause;
-    notify(() => this.#listener?.(cause));
+    this.#interrupts.lose();
   }
 
   async #write(sql: string, values: unknown[]): Promise<void> {

@@ -1,3 +1,4 @@
+import { onAbort } from "../../abort.js";
 import { closed } from "../errors.js";
 import type { Claim } from "../port.js";
 import type { Connection } from "./connection.js";
@@ -58,8 +59,7 @@ export class Claims implements Poller {
   async claim(sessionId: string, signal?: AbortSignal): Promise<Claim> {
     signal?.throwIfAborted();
     const serial = ++this.#serial;
-    const abort = (): void => this.#turnAway(this.#tickets.get(serial), signal?.reason);
-    signal?.addEventListener("abort", abort);
+    const stopListening = onAbort(signal, (reason) => this.#turnAway(this.#tickets.get(serial), reason));
     try {
       return await new Promise((resolve, reject) => {
         const ticket: Ticket = { sessionId, serial, inLine: false, resolve, reject };
@@ -70,7 +70,7 @@ export class Claims implements Poller {
         this.#join(ticket);
       });
     } finally {
-      signal?.removeEventListener("abort", abort);
+      stopListening();
     }
   }
 

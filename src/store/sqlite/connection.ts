@@ -49,8 +49,9 @@ export class Connection {
       const result = work();
       this.run("COMMIT");
       return result;
-    } finally {
+    } catch (error) {
       if (this.#sqlite.inTransaction) this.run("ROLLBACK");
+      throw error;
     }
   }
 

@@ -1,6 +1,6 @@
 import { ClaimLostError, missingHead } from "../errors.js";
 import { type HeadRow, rowOf } from "../head-row.js";
-import { notify } from "../notify.js";
+import { type Cause, Interrupts } from "../interrupts.js";
 import type { Claim, Commit, QueuedFiring, SessionHead } from "../port.js";
 import { dropBlobs, referToBlobs } from "./blobs.js";
 import type { Connection } from "./connection.js";
@@ -32,17 +32,12 @@ interface Session {
   row: HeadRow;
 }
 
-type Cause = "cancel" | "lost";
-
 export class HeldClaim implements Claim {
   readonly stored: Claim["stored"];
   readonly queued: readonly QueuedFiring[];
   readonly #grant: Grant;
   #session: Session | undefined;
-  #listener: ((cause: Cause) => void) | undefined;
-  #cause: Cause | undefined;
-  #cancels = 0;
-  #ended = false;
+  readonly #interrupts = new Interrupts();
 
   /** Reads the session in the transaction that grants the claim. */
   constructor(connection: Connection, grant: Grant) {
@@ -57,8 +52,7 @@ export class HeldClaim implements Claim {
   }
 
   onInterrupt(listener: (cause: Cause) => void): void {
-    this.#listener = listener;
-    if (this.#cause) listener(this.#cause);
+    this.#interrupts.listen(listener);
   }
 
   async append(commit: Commit): Promise<void> {
@@ -79,7 +73,7 @@ export class HeldClaim implements Claim {
       return session && { key: session.key, length: session.length + count, row: session.row };
     });
     if (commit.release) {
-      this.#ended = true;
+      this.#interrupts.ended = true;
       this.#grant.onRemoved();
     }
     this.#grant.onAppend();
@@ -97,34 +91,24 @@ export class HeldClaim implements Claim {
   }
 
   async release(): Promise<void> {
-    if (this.#ended) return;
-    this.#ended = true;
+    if (this.#interrupts.ended) return;
+    this.#interrupts.ended = true;
     await this.#grant.leave();
   }
 
-  /** Takes note of the count of cancel requests on the ticket. */
   sawCancels(cancels: number): void {
-    if (this.#ended || cancels <= this.#cancels) return;
-    this.#cancels = cancels;
-    this.#interrupt("cancel");
+    this.#interrupts.sawCancels(cancels);
   }
 
   lose(): void {
     this.#grant.onRemoved();
-    if (this.#ended) return;
-    this.#ended = true;
-    this.#interrupt("lost");
-  }
-
-  #interrupt(cause: Cause): void {
-    this.#cause = cause;
-    notify(() => this.#listener?.(cause));
+    this.#interrupts.lose();
   }
 
   /** Runs `work` behind the fence, and keeps the session that it returns once that is stored. */
   async #write(work: (connection: Connection) => Session | undefined): Promise<void> {
     const { database, sessionId, owner, serial } = this.#grant;
-    if (this.#ended) throw new ClaimLostError(sessionId);
+    if (this.#interrupts.ended) throw new ClaimLostError(sessionId);
     const outcome = await database.write("durable", (connection) => {
       const front = frontTicket(connection, sessionId);
       return front?.owner === owner && front.serial === serial ? work(connection) : "lost";

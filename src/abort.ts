@@ -4,16 +4,36 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export function untilAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
   return new Promise((resolve, reject) => {
     const stop = onAbort(signal, reject);
-    work.then(resolve, reject).finally(stop);
+    work.then(stop, stop);
+    work.then(resolve, reject);
   });
 }
 
+/** Node keeps a signal's own listeners in a list, which each addition and removal walks. */
+const listening = new WeakMap<AbortSignal, Set<(reason: unknown) => void>>();
+
 /** Calls back at once if the signal has aborted already. Returns the function that stops listening. */
 export function onAbort(signal: AbortSignal | undefined, listener: (reason: unknown) => void): () => void {
-  const notify = (): void => listener(signal?.reason);
-  if (signal?.aborted) notify();
-  else signal?.addEventListener("abort", notify, { once: true });
-  return () => signal?.removeEventListener("abort", notify);
+  if (signal?.aborted) listener(signal.reason);
+  if (!signal || signal.aborted) return () => {};
+  const listeners = listening.get(signal) ?? listenTo(signal);
+  // A wrapper, so that one function can listen twice.
+  const notify = (reason: unknown): void => listener(reason);
+  listeners.add(notify);
+  return () => void listeners.delete(notify);
+}
+
+function listenTo(signal: AbortSignal): Set<(reason: unknown) => void> {
+  const listeners = new Set<(reason: unknown) => void>();
+  listening.set(signal, listeners);
+  signal.addEventListener(
+    "abort",
+    () => {
+      for (const notify of listeners) notify(signal.reason);
+    },
+    { once: true },
+  );
+  return listeners;
 }
 
 /** Runs `work` with a signal that aborts when `parent` does, or with `reason()` once the time is up. */
@@ -31,29 +51,5 @@ export async function withDeadline<Result>(
   } finally {
     clearTimeout(timer);
     stop();
-  }
-}
-
-/** Runs tasks in the order given, at most `width` at a time. */
-export class Lane {
-  #free: number;
-  readonly #waiting = new Set<() => void>();
-
-  constructor(width: number) {
-    this.#free = width;
-  }
-
-  async run<Result>(task: () => Promise<Result>): Promise<Result> {
-    await new Promise<void>((start) => {
-      if (this.#free-- > 0) start();
-      else this.#waiting.add(start);
-    });
-    try {
-      return await task();
-    } finally {
-      this.#free++;
-      const [next] = this.#waiting;
-      if (next && this.#waiting.delete(next)) next();
-    }
   }
 }
