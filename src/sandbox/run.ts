@@ -13,6 +13,10 @@ import type { Scheduler } from "./scheduler.js";
 import type { Job } from "./thread.js";
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
+/** A script with more calls than this in flight is given their answers in batches. */
+const CROWD_OF_CALLS = 64;
+/** A batch is gathered for a millisecond for each so many bytes of heap: about twenty times what copying them takes. */
+const HEAP_BYTES_PER_MS = 50_000;
 
 /** One evaluation, from the main thread's side: it hands steps to the scheduler and makes the calls between them. */
 export class Run {
@@ -75,6 +79,9 @@ export class Run {
         if (this.#unanswered === 0) return { ending: { error: neverSettlesMessage(file) }, image };
         progress.elapsedMs += await this.#nextAnswer(limits.timeoutMs - progress.elapsedMs);
       }
+      if (image && this.#unanswered > CROWD_OF_CALLS) {
+        progress.elapsedMs += await this.#gatherAnswers(image, limits.timeoutMs - progress.elapsedMs);
+      }
       input = { answers: this.#answers.splice(0) };
     }
     return { ending: { error: this.#stopReason } };
@@ -116,6 +123,27 @@ export class Run {
       this.#wake = resolve;
     });
     clearTimeout(timer);
+    return performance.now() - startedAt;
+  }
+
+  /**
+   * Each step copies the heap, which grows with the calls in flight, so a step for every answer would make a fan-out
+   * quadratic. Resolves with the time that it waited, which is never more than a tenth of what remains.
+   */
+  async #gatherAnswers(image: HeapImage, remainingMs: number): Promise<number> {
+    const startedAt = performance.now();
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(
+        resolve,
+        Math.max(0, Math.min(image.bytes.byteLength / HEAP_BYTES_PER_MS, remainingMs / 10)),
+      );
+      this.#wake = () => {
+        if (this.#stopReason === undefined && this.#unanswered > CROWD_OF_CALLS) return;
+        clearTimeout(timer);
+        resolve();
+      };
+      this.#wake();
+    });
     return performance.now() - startedAt;
   }
 }
