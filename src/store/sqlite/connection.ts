@@ -62,7 +62,8 @@ export class Connection {
   #prepare(sql: string): Sqlite.Statement {
     let statement = this.#statements.get(sql);
     if (!statement) {
-      statement = this.#sqlite.prepare(sql);
+      // A plus hides a parameter's value from the planner, which would otherwise plan the statement again on each call.
+      statement = this.#sqlite.prepare(sql.replace(/[?@]/g, "+$&"));
       this.#statements.set(sql, statement);
     }
     return statement;
