@@ -17,6 +17,7 @@ import {
   scripted,
   textsOf,
 } from "./support/rig.js";
+import { linedUp } from "./support/store-fixtures.js";
 
 const CANCELLED = { kind: "failed", exit: { code: "turn-cancelled" } };
 const THEN_AFTER = "await tools.slow().catch(() => {}); await tools.after();";
@@ -74,6 +75,23 @@ describe("cancelling from another runtime", () => {
     expect(new Set(await statusesOf(sessions))).toEqual(new Set(["failed"]));
     expect(tools.after.calls).toEqual([]);
   });
+
+  it("stops the turn that runs, and neither awaits nor stops the message behind it", async () => {
+    const site = rig({ main: chat(["slow", "later"]) });
+    const tools = { slow: blocking(), later: blocking() };
+    const owner = await site.open({
+      model: scripted({ talk: [calling("slow"), calling("later"), { say: "Next." }] }),
+      tools,
+    });
+    const turn = failureOf(owner.workflow.send("s", { message: "go" }));
+    await tools.slow.started;
+    const waiting = owner.workflow.send("s", { message: "next" });
+    await linedUp(owner.runtime.store);
+
+    expect(await (await site.open({ tools })).workflow.cancel("s")).toMatchObject(CANCELLED);
+    tools.later.finish();
+    expect([(await turn).name, (await waiting).reply]).toEqual(["TurnCancelledError", "Next."]);
+  });
 });
 
 it("answers every call of a cancelled message, so that the next request is well formed", async () => {
@@ -86,7 +104,7 @@ it("answers every call of a cancelled message, so that the next request is well 
   const controller = new AbortController();
   const turn = failureOf(workflow.send("s", { message: "go" }, { signal: controller.signal }));
   await tools.slow.started;
-  await sessions.get("s").then(() => new Promise(setImmediate));
+  await new Promise(setImmediate);
   controller.abort();
   await turn;
 
