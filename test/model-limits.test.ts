@@ -1,5 +1,6 @@
 // A session against a provider's limits and its own: retries, fallback models, overflow and the session budget.
-import { describe, expect, it, onTestFinished } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { ModelError, outcomeOfError } from "../src/index.js";
 import { chunk, startChatServer } from "./support/chat-server.js";
 import { answering, chat, echoing, edges, failureOf, human, recording, rig, START, textsOf } from "./support/rig.js";
@@ -144,6 +145,19 @@ describe("an overflow", () => {
     await expect(workflow.send("s", { message: "go" })).rejects.toThrow("too long");
     expect(model.requests).toHaveLength(3);
   });
+
+  it("does not hide the answer of a child that was parked at the time", async () => {
+    const child = { states: { review: { ...START, ...human("done") }, done: {} } };
+    const model = withWindow(6000, ({ asker, messages }) => {
+      if (asker.workflow === "child") return "THE CHILD'S ANSWER";
+      return messages.at(-1).text === "go" ? { calls: [call("archmax_workflow_child")] } : "Noted.";
+    });
+    const { workflow } = await rig({ main: chat(["archmax_workflow_child"]), child }).open({ model });
+    await workflow.send("s", { message: "go" });
+    for (const digit of "123") await workflow.reply("s", digit.repeat(2500));
+    await workflow.decide("s", { target: "done" });
+    expect(JSON.stringify(model.requests.at(-1).messages)).toContain("THE CHILD'S ANSWER");
+  });
 });
 
 describe("the session budget", () => {
@@ -208,20 +222,28 @@ describe("the session budget", () => {
   });
 
   it("counts what children had spent before an interruption", async () => {
-    const site = rig({ main: chat(["archmax_workflow_child"], { budget: { maxModelCalls: 13 } }), child: chat() });
-    let answered = 0;
+    const site = rig({ main: chat(["archmax_workflow_child"], { budget: { maxModelCalls: 17 } }), child: chat() });
+    let [answered, hanging] = [0, 0];
     const answer = ({ asker }) => {
       answered++;
       return { calls: asker.workflow === "main" ? Array(4).fill(call("archmax_workflow_child")) : [call("ls")] };
     };
     const first = await site.open({
-      model: answering((request) => (answered < 11 ? answer(request) : new Promise(() => first.stop()))),
+      model: answering((request) =>
+        request.messages.length < 7 ? answer(request) : new Promise(() => ++hanging === 4 && first.stop()),
+      ),
     });
     await failureOf(first.workflow.send("s", { message: "go" }));
 
-    const { workflow } = await site.open({ model: answering(answer) });
+    // One child is slow to be taken up again, and the others must count what it has spent all the same.
+    const { workflow, runtime } = await site.open({ model: answering(answer) });
+    const { claim } = runtime.store;
+    vi.spyOn(runtime.store, "claim").mockImplementation(async (sessionId, options) => {
+      if (sessionId === "s~1") await sleep(100);
+      return claim(sessionId, options);
+    });
     expect(await workflow.resume("s")).toMatchObject(EXCEEDED);
-    expect(answered).toBe(13);
+    expect(answered).toBe(17);
   });
 
   it("cannot be in dollars without prices", async () => {

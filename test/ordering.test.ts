@@ -1,7 +1,7 @@
 // One writer, in order, once: queued messages, idempotency keys and races.
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, it, onTestFinished } from "vitest";
-import { ModelError, openSqliteStore, SessionConflictError } from "../src/index.js";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { ModelError, openSqliteStore, SessionConflictError, StoreError } from "../src/index.js";
 import {
   answering,
   blocking,
@@ -131,6 +131,21 @@ describe("enqueued inputs", () => {
     expect(textsOf(await sessions.get("s"), "user")).toEqual(["hi", "news?"]);
   });
 
+  it("stay queued when the store fails as they are taken", async () => {
+    const site = rig(twoApprovals);
+    const pay = recording();
+    const first = await site.open({ model: echoing(), tools: { pay } });
+    await first.workflow.send("s", { message: "hi" });
+    await first.workflow.enqueue("s", { decision: { target: "pay" } });
+    site.edit({ main: { ...twoApprovals.main, title: "Edited" } });
+
+    const { runtime, workflow } = await site.open({ model: echoing(), tools: { pay } });
+    vi.spyOn(runtime.store, "readBlob").mockRejectedValueOnce(new StoreError("The disk hiccuped."));
+    await expect(workflow.resume("s")).rejects.toThrow("The disk hiccuped.");
+    expect((await workflow.resume("s")).state).toBe("second");
+    expect(pay.calls).toHaveLength(1);
+  });
+
   it("survive a first turn that is taken back for want of an endpoint", async () => {
     const site = rig({ main: chat() });
     const sender = await site.open();
@@ -185,6 +200,13 @@ describe("an idempotency key", () => {
     const first = await workflow.decide("s", { target: "pay" }, { idempotencyKey: "click" });
     expect(await workflow.decide("s", { target: "pay" }, { idempotencyKey: "click" })).toEqual(first);
     expect(pay.calls).toHaveLength(1);
+  });
+
+  it("still gives the first outcome once the park has been cancelled", async () => {
+    const { workflow } = await rig(twoApprovals).open({ model: echoing(), tools: { pay: recording() } });
+    const first = await workflow.send("s", { message: "hi", idempotencyKey: "k" });
+    await workflow.cancel("s");
+    expect(await workflow.send("s", { message: "hi", idempotencyKey: "k" })).toEqual(first);
   });
 
   it("finishes the turn that its first attempt left, and starts no other", async () => {

@@ -2,6 +2,7 @@
 import { readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
+import { StoreError } from "../src/index.js";
 import {
   advancing,
   answering,
@@ -121,6 +122,50 @@ describe("an interrupted script", () => {
     await workflow.send("s", { message: "again" });
     expect(inputsOf(tools.note)).toEqual([{ version: 1 }, { version: 2 }]);
   });
+
+  it("is left to be resumed when the store cannot give it a stored result", async () => {
+    const site = rig(scriptOnly("await tools.note().catch(() => tools.note()); await tools.hang();"));
+    const tools = { note: recording(() => "r".repeat(100_000)), hang: recording(undefined, true) };
+    await interrupt(site, { tools });
+
+    const { workflow, runtime } = await site.open({ tools });
+    vi.spyOn(runtime.store, "readBlob").mockRejectedValueOnce(new StoreError("The disk hiccuped."));
+    await expect(workflow.resume("s")).rejects.toThrow("The disk hiccuped.");
+    expect((await workflow.resume("s")).kind).toBe("completed");
+    expect(tools.note.calls).toHaveLength(1);
+  });
+
+  it("fails the turn, and makes no call again, when the store has lost a stored result", async () => {
+    const site = rig(scriptOnly("await Promise.all([tools.note().catch(() => tools.note()), tools.hang()]);"));
+    const tools = { note: recording(() => "r".repeat(100_000)), hang: recording(undefined, true) };
+    await interrupt(site, { tools });
+
+    const { workflow, runtime } = await site.open({ tools });
+    vi.spyOn(runtime.store, "readBlob").mockResolvedValue(undefined);
+    await expect(workflow.resume("s")).rejects.toThrow(/lost the blob/);
+    expect([(await runtime.store.head("s")).status, tools.note.calls.length]).toEqual(["failed", 1]);
+  });
+});
+
+it("does not take a store's outage for the failure of an interrupted child", async () => {
+  const files = (version) => ({
+    main: chat(["archmax_workflow_child"]),
+    child: { ...chat(["hang"]), title: `Version ${version}` },
+  });
+  const site = rig(files(1));
+  const script = { talk: [calling("archmax_workflow_child")], "child/talk": [calling("hang")] };
+  await interrupt(site, { model: scripted(script) });
+  site.edit(files(2));
+
+  const tools = { hang: recording(undefined, true) };
+  const { workflow, runtime } = await site.open({ model: echoing(), tools });
+  const { readBlob } = runtime.store;
+  // The first read is of the caller's stored definition, and the second of the child's.
+  vi.spyOn(runtime.store, "readBlob")
+    .mockImplementationOnce(readBlob)
+    .mockRejectedValueOnce(new StoreError("The disk hiccuped."));
+  await expect(workflow.resume("s")).rejects.toThrow("The disk hiccuped.");
+  expect((await workflow.resume("s")).reply).toBe("heard heard done");
 });
 
 describe("an interrupted message", () => {

@@ -3,6 +3,7 @@ import { agentMessages } from "../prompt/transcript.js";
 import { carryOut, note, routeFailure } from "../session/moves.js";
 import { isTerminal } from "../session/next-step.js";
 import type { Entry } from "../session/records.js";
+import type { Session } from "../session/session.js";
 import { quoted } from "../text.js";
 import { complete } from "./completion.js";
 import { answerEntries, runCalls } from "./conversation.js";
@@ -36,9 +37,18 @@ export async function runAgentCalls(turn: Turn): Promise<Entry[]> {
   const { decision } = session.work;
   return [
     answered,
-    ...(wasHeld ? [note("sub-workflow", "The wait is over. The answers to your calls above are now final.")] : []),
+    ...(wasHeld ? [endOfWait(session)] : []),
     ...(decision && session.visit.failure === undefined ? carryOut(state, decision) : []),
   ];
+}
+
+/** The final answers replace those that stood in for them, where a summary made during the park hides them. */
+function endOfWait({ agent: { batch }, summary, work }: Session): Entry {
+  if (!batch || (summary?.covers ?? 0) < batch.at) {
+    return note("sub-workflow", "The wait is over. The answers to your calls above are now final.");
+  }
+  const answers = batch.calls.map(({ id, name }) => `${name}: ${work.calls.get(id)?.result?.text}`);
+  return note("sub-workflow", `The wait is over. The final answers to your calls:\n${answers.join("\n")}`);
 }
 
 /** The agent has stopped calling tools. That ends the turn only where stopping skips no gate. */

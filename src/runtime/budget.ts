@@ -1,7 +1,11 @@
 import { ConfigurationError } from "../errors.js";
+import { apply, fold } from "../session/fold.js";
 import { addSpending } from "../session/fold-usage.js";
-import type { Spending } from "../session/records.js";
+import type { ChildReportEntry, Spending } from "../session/records.js";
+import { openChildCalls, type Session } from "../session/session.js";
 import { BudgetExceeded } from "./errors.js";
+import type { Host } from "./host.js";
+import { readRecords } from "./session-cache.js";
 import type { Turn } from "./turn.js";
 
 /** Throws unless the session, and every session above it, can afford one more model call. */
@@ -42,4 +46,19 @@ function spending(turn: Turn): Spending {
     if (reported) total = addSpending(total, reported, -1);
   }
   return total;
+}
+
+/**
+ * Reports what the children of an interrupted turn have spent. They are taken up again one by one, and the first must
+ * not spend what the others already have.
+ */
+export async function reportsOfChildren(host: Pick<Host, "store">, session: Session): Promise<ChildReportEntry[]> {
+  const reports: ChildReportEntry[] = [];
+  for (const { entry, child } of openChildCalls(session)) {
+    const stored = fold(child.sessionId, await readRecords(host.store, child.sessionId));
+    for (const report of await reportsOfChildren(host, stored)) apply(stored, report);
+    if (stored.spent.modelCalls === (child.report?.spent.modelCalls ?? 0)) continue;
+    reports.push({ ...child.report, type: "child-report", id: entry.id, usage: stored.usage, spent: stored.spent });
+  }
+  return reports;
 }

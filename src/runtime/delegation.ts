@@ -10,6 +10,7 @@ import type { Attachment } from "../session/input.js";
 import type { ChildReportEntry } from "../session/records.js";
 import { exists } from "../session/session.js";
 import { signatureValueIssues } from "../spec/signature.js";
+import { isOutage } from "../store/errors.js";
 import type { Blob } from "../store/port.js";
 import { quoted } from "../text.js";
 import { fileChange } from "../tools/files/open-files.js";
@@ -157,6 +158,7 @@ async function runChild(call: Admitted, sessionId: string, start: Start | undefi
   const attempt = (journal: Journal): Promise<ChildStanding | Error> =>
     drive(journal).catch((error) => {
       journal.throwIfHalted();
+      if (isOutage(error)) throw error;
       return new Error(messageOf(error));
     });
   const standing = await hold(turn.host, sessionId, caller.signal, attempt).catch((error) => {

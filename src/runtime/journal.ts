@@ -4,6 +4,7 @@ import { apply } from "../session/fold.js";
 import type { Entry, SessionRecord } from "../session/records.js";
 import type { Session } from "../session/session.js";
 import { headOf } from "../session/views.js";
+import { isOutage, StoreFormatError } from "../store/errors.js";
 import type { Blob, Claim, Commit, SessionStore } from "../store/port.js";
 import { Halt } from "./errors.js";
 import type { Host } from "./host.js";
@@ -99,8 +100,15 @@ export class Journal {
     this.#unwritten.dequeue = id;
   }
 
-  readonly readBlob = async (hash: string): Promise<Uint8Array> =>
-    this.#bytes.get(hash) ?? readBlob(this.host.store, hash);
+  /** An outage halts the turn, so that it is not stored as the answer of whichever call was reading. */
+  readonly readBlob = async (hash: string): Promise<Uint8Array> => {
+    try {
+      return this.#bytes.get(hash) ?? (await readBlob(this.host.store, hash));
+    } catch (error) {
+      if (isOutage(error)) this.halt(error);
+      throw error;
+    }
+  };
 
   /** Resolves once everything recorded so far is durable. After one failure, every later flush fails too. */
   flush(options: Pick<Commit, "release"> = {}): Promise<void> {
@@ -141,6 +149,7 @@ function nothingUnwritten(): Unwritten {
 
 export async function readBlob(store: SessionStore, hash: string): Promise<Uint8Array> {
   const bytes = await store.readBlob(hash);
-  if (!bytes) throw new Error(`The session store has lost the blob ${hash}. Restore the store from a backup.`);
+  if (!bytes)
+    throw new StoreFormatError(`The session store has lost the blob ${hash}. Restore the store from a backup.`);
   return bytes;
 }

@@ -30,7 +30,12 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
   const call = (request: ScriptCall): Promise<ScriptAnswer> => {
     const callId = `${id}.${++made}`;
     if (replay.departsAt(callId, request)) controller.abort(new Departure());
-    const answer = replay.inOrder(callId, signal, () => dispatch(turn, caller, { id: callId, ...request }));
+    const answer = replay.inOrder(callId, signal, () => {
+      const asked = dispatch(turn, caller, { id: callId, ...request });
+      // A script that was told of a failure, where a stored answer could not be read, might make the call again.
+      asked.catch((error) => controller.abort(error));
+      return asked;
+    });
     unanswered.add(answer);
     answer.then(() => unanswered.delete(answer));
     return answer;

@@ -8,7 +8,9 @@ import { exists, isRunning, type Session } from "../session/session.js";
 import type { Issue, Outcome } from "../session/views.js";
 import { WorkflowLoadError } from "../spec/diagnostics.js";
 import type { Definition } from "../spec/machine.js";
+import { StoreError } from "../store/errors.js";
 import type { Blob } from "../store/port.js";
+import { reportsOfChildren } from "./budget.js";
 import { definitionOfPark, definitionOfTurn, outcomeNow } from "./definitions.js";
 import { SessionOwnershipError, TurnCancelledError, withOutcome } from "./errors.js";
 import type { Host } from "./host.js";
@@ -39,6 +41,8 @@ export async function catchUp(journal: Journal, options: TurnOptions): Promise<S
   const { host, session, claim } = journal;
   let last: Settled | undefined;
   if (isRunning(session)) {
+    const reports = await reportsOfChildren(host, session);
+    if (reports.length > 0) journal.record(reports);
     const turn = new Turn(journal, await definitionOfTurn(host, session), options);
     const thrown = await runTurn(turn);
     last = { outcome: { ...outcomeNow(session, turn.definition), disposition: "resume" }, thrown };
@@ -51,7 +55,7 @@ export async function catchUp(journal: Journal, options: TurnOptions): Promise<S
   return last;
 }
 
-/** Its sender has long been answered, so a refusal is written into the log. One that an edit can cure stays queued. */
+/** Its sender has long been answered, so a refusal is written into the log. One that can be cured stays queued. */
 async function takeQueued(
   journal: Journal,
   id: string,
@@ -64,7 +68,8 @@ async function takeQueued(
     settled = await take(journal, envelope, { ...options, queuedAs: id });
     refusal = settled.outcome.issues && settled.outcome.rejected;
   } catch (error) {
-    if (!(error instanceof ArchmaxError) || error instanceof WorkflowLoadError) throw error;
+    if (!(error instanceof ArchmaxError) || error instanceof WorkflowLoadError || error instanceof StoreError)
+      throw error;
     refusal = messageOf(error);
   }
   if (refusal !== undefined) {

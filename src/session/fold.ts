@@ -150,7 +150,9 @@ function applyMove(session: Session, move: MoveEntry): void {
 
 function applyEnd(session: Session, ending: Ending): void {
   session.turn.ending = ending;
-  if (session.turn.key !== undefined) session.keys.set(session.turn.key, session.counts.records);
+  const { key } = session.turn;
+  // Cancelling a park ends its turn a second time.
+  if (key !== undefined && !session.keys.has(key)) session.keys.set(key, session.counts.records);
   if (ending.kind === "parked") {
     session.pending = ending.pending;
     session.counts.parks = ending.pending.seq;

@@ -10,6 +10,11 @@ export class StoreFormatError extends StoreError {
   override readonly name = "StoreFormatError";
 }
 
+/** Whether the store has failed in a way that may have passed by the next attempt. */
+export function isOutage(error: unknown): boolean {
+  return error instanceof StoreError && !(error instanceof StoreFormatError);
+}
+
 /** The right to write a session has been given up, or has passed to another holder. */
 export class ClaimLostError extends ArchmaxError {
   override readonly name = "ClaimLostError";
