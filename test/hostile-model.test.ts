@@ -23,6 +23,7 @@ function mayCall(workspace, { workflow, state: slug, role }, tool) {
 }
 
 function checkCalls(workspace, { session, events, ran }) {
+  expect(new Set(ran.map(({ idempotencyKey }) => idempotencyKey)).size).toBe(ran.length);
   for (const call of ran) expect(mayCall(workspace, call.caller, call.tool), JSON.stringify(call)).toBe(true);
   for (const { type, sessionId, state, origin, tool } of events) {
     if (type !== "tool-called") continue;

@@ -19,6 +19,7 @@ function figuresOf(sites) {
     sessions,
     commits: count(({ type }) => type === "commit"),
     charges,
+    "calls cut off": count(({ type }) => type === "before-effect") - count(({ type }) => type === "after-effect"),
     "charges never started": sessions * CHARGES_PER_SESSION - charges,
     "idempotent repeats": count(({ tool }) => tool === "reserve") - sessions * RESERVATIONS_PER_SESSION,
   };

@@ -1,6 +1,6 @@
 // Drives the real runtime with a model, scripts and a client that try everything, allowed or not.
 import { expect } from "vitest";
-import { ArchmaxError, createAgent, ModelError, openSqliteStore } from "../../src/index.js";
+import { ArchmaxError, createAgent, ModelError, openSqliteStore, StoreError } from "../../src/index.js";
 import { CHILD_TOOL, filesOf, HOST_TOOLS } from "./random-workflow.js";
 import { recording, writeWorkflows } from "./rig.js";
 import { malformation } from "./well-formed.mjs";
@@ -66,6 +66,33 @@ function randomInput({ below, pick }, before, { states }) {
   return before && below(3) === 0 ? pick(others) : firing;
 }
 
+/** Now and then an append fails, before or after it is stored, which interrupts its turn as a crash does. */
+function unreliable(store, { below }) {
+  return {
+    ...store,
+    async claim(sessionId, options) {
+      const claim = await store.claim(sessionId, options);
+      const append = claim.append.bind(claim);
+      claim.append = async (commit) => {
+        const fault = below(40);
+        if (fault !== 0) await append(commit);
+        if (fault < 2) throw new StoreError("The store has gone away.");
+      };
+      return claim;
+    },
+  };
+}
+
+/** Gives nothing for an input that was refused or whose turn threw. An interrupted one is sent again. */
+async function persist(send) {
+  try {
+    return await send();
+  } catch (error) {
+    if (!(error instanceof ArchmaxError)) throw error;
+    return error instanceof StoreError ? persist(send) : undefined;
+  }
+}
+
 /**
  * Sends `inputs` random inputs to one session, calling `afterEach` between them. Gives the session's export, its
  * events, and each host tool call that ran, with the length that the session's log had then.
@@ -79,8 +106,8 @@ export async function driveAtRandom({ main, child, essentialTools }, { seed, inp
   const store = openSqliteStore({ memory: true });
   const [ran, events, malformed] = [[], [], []];
   const hostTool = (tool) =>
-    recording(async (input, { sessionId }) => {
-      ran.push({ tool, sessionId, ...input, position: (await store.read(SESSION)).length });
+    recording(async (input, { sessionId, idempotencyKey }) => {
+      ran.push({ tool, sessionId, idempotencyKey, ...input, position: (await store.read(SESSION)).length });
       if (random.below(8) === 0) throw new Error("The tool broke.");
     });
   const plan = recording(({ state, phase }, { sessionId }) => {
@@ -105,7 +132,7 @@ export async function driveAtRandom({ main, child, essentialTools }, { seed, inp
   try {
     const { workflow, sessions, close } = await createAgent({
       workflow: "main",
-      workspace: { rootDir, sessionStore: store },
+      workspace: { rootDir, sessionStore: unreliable(store, random) },
       env: {},
       model: { id: "hostile", sequential: true, answer },
       tools: { plan, ...Object.fromEntries(HOST_TOOLS.map((tool) => [tool, hostTool(tool)])) },
@@ -115,11 +142,10 @@ export async function driveAtRandom({ main, child, essentialTools }, { seed, inp
     let before: unknown;
     for (let sent = 0; sent < inputs; sent++) {
       const input = randomInput(random, before, main);
-      const sending =
-        input === "cancel" ? workflow.cancel(SESSION) : workflow.send(SESSION, input, { recursionLimit: 24 });
-      const outcome = await sending.catch((error) => {
-        if (!(error instanceof ArchmaxError)) throw error;
-      });
+      const options = { recursionLimit: 24, idempotencyKey: `input ${sent}` };
+      const outcome = await persist(() =>
+        input === "cancel" ? workflow.cancel(SESSION) : workflow.send(SESSION, input, options),
+      );
       const after = await sessions.get(SESSION);
       await afterEach({ input, outcome, before, after, store });
       before = after;
