@@ -1,6 +1,6 @@
 // A thread in the form that every provider accepts.
 import type { ModelMessage } from "../model/port.js";
-import type { Message, Session } from "../session/session.js";
+import { activeThread, type Message, type Session } from "../session/session.js";
 import { historyJson } from "../session/views.js";
 import { NOTE_TAG } from "./platform.js";
 import { HISTORY_FOLDER } from "./summary.js";
@@ -28,8 +28,8 @@ export function agentMessages({ agent, summary }: Session): ModelMessage[] {
 }
 
 export function graderMessages(session: Session, task: string): ModelMessage[] {
-  const messages = session.work.run?.grader.messages ?? [];
-  return render([{ role: "user", text: task }], messages, 0, () => historyJson(session));
+  const grader = activeThread(session);
+  return render([once(grader, () => ({ role: "user", text: task }))], grader.messages, 0, () => historyJson(session));
 }
 
 function render(request: ModelMessage[], messages: Message[], from: number, history = () => ""): ModelMessage[] {

@@ -20,7 +20,7 @@ export function chatModel(baseUrl: string, id: string, settings: ModelSettings):
       return await exchange(endpoint, transport, body, request, options);
     } catch (error) {
       const other = dialectAfter(error, dialect);
-      if (!other || requestBody(id, request, settings, other).equals(body)) throw error;
+      if (!other || requestBody(id, request, settings, other)[0].equals(body[0])) throw error;
       const before = known;
       const answer = await answerIn(other, request, options);
       if (known === before) known = other;

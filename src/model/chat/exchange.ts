@@ -6,6 +6,7 @@ import { ModelError } from "../errors.js";
 import type { AnswerOptions, ModelAnswer, ModelRequest } from "../port.js";
 import { providerError, quotable, silenceError } from "../provider-error.js";
 import { AnswerReader } from "./answer-reader.js";
+import type { RequestBody } from "./request-body.js";
 import type { Transport } from "./transport.js";
 
 export interface Endpoint {
@@ -26,7 +27,7 @@ const longestErrorBody = 1_000_000;
 export function exchange(
   endpoint: Endpoint,
   transport: Transport,
-  body: Buffer,
+  [opening, conversation, ending]: RequestBody,
   asked: ModelRequest,
   { signal, onText }: AnswerOptions,
 ): Promise<ModelAnswer> {
@@ -138,7 +139,10 @@ export function exchange(
       if ((response.statusCode ?? 0) < 300) readAnswer(response);
       else readFailure(response);
     });
-    request.end(body);
+    request.setHeader("content-length", opening.length + conversation.length + ending.length);
+    request.write(opening);
+    request.write(conversation);
+    request.end(ending);
   });
 }
 

@@ -15,8 +15,10 @@ import type { Dialect } from "./dialect.js";
 
 const ending = Buffer.from("]}");
 
-/** Each part is serialised once, so a call costs one copy of the history's bytes and always repeats them exactly. */
-export function requestBody(id: string, request: ModelRequest, settings: ModelSettings, dialect: Dialect): Buffer {
+/** Its parts, each serialised once, so that a call costs only its new messages and repeats the rest exactly. */
+export type RequestBody = [opening: Buffer, conversation: Buffer, ending: Buffer];
+
+export function requestBody(id: string, request: ModelRequest, settings: ModelSettings, dialect: Dialect): RequestBody {
   const marker = cacheControl(id, request, settings);
   const stream = settings.streaming !== false;
   const options = wellFormedJson({
@@ -27,38 +29,30 @@ export function requestBody(id: string, request: ModelRequest, settings: ModelSe
     stream_options: stream && dialect.streamOptions ? { include_usage: true } : undefined,
     cache_control: dialect.automaticCache && isContinued(request) ? marker : undefined,
   });
-  const parts: Buffer[] = [Buffer.from(options.slice(0, -1))];
-  if (request.tools.length > 0) parts.push(toolsBytes(request.tools));
-  parts.push(systemBytes(request.system, marker));
-
-  let openCalls: readonly ToolCall[] = [];
-  for (const message of request.messages) {
-    if (message.role === "assistant") openCalls = message.calls;
-    parts.push(messageBytes(message, openCalls));
-  }
-  parts.push(ending);
-  return Buffer.concat(parts);
+  return [openingBytes(options, request, marker), conversationBytes(request.messages), ending];
 }
 
-const toolsBytes = oncePerObject((tools: readonly ToolSpec[]) => {
+const toolsJson = oncePerObject((tools: readonly ToolSpec[]) => {
   const functions = tools.map(({ name, description, parameters }) => ({
     type: "function",
     function: { name: wireName(name), description, parameters: portableSchema(parameters) },
   }));
-  return Buffer.from(`,"tools":${wellFormedJson(functions)}`);
+  return tools.length > 0 ? `,"tools":${wellFormedJson(functions)}` : "";
 });
 
-const systemVariants = oncePerObject((_system: ModelRequest["system"]) => new Map<string, Buffer>());
+const openings = new WeakMap<object, { variant: string; tools: readonly ToolSpec[]; bytes: Buffer }>();
 
-function systemBytes(system: ModelRequest["system"], marker: CacheControl | undefined): Buffer {
-  const variants = systemVariants(system);
-  const variant = marker ? `marked ${marker.ttl}` : "plain";
-  let bytes = variants.get(variant);
-  if (!bytes) {
-    const content = marker ? markedParts(system, marker) : systemText(system);
-    bytes = Buffer.from(`,"messages":[${wellFormedJson({ role: "system", content })}`);
-    variants.set(variant, bytes);
-  }
+/** All that comes before the conversation. */
+function openingBytes(options: string, { system, tools }: ModelRequest, marker: CacheControl | undefined): Buffer {
+  const variant = marker ? `${options} marked ${marker.ttl}` : options;
+  const known = openings.get(system);
+  if (known?.variant === variant && known.tools === tools) return known.bytes;
+  const message = wellFormedJson({
+    role: "system",
+    content: marker ? markedParts(system, marker) : systemText(system),
+  });
+  const bytes = Buffer.from(`${options.slice(0, -1)}${toolsJson(tools)},"messages":[${message}`);
+  openings.set(system, { variant, tools, bytes });
   return bytes;
 }
 
@@ -67,9 +61,40 @@ function markedParts({ stable, state }: ModelRequest["system"], marker: CacheCon
   return state ? [marked, { type: "text", text: `\n\n${state}` }] : [marked];
 }
 
-const messageBytes = oncePerObject((message: ModelMessage, openCalls: readonly ToolCall[]) =>
-  Buffer.from(`,${wellFormedJson(wireMessage(message, openCalls))}`),
-);
+/** Only ever appended to, since a request that is still being sent shares its bytes. */
+interface Conversation {
+  messages: ModelMessage[];
+  buffer: Buffer;
+  length: number;
+}
+
+/** By first message. */
+const conversations = new WeakMap<object, Conversation>();
+
+function conversationBytes(messages: readonly ModelMessage[]): Buffer {
+  const [first = {}] = messages;
+  let written = conversations.get(first);
+  if (!written?.messages.every((message, index) => message === messages[index])) {
+    written = { messages: [], buffer: Buffer.alloc(0), length: 0 };
+    conversations.set(first, written);
+  }
+  let openCalls = written.messages.findLast((message) => message.role === "assistant")?.calls ?? [];
+  let added = "";
+  for (const message of messages.slice(written.messages.length)) {
+    if (message.role === "assistant") openCalls = message.calls;
+    added += `,${wellFormedJson(wireMessage(message, openCalls))}`;
+  }
+  const length = written.length + Buffer.byteLength(added);
+  if (length > written.buffer.length) {
+    const grown = Buffer.allocUnsafe(2 * length);
+    written.buffer.copy(grown, 0, 0, written.length);
+    written.buffer = grown;
+  }
+  written.buffer.write(added, written.length);
+  written.length = length;
+  for (const message of messages.slice(written.messages.length)) written.messages.push(message);
+  return written.buffer.subarray(0, length);
+}
 
 function wireMessage(message: ModelMessage, openCalls: readonly ToolCall[]): JsonObject {
   const content = wireText(message);

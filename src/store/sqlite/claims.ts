@@ -130,14 +130,18 @@ export class Claims implements Poller {
 
   #join(ticket: Ticket): void {
     ticket.inLine = false;
-    const joined = this.#database.write("volatile", (connection) => {
-      if (this.#owner.announce()) {
-        for (const other of ticketOwners(connection)) if (this.#owner.isGone(other)) removeOwner(connection, other);
-      }
-      ticket.newestFiring ??= newestFiring(connection, ticket.sessionId);
-      addTicket(connection, ticket.sessionId, this.#owner.id, ticket.serial);
-      return this.#serve(connection, ticket.sessionId);
-    });
+    const joined = this.#database.write(
+      "volatile",
+      (connection) => {
+        if (this.#owner.announce()) {
+          for (const other of ticketOwners(connection)) if (this.#owner.isGone(other)) removeOwner(connection, other);
+        }
+        ticket.newestFiring ??= newestFiring(connection, ticket.sessionId);
+        addTicket(connection, ticket.sessionId, this.#owner.id, ticket.serial);
+        return this.#serve(connection, ticket.sessionId);
+      },
+      this.#tickets.size === 1,
+    );
     joined.then(
       (grant) => {
         ticket.inLine = true;
@@ -185,6 +189,7 @@ export class Claims implements Poller {
       owner: this.#owner.id,
       serial: ticket.serial,
       newestFiring: ticket.newestFiring ?? 0,
+      isAlone: () => this.#tickets.size === 1,
       onAppend: () => this.#onAppend(sessionId),
       onRemoved: () => this.#forget(ticket),
       leave: () => this.#leave(ticket),

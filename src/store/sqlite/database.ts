@@ -7,6 +7,9 @@ import { explain, isBusy } from "./failures.js";
 /** With the pauses between them, about a minute. They are counted, so that a stall of this process uses none up. */
 const attemptsWhileBusy = 2500;
 
+/** Now and then a lone writer waits too, so that one with no I/O of its own cannot hold up the event loop. */
+const loneCommitsPerTurn = 16;
+
 type Work<Result> = (connection: Connection) => Result;
 
 interface Write {
@@ -23,6 +26,7 @@ export class Database {
   #connection: Connection | undefined;
   #writes: Write[] = [];
   #flushing = false;
+  #loneCommits = 0;
   #onFlushed: (() => void) | undefined;
   #closed = false;
 
@@ -54,14 +58,16 @@ export class Database {
   /**
    * Runs `work` in the transaction that all writes of this turn of the event loop share, in the order asked.
    * It may be rolled back and run again, so it must leave its effects on this process to whoever awaits the result.
+   * A writer that `isAlone` has no one to share with, and mostly need not wait for the turn to end.
    */
-  write<Result>(durability: "durable" | "volatile", work: Work<Result>): Promise<Result> {
+  write<Result>(durability: "durable" | "volatile", work: Work<Result>, isAlone = false): Promise<Result> {
     if (this.#closed) return Promise.reject(closed());
     return new Promise((resolve, reject) => {
       this.#writes.push({ work, durable: durability === "durable", resolve, reject });
       if (this.#flushing) return;
       this.#flushing = true;
-      setImmediate(this.#flush, 1);
+      if (isAlone && ++this.#loneCommits % loneCommitsPerTurn > 0) this.#flush(1);
+      else setImmediate(this.#flush, 1);
     });
   }
 

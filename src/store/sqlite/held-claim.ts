@@ -18,6 +18,8 @@ export interface Grant {
   serial: number;
   /** The number of the newest firing that was waiting when the claim was asked for. */
   newestFiring: number;
+  /** Whether this is the only claim that its handle holds or waits for. */
+  isAlone(): boolean;
   onAppend(): void;
   /** The ticket is no longer in the store. */
   onRemoved(): void;
@@ -109,10 +111,14 @@ export class HeldClaim implements Claim {
   async #write(work: (connection: Connection) => Session | undefined): Promise<void> {
     const { database, sessionId, owner, serial } = this.#grant;
     if (this.#interrupts.ended) throw new ClaimLostError(sessionId);
-    const outcome = await database.write("durable", (connection) => {
-      const front = frontTicket(connection, sessionId);
-      return front?.owner === owner && front.serial === serial ? work(connection) : "lost";
-    });
+    const outcome = await database.write(
+      "durable",
+      (connection) => {
+        const front = frontTicket(connection, sessionId);
+        return front?.owner === owner && front.serial === serial ? work(connection) : "lost";
+      },
+      this.#grant.isAlone(),
+    );
     if (outcome === "lost") {
       this.lose();
       throw new ClaimLostError(sessionId);
