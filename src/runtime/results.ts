@@ -9,6 +9,7 @@ import { historyJson } from "../session/views.js";
 import { head } from "../text.js";
 import { getHistory } from "../tools/controls/get-history.js";
 import { type FileChange, fileChange } from "../tools/files/open-files.js";
+import { encodeText } from "../tools/files/text-file.js";
 import type { Turn } from "./turn.js";
 
 const OFFLOAD_OVER_CHARS = 80_000;
@@ -41,7 +42,7 @@ export function recordResult(turn: Turn, call: CallProgress, result: Result): An
     entry.blob = blob;
   } else if (text.length > OFFLOAD_OVER_CHARS) {
     const path = offloadPath(id);
-    changes.push(fileChange(path, Buffer.from(text)));
+    changes.push(fileChange(path, encodeText(text)));
     entry.text = `The result has ${text.length} characters, so it is in ${path}. Use read_file or grep on it. It starts:\n${head(text, PREVIEW_CHARS)}`;
   } else {
     entry.text = text;

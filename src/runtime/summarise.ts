@@ -3,6 +3,7 @@ import { HISTORY_FOLDER, planSummary, summaryRequest } from "../prompt/summary.j
 import type { Entry } from "../session/records.js";
 import { head } from "../text.js";
 import { fileChange } from "../tools/files/open-files.js";
+import { encodeText } from "../tools/files/text-file.js";
 import { callModel } from "./model-call.js";
 import { fileEntries } from "./results.js";
 import type { Turn } from "./turn.js";
@@ -34,7 +35,7 @@ export async function summarise(turn: Turn, overflow: ModelError): Promise<Entry
   }
   // A detail that the summary lacks can then be looked up, without calling a tool for it again.
   const path = `${HISTORY_FOLDER}/${String(plan.covers).padStart(6, "0")}.jsonl`;
-  turn.journal.record(fileEntries(turn, [fileChange(path, Buffer.from(plan.transcript))]));
+  turn.journal.record(fileEntries(turn, [fileChange(path, encodeText(plan.transcript))]));
   return { type: "summary", covers: plan.covers, text: summary ?? "" };
 }
 

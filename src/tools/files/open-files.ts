@@ -14,7 +14,7 @@ import {
 import type { PathAccess } from "../../policy/scope.js";
 import type { Files, PathGate, SessionFiles } from "../tool.js";
 import type { MountBackend, MountEntry, Mounts } from "./mounts.js";
-import { binaryNotice, decodeText, withoutBom } from "./text-file.js";
+import { binaryNotice, decodeText, encodeText, withoutBom } from "./text-file.js";
 
 /** A session file written, or with a `null` blob removed. A blob is named by the SHA-256 of its bytes, in hex. */
 export type FileChange = { path: string; blob: string; size: number; bytes: Uint8Array } | { path: string; blob: null };
@@ -181,7 +181,7 @@ export function openFiles({ sessionFiles, readBlob, mounts, gate }: Sources): Fi
     async write(written, content) {
       const { path } = enter(written, "write");
       checkSize(path, Buffer.byteLength(content));
-      const bytes = typeof content === "string" ? new TextEncoder().encode(content) : new Uint8Array(content);
+      const bytes = typeof content === "string" ? encodeText(content) : new Uint8Array(content);
       if (isImpliedFolder(path)) throw folderError(path);
       const mount = mountOf(path);
       if (mount) {

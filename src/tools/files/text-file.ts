@@ -2,9 +2,30 @@ import { isUtf8 } from "node:buffer";
 
 export const BOM = "\uFEFF";
 
-/** The text of UTF-8 bytes, with its BOM if it has one; nothing for any other bytes. */
-export function decodeText(bytes: Uint8Array): string | undefined {
-  return isUtf8(bytes) ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength).toString() : undefined;
+/** UTF-8 has no room for half a character, and any string must come back unchanged, so one takes three bytes (WTF-8). */
+export function encodeText(text: string): Buffer {
+  if (text.isWellFormed()) return Buffer.from(text);
+  const halfBytes = (unit: number): number[] => [0xed, 0x80 | ((unit >> 6) & 0x3f), 0x80 | (unit & 0x3f)];
+  const parts = text.split(/(\p{Surrogate})/u);
+  return Buffer.concat(
+    parts.map((part, index) => (index % 2 ? Buffer.from(halfBytes(part.charCodeAt(0))) : Buffer.from(part))),
+  );
+}
+
+/** The text that `encodeText` would give these bytes for, with its BOM if it has one; nothing for any other bytes. */
+export function decodeText(content: Uint8Array): string | undefined {
+  const bytes = Buffer.from(content.buffer, content.byteOffset, content.byteLength);
+  if (isUtf8(bytes)) return bytes.toString();
+  let text = "";
+  let start = 0;
+  for (let at = bytes.indexOf(0xed); at >= 0; at = bytes.indexOf(0xed, at + 1)) {
+    const [high = 0, low = 0] = bytes.subarray(at + 1, at + 3);
+    if (high >> 5 !== 0b101 || low >> 6 !== 0b10) continue;
+    if (!isUtf8(bytes.subarray(start, at))) return undefined;
+    text += bytes.toString("utf8", start, at) + String.fromCharCode(0xd000 | ((high & 0x3f) << 6) | (low & 0x3f));
+    start = at + 3;
+  }
+  return isUtf8(bytes.subarray(start)) ? text + bytes.toString("utf8", start) : undefined;
 }
 
 export function withoutBom(text: string): string {
