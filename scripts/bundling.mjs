@@ -1,7 +1,7 @@
 // How imports are resolved in the package's bundles.
 import { readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { join, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
@@ -9,11 +9,15 @@ const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json
 const builtIns = {
   name: "built-ins",
   setup(bundler) {
-    bundler.onResolve({ filter: /^[^./]/ }, ({ path, kind }) =>
-      isBuiltin(path) && kind !== "dynamic-import"
-        ? { path: path.replace(/^node:/, ""), namespace: "built-in" }
-        : undefined,
-    );
+    bundler.onResolve({ filter: /^[^./]/ }, ({ path, kind, importer }) => {
+      if (!isBuiltin(path) || kind === "dynamic-import") return undefined;
+      // Each importer gets a copy of its own, since a shared one would become a file.
+      return {
+        path: path.replace(/^node:/, ""),
+        namespace: "built-in",
+        suffix: `?${relative(".", importer).replaceAll("node_modules", "")}`,
+      };
+    });
     bundler.onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => ({
       contents: `module.exports = process.getBuiltinModule("node:${path}");`,
     }));
@@ -37,6 +41,27 @@ const wholeZod = {
   },
 };
 
+/**
+ * esbuild makes a chunk for each set of entry points that share code, which would cut the SDK into some 80 files. When
+ * all that is loaded on demand imports the whole SDK, they share the same code, and it stays in a few.
+ */
+const fewChunks = {
+  name: "few-chunks",
+  setup(bundler) {
+    const entries = new Set(["src/server/index.ts", "src/cases/index.ts"].map((path) => resolve(path)));
+    bundler.onResolve({ filter: /^\./ }, ({ path, kind, resolveDir }) => {
+      if (kind === "dynamic-import" && path !== "./main.js") entries.add(join(resolveDir, path.replace(/js$/, "ts")));
+    });
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
+      if (!entries.has(path)) return undefined;
+      return {
+        contents: `${readFileSync(path, "utf8")}\nimport ${JSON.stringify(resolve("src/index.ts"))};`,
+        loader: "ts",
+      };
+    });
+  },
+};
+
 /** What users install stays an import. The rest is bundled, because finding and reading its files is slow. */
 export const bundling = {
   outdir: "dist",
@@ -47,7 +72,7 @@ export const bundling = {
   external: Object.keys({ ...dependencies, ...peerDependencies }),
   // The ES module build of yaml, which needs nothing from Node.
   alias: { yaml: "./node_modules/yaml/browser/index.js" },
-  plugins: [builtIns, wholeZod],
+  plugins: [builtIns, wholeZod, fewChunks],
   // Names are kept, for stack traces.
   minifyWhitespace: true,
   minifySyntax: true,

@@ -4,7 +4,6 @@ import { Command, CommanderError, Option } from "commander";
 import { define, printErrorDocument } from "./program.js";
 import { stderr, stdout } from "./terminal.js";
 import { jsonObject, namedPaths, percentage, portNumber, positiveInteger, UsageError } from "./usage.js";
-import { warmUp } from "./warm-up.js";
 
 // Stdout holds results alone, whatever a config file or a host tool logs.
 globalThis.console = new Console(process.stderr);
@@ -136,10 +135,6 @@ define(
   "show what is in force in a state, and its prompt",
   () => import("./commands/explain.js"),
 ).option("--session <id>", "with this session's variables and trigger");
-
-program.hook("preAction", (_, command) => {
-  if (["run", "decide", "reply", "deliver", "resume", "test"].includes(command.name())) warmUp(command.opts().root);
-});
 
 try {
   await program.parseAsync();

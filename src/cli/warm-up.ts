@@ -2,9 +2,12 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { sharedSandbox } from "../sandbox/shared.js";
 
-/** Starts a sandbox worker beside the loading of the runtime, if the workspace has scripts. */
-export function warmUp(rootDir: string): void {
-  const workflows = join(rootDir, "workflows");
+const RUNS_SCRIPTS = ["run", "decide", "reply", "deliver", "resume", "test"];
+
+/** Starts a sandbox worker beside the loading of the rest, if the command is likely to run a script. A guess is enough. */
+export function warmUp([command = "", ...args]: string[]): void {
+  if (!RUNS_SCRIPTS.includes(command)) return;
+  const workflows = join(args.find((_, index) => args[index - 1] === "--root") ?? ".", "workflows");
   const hasScripts = (slug: string): boolean =>
     ["scripts", "hooks"].some((name) => existsSync(join(workflows, slug, name)));
   if (existsSync(`${workflows}/`) && readdirSync(workflows).some(hasScripts)) sharedSandbox().warm();
