@@ -14,6 +14,7 @@ export const limits = {
   sessionFileBytes: 100_000_000,
   sessionIdChars: 512,
   pathChars: 1024,
+  subWorkflowDepth: 3,
   /** On PostgreSQL, a turn fails once this many processes in a row have died or stalled while running it. */
   turnTries: 6,
 } as const;

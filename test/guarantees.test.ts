@@ -27,6 +27,16 @@ async function errorsOf(
   return diagnostics.filter(({ severity }) => severity === "error").map(({ message }) => message);
 }
 
+/** `child` and the workflows below it, each of which calls all the later ones if `dense`, and else the next. */
+function nested(count: number, dense = false) {
+  const slugs = Array.from({ length: count }, (_, index) => (index === 0 ? "child" : `child-${index}`));
+  const files = slugs.map((slug, index) => {
+    const calls = slugs.slice(index + 1, dense ? undefined : index + 2).map((next) => `archmax_workflow_${next}`);
+    return workflowFiles(slug, { states: { a: { ...manual, tools: { allow: calls.length > 0 ? calls : ["pay"] } } } });
+  });
+  return Object.assign({}, ...files);
+}
+
 const stepsOf = (errors: string[]) => errors.map((message) => message.split(/\n +\d+\. /).slice(1));
 const START = "trigger: 'manual' starts in 'work'";
 
@@ -36,6 +46,8 @@ test.each([
   ["a grant in the human state, where nothing runs", { review: granted }, {}],
   ["a hook behind the decision", { pay: { before: hook } }, {}],
   ["an early hook that does not name the tool", { work: { after: hook } }, { source: "await tools.ls();" }],
+  ["an early hook that only speaks of the tool", { work: { after: hook } }, { source: "veto('Do not pay yet.');" }],
+  ["a grant that is nested deeper than a call can go", { work: callsChild }, { files: nested(4) }],
   [
     "a workflow-wide grant that is forbidden early",
     { work: { tools: { forbid: ["pay"] } } },
@@ -108,6 +120,33 @@ test.each([
   ],
 ])("is broken by %s, and prints the shortest way", async (_, changes, options, steps) => {
   expect(stepsOf(await errorsOf(changes, options))).toEqual([steps]);
+});
+
+test("follows sub-workflows as deep as they can nest, and takes the shortest of very many ways through them", async () => {
+  const lengthsOf = async (files: object) =>
+    stepsOf(await errorsOf({ work: callsChild }, { files })).map((steps) => steps.length);
+  expect(await lengthsOf(nested(3))).toEqual([8]);
+  expect(await lengthsOf(nested(40, true))).toEqual([6]);
+});
+
+test("prefers a call one state further on to a longer way through a sub-workflow", async () => {
+  const work = { ...callsChild, transitions: edges("review", "pay") };
+  expect(stepsOf(await errorsOf({ work }, { files: nested(1) }))).toEqual([
+    [START, "agent: 'work' → 'pay'", "agent: 'pay' can call 'pay'"],
+  ]);
+});
+
+test("finds the one broken guarantee among a thousand, with a hook in every state", async () => {
+  const slugs = Array.from({ length: 1_000 }, (_, index) => `s${index}`);
+  const chain = slugs.map((slug, index) => [
+    slug,
+    { before: hook, tools: { allow: [`t${index}`] }, transitions: edges(slugs[index + 1] ?? "pay", "work") },
+  ]);
+  const states = { ...Object.fromEntries(chain), work: { transitions: edges("review", "s0") } };
+  states.s499.on_error = "s500";
+  const guarantees = slugs.slice(1).map((_, index) => ({ tool: `t${index + 1}`, after: `s${index}` }));
+  const errors = await errorsOf(states, { root: { guarantees }, source: "await tools.ls();" });
+  expect(errors).toEqual([expect.stringContaining("'t500' is called only after 's499'")]);
 });
 
 test("can name one edge, a state to enter, or several milestones", async () => {

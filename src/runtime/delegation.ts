@@ -1,5 +1,6 @@
 // A call of `archmax_workflow_<slug>`: a child session, with arguments and files going down and returns coming up.
 import { messageOf } from "../errors.js";
+import { limits } from "../limits.js";
 import { ModelNotConfiguredError } from "../model/errors.js";
 import { denialsFor } from "../policy/judge.js";
 import type { Refusal } from "../policy/scope.js";
@@ -24,8 +25,6 @@ import type { Envelope } from "./open-turn.js";
 import { catchUp, take } from "./send.js";
 import type { Turn } from "./turn.js";
 
-const MAX_DEPTH = 3;
-
 interface Start {
   envelope: Envelope;
   blobs: Blob[];
@@ -41,7 +40,8 @@ export function delegationRefusal(turn: Turn, tool: string, args: Record<string,
   if (disabled) return refuse("disabled", `The workflow '${slug}' is disabled.`);
   if (callers.includes(slug))
     return refuse("cycle", `'${slug}' is already running above this session: ${callers.join(" > ")}.`);
-  if (callers.length > MAX_DEPTH) return refuse("depth", `Sub-workflows nest at most ${MAX_DEPTH} deep.`);
+  if (callers.length > limits.subWorkflowDepth)
+    return refuse("depth", `Sub-workflows nest at most ${limits.subWorkflowDepth} deep.`);
 
   // A seed lands locked, so an undeclared one would let a model forge the child's facts.
   const declared = target.manual.requires.map(({ name }) => name);

@@ -1,4 +1,4 @@
-import { withheldFrom } from "../policy/guarantees.js";
+import { withheldFrom } from "../policy/hook-tools.js";
 import type { Scope } from "../policy/scope.js";
 import { plainValues } from "../policy/variables.js";
 import type { HookEntry } from "../session/records.js";
