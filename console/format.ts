@@ -7,7 +7,8 @@ const TIME_UNITS = [
 ] as const;
 
 export function formatRelative(time: number, now: number): string {
-  const [unit, ms] = TIME_UNITS.find(([, ms]) => Math.abs(time - now) >= ms) ?? [];
+  // Under two days it counts hours, since 47 of them are seldom "tomorrow".
+  const [unit, ms] = TIME_UNITS.find(([unit, ms]) => Math.abs(time - now) >= (unit === "day" ? 2 * ms : ms)) ?? [];
   if (unit) return relative.format(Math.trunc((time - now) / ms), unit);
   return time - now > 5_000 ? "in under a minute" : "just now";
 }

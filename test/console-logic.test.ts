@@ -2,6 +2,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { textOf } from "../console/files/bytes.js";
+import { formatRelative } from "../console/format.js";
 import { Timeline } from "../console/timeline/rows.js";
 import { hintOf, variableOf } from "../console/workflows/form-values.js";
 
@@ -75,8 +76,17 @@ describe("the start form", () => {
 
   test("states an input's limits", () => {
     expect(hintOf({ name: "n", description: "How many.", minimum: 0, maximum: 5 })).toBe("How many. From 0 to 5.");
+    expect(hintOf({ name: "n", description: "Metres", minimum: 1 })).toBe("Metres. At least 1.");
     expect(hintOf({ name: "n", minLength: 1 })).toBe("At least 1 character.");
   });
+});
+
+test("counts hours up to two days", () => {
+  expect([47, 48, -30].map((hours) => formatRelative(hours * 3_600_000, 0))).toEqual([
+    "in 47 hours",
+    "in 2 days",
+    "30 hours ago",
+  ]);
 });
 
 test("a file is text with or without a byte order mark, and binary is not", () => {

@@ -27,7 +27,7 @@ export function variableOf({ type }: SignatureEntry, text: string): unknown {
 export function hintOf(entry: SignatureEntry): string {
   const { type, description, pattern, accept, maxSize } = entry;
   return [
-    description,
+    description?.trim().replace(/[\p{L}\p{N})]$/u, "$&."),
     type === "array" && "One item a line, or a JSON array.",
     type === "object" && "A JSON object.",
     type === "date-time" && "In your own time zone.",

@@ -30,6 +30,7 @@ define(program, "run [workflow] [prompt...]", "fire a trigger, and run the turn"
 define(program, "chat [workflow]", "talk to a workflow, and decide in place", () => import("./commands/chat.js"))
   .option("--trigger <id>", "the trigger to fire (default: manual)")
   .addOption(variables())
+  .addOption(files())
   .option("--session <id>", "the session to start or continue")
   .option("--by <who>", "who decides");
 define(program, "decide <session>", "route a session that awaits a decision", () => import("./commands/decide.js"))

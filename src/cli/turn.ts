@@ -72,7 +72,10 @@ export function printReply({ reply, returns }: Outcome, replied: boolean): void 
 export function printFooter(outcome: Outcome, elapsedMs: number): void {
   stderr.line(...endingOf(outcome));
   printPending(stderr, outcome);
-  if (outcome.issues) return;
+  if (outcome.issues) {
+    stderr.line(["dim", `  Give values with --variables '{"name":"value"}', and files with --file name=path.`]);
+    return;
+  }
   const facts = [`session ${outcome.sessionId}`, ...usageOf(outcome.usage), `${(elapsedMs / 1000).toFixed(1)} s`];
   stderr.line(["dim", `  ${facts.join(" · ")}`]);
 }

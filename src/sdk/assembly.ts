@@ -117,6 +117,11 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
 
   const facts = (): WorkspaceFacts => ({
     tools: new Set(tools.keys()),
+    argumentsOf(tool) {
+      const names = Object.keys(tools.get(tool)?.parameters.properties ?? {});
+      return names.length > 0 ? names : undefined;
+    },
+    workflows: listWorkflows(rootDir),
     mounts: new Set(host.policy.mounts.keys()),
     skills: new Set([...skills.skills.keys(), ...skills.broken.keys()]),
     brokenSkills: skills.broken,

@@ -1,4 +1,5 @@
 // The entries of the tool, skill and mount lists.
+import { quoted } from "../text.js";
 import type { FieldPath, Report } from "./diagnostics.js";
 import type { Machine, State, ToolEntry } from "./machine.js";
 import { parseTemplate } from "./references.js";
@@ -9,8 +10,11 @@ import { AGENT_ONLY_TOOLS, CONTROL_TOOLS, DEFAULT_TOOLS, isAutomated } from "./t
 /** What the host provides. Names are checked only against what is given. */
 export interface HostFacts {
   tools?: ReadonlySet<string>;
+  /** The argument names of each tool whose schema lists them. */
+  argumentsOf?: (tool: string) => readonly string[] | undefined;
   skills?: ReadonlySet<string>;
   mounts?: ReadonlySet<string>;
+  workflows?: readonly string[];
   essentialTools?: readonly string[];
   /** Whether token prices are configured. */
   priced?: boolean;
@@ -45,7 +49,10 @@ export function checkLists(machine: Machine, facts: HostFacts, report: Report): 
   const warnUnknown = (what: string, name: string, known: ReadonlySet<string> | undefined, path: FieldPath): void => {
     if (!known || known.has(name)) return;
     const source = what === "skill" ? `Add skills/${name}/SKILL.md` : "Add it to archmax.config";
-    const remedy = didYouMean(name, known, `${source}, or remove the entry.`);
+    const delegate = what === "tool" && facts.workflows?.includes(name) && `archmax_workflow_${name}`;
+    const remedy = delegate
+      ? `For the workflow of that name, write '${delegate}'.`
+      : didYouMean(name, known, `${source}, or remove the entry.`);
     report("warning", path, `There is no ${what} '${name}', so this entry does nothing. ${remedy}`);
   };
 
@@ -57,6 +64,10 @@ export function checkLists(machine: Machine, facts: HostFacts, report: Report): 
     else if (isGrant && state && isAutomated(state) && AGENT_ONLY_TOOLS.includes(tool)) {
       report("contained", listing.path, `A ${state.type} state is never offered '${tool}'. Remove it.`);
     } else if (tool !== "*" && delegateNamedBy(tool) === undefined) warnUnknown("tool", tool, tools, listing.path);
+    checkArgumentNames(listing, facts.argumentsOf?.(tool), report);
+    for (const glob of globsOf(entry).filter((glob) => /^\{\{.*\}\}$|^\$\{[^{].*\}$/.test(glob))) {
+      report("warning", listing.path, `'${glob}' reads no variable. Write a reference as \${{name}}.`);
+    }
     for (const glob of globsOf(entry).filter((glob) => /^!|[@+!]\(.*\)/.test(glob))) {
       report(
         "warning",
@@ -69,6 +80,16 @@ export function checkLists(machine: Machine, facts: HostFacts, report: Report): 
   for (const { entry, path } of listingsOf(machine, "mounts")) {
     const prefix = (typeof entry === "string" ? entry : entry.mount).split("/").filter((part) => part && part !== ".");
     warnUnknown("mount", prefix.join("/"), facts.mounts, path);
+  }
+}
+
+/** A misspelt name makes a grant refuse every call, and a denial refuse none. */
+function checkArgumentNames(listing: Listing<ToolEntry>, known: readonly string[] | undefined, report: Report): void {
+  const { entry, path, isGrant } = listing;
+  for (const name of Object.keys(entry.args ?? {})) {
+    if (!known || known.includes(name)) continue;
+    const problem = `'${entry.tool}' declares no argument '${name}', so this entry ${isGrant ? "grants" : "denies"} no call without one.`;
+    report("warning", [...path, "args", name], `${problem} ${didYouMean(name, known, `It takes ${quoted(known)}.`)}`);
   }
 }
 

@@ -46,6 +46,7 @@ export function checkStates(machine: Machine, document: WorkflowDocument, report
     checkKeys(state, written, here);
     checkEdges(machine, state, here);
     checkHooks(state, written, here);
+    if (state.type === "human") checkShownText(written, here);
     for (const [index, name] of state.locks.entries()) {
       const owner = owners.get(name) ?? state.slug;
       owners.set(name, owner);
@@ -87,6 +88,19 @@ function checkKeys(state: State, written: StateDocument, report: Report): void {
   }
   if (written.timeout && !parseDuration(written.timeout.after)) {
     report("error", ["timeout", "after"], "This is not a duration. Write it like 30m, 12h or 2d.");
+  }
+}
+
+/** A model can use a reference that it reads in its instructions, but a person only sees the braces. */
+function checkShownText({ instructions, evidence }: StateDocument, report: Report): void {
+  const problem = "A reference is not filled in here.";
+  if (instructions?.includes("${{")) {
+    report("warning", ["instructions"], `${problem} Write the facts to a file, and list it under 'evidence'.`);
+  }
+  for (const [index, path] of (evidence ?? []).entries()) {
+    if (!path.includes("${{")) continue;
+    const remedy = "Give a fixed path, or pass this one as the 'evidence' of the archmax_advance that leads here.";
+    report("warning", ["evidence", index], `${problem} ${remedy}`);
   }
 }
 

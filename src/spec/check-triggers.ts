@@ -32,11 +32,8 @@ function checkDeclaration(trigger: Trigger, report: Report): void {
     } else if (key === "name") {
       report("error", [key], `The trigger '${id}' cannot have 'name': its key is its id. Rename the key instead.`);
     } else {
-      report(
-        "warning",
-        [key],
-        `'${key}' is kept for the host, and the runtime ignores it. ${didYouMean(key, known, "")}`.trim(),
-      );
+      const hint = key === "cron" ? "Did you mean 'schedule'?" : didYouMean(key, known, "");
+      report("warning", [key], `'${key}' is kept for the host, and the runtime ignores it. ${hint}`.trim());
     }
   }
   for (const key of ["session", "message"] as const) {

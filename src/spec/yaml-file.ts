@@ -32,6 +32,7 @@ export interface YamlFile {
 
 const SYNTAX_ERRORS_LISTED = 10;
 const TOO_DEEP = `This is nested deeper than the limit of ${limits.jsonDepth} levels. Flatten it.`;
+const UNQUOTED_REFERENCE = 'Inside [ ] or { }, put a reference in quotes: "${{name}}".';
 
 const REMEDIES: Record<string, string> = {
   TAB_AS_INDENT: "Indent with spaces.",
@@ -63,7 +64,9 @@ export function readYaml(text: string, file: string): YamlFile {
       refuse(pos[0], TOO_DEEP);
       break;
     }
-    const remedy = pastedIn(text.slice(text.lastIndexOf("\n", pos[0]) + 1, pos[1] + 1)) ?? REMEDIES[code];
+    const excerpt = text.slice(text.lastIndexOf("\n", pos[0]) + 1, pos[1] + 1);
+    const atReference = text.startsWith("${{", pos[0] - 1);
+    const remedy = atReference ? UNQUOTED_REFERENCE : (pastedIn(excerpt) ?? REMEDIES[code]);
     refuse(pos[0], `This is not valid YAML: ${message.split(";")[0]}. ${remedy ?? "Correct it."}`);
   }
   const outline = new Outline(refuse);

@@ -23,10 +23,11 @@ export async function loadConfigFile(rootDir: string): Promise<{ name: string; c
     throw new ConfigurationError(`The workspace has both ${name} and ${basename(other)}. Keep one.`);
 
   const { default: config } = await importConfig(file).catch((cause) => {
-    throw new ConfigurationError(
-      `${name} could not be loaded: ${messageOf(cause).split("\nRequire stack")[0]}. Fix it, or remove it.`,
-      { cause },
-    );
+    const [problem] = messageOf(cause).split("\nRequire stack");
+    const remedy = /MODULE_NOT_FOUND$/.test(cause?.code)
+      ? "Install it, or correct the import."
+      : "Fix it, or remove it.";
+    throw new ConfigurationError(`${name} could not be loaded: ${problem}. ${remedy}`, { cause });
   });
   if (typeof config !== "object" || config === null || Array.isArray(config)) {
     throw new ConfigurationError(`${name} must export its options as an object: export default { tools: { … } }`);

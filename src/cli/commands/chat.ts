@@ -2,12 +2,13 @@ import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import { ArchmaxError } from "../../errors.js";
-import type { SendInput } from "../../sdk/inputs.js";
+import type { SendInput, TurnInput } from "../../sdk/inputs.js";
 import type { Sessions } from "../../sdk/sessions.js";
 import type { Pending, PendingDecision } from "../../session/park.js";
 import type { Outcome } from "../../session/views.js";
 import type { Context } from "../context.js";
 import { brief } from "../event-lines.js";
+import { readInputFiles } from "../input-files.js";
 import { printPending } from "../outcome.js";
 import { printError } from "../program.js";
 import { stderr } from "../terminal.js";
@@ -16,9 +17,12 @@ import { printFooter, printReply, watching } from "../turn.js";
 interface Options {
   trigger?: string;
   variables?: Record<string, unknown>;
+  file?: Record<string, string>;
   session?: string;
   by?: string;
 }
+
+type Seeds = Pick<TurnInput, "variables" | "files">;
 
 const SHOWN_EVIDENCE_BYTES = 16_000;
 
@@ -26,7 +30,8 @@ const SHOWN_EVIDENCE_BYTES = 16_000;
 type Ask = (prompt: string) => Promise<string | undefined>;
 
 export async function run(context: Context<Options>, [slug]: [string | undefined]): Promise<undefined> {
-  const { trigger: id, variables, session: sessionId = randomUUID(), by, json } = context.options;
+  const { trigger: id, variables, file, session: sessionId = randomUUID(), by, json } = context.options;
+  let seeds: Seeds = { variables, files: readInputFiles(file) };
   const runtime = await context.runtime();
   const workflow = await runtime.workflow(slug);
   const trigger = { id: workflow.resolveTrigger({ id }).id };
@@ -61,9 +66,10 @@ export async function run(context: Context<Options>, [slug]: [string | undefined
     turn = new AbortController();
     const { signal } = turn;
     try {
-      const sent = "decision" in input ? input : { ...input, trigger, variables };
+      const sent = "decision" in input ? input : { ...input, trigger, ...seeds };
       const { result, replied } = await watching(context, () => workflow.send(sessionId, sent, { signal }));
       last = result;
+      if (result.disposition === "turn" && !result.issues) seeds = afterHandingIn(seeds, result);
       if (!json) printReply(result, replied);
       printFooter(result, performance.now() - started);
     } catch (error) {
@@ -76,6 +82,12 @@ export async function run(context: Context<Options>, [slug]: [string | undefined
   readline.close();
   stderr.line();
   context.result(last ?? null, () => {});
+}
+
+/** A file is handed in once. A second copy would have another path, and so count as a changed fact. */
+function afterHandingIn({ variables, files = {} }: Seeds, outcome: Outcome): Seeds {
+  const paths = Object.keys(files).map((name) => [name, outcome.variables[name]?.value]);
+  return { variables: { ...variables, ...Object.fromEntries(paths) } };
 }
 
 async function nextInput(

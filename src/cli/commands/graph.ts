@@ -5,6 +5,7 @@ import { pathTaken } from "../../graph/path-taken.js";
 import { SessionConflictError, UnknownSessionError } from "../../session/errors.js";
 import type { Context } from "../context.js";
 import { stdout } from "../terminal.js";
+import { UsageError } from "../usage.js";
 
 interface Options {
   format?: "mermaid" | "svg";
@@ -14,6 +15,11 @@ interface Options {
 
 export async function run(context: Context<Options>, [named]: [string | undefined]): Promise<undefined> {
   const { session: sessionId, output, format = /\.svg$/i.test(output ?? "") ? "svg" : "mermaid" } = context.options;
+  if (/\.(png|jpe?g|gif|webp|pdf)$/i.test(output ?? "")) {
+    throw new UsageError(
+      `A graph is drawn as SVG or Mermaid, so '${output}' would not open. Name a .svg or .mmd file.`,
+    );
+  }
   const runtime = await context.idleRuntime();
   const session = sessionId === undefined ? undefined : await runtime.sessions.get(sessionId);
   if (sessionId !== undefined && !session) throw new UnknownSessionError(sessionId);

@@ -26,6 +26,13 @@ export function explain(cause: unknown, location: string): ArchmaxError {
   if (/^SQLITE_(CORRUPT|NOTADB)/.test(code) || cause instanceof SyntaxError) {
     return damaged(location, messageOf(cause), cause);
   }
+  // This error has no code, and its message lists every path that was tried.
+  if (messageOf(cause).startsWith("Could not locate the bindings file")) {
+    const fix = "Allow its install script, and run `npm rebuild better-sqlite3`.";
+    return new StoreError(`The session store ${location} cannot be used (better-sqlite3 is not built). ${fix}`, {
+      cause,
+    });
+  }
   return new StoreError(`The session store ${location} cannot be used (${messageOf(cause)}). ${remedy(code)}`, {
     cause,
   });
