@@ -5,6 +5,7 @@ import type { SessionHead, SessionStore } from "../port.js";
 import { readBlob } from "./blobs.js";
 import { Claims } from "./claims.js";
 import { Database } from "./database.js";
+import { checkDriver } from "./driver.js";
 import { countFirings, enqueue, oldestFiring } from "./firings.js";
 import { findSession } from "./heads.js";
 import { listSessions } from "./list-sessions.js";
@@ -32,6 +33,7 @@ export type SqliteStoreOptions =
 
 /** Opens the embedded store. Nothing is read or created until it is used. */
 export function openSqliteStore(options: SqliteStoreOptions): SessionStore {
+  checkDriver();
   const onDisk = "directory" in options ? options : undefined;
   const directory = onDisk && resolve(onDisk.directory);
   const leaseMs = onDisk?.leaseMs ?? defaultLeaseMs;
