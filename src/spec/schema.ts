@@ -51,7 +51,13 @@ const toolEntry = z.union([
 const tools = z.array(toolEntry);
 const skills = z.array(slug);
 const mountGrants = z.array(
-  z.union([name, z.strictObject({ mount: name, access: z.optional(z.enum(["read", "read_write"])) })]),
+  z.union([
+    name,
+    z.strictObject({
+      mount: described(name, "The mount's name."),
+      access: described(z.optional(z.enum(["read", "read_write"])), "Whether its files may be written."),
+    }),
+  ]),
 );
 const mountNames = z.array(name);
 
@@ -60,21 +66,22 @@ const signature = z.array(
   z.union([
     variable,
     z.strictObject({
-      name: variable,
-      type: z.optional(
-        z.enum(["string", "integer", "number", "boolean", "date", "date-time", "object", "array", "file"]),
+      name: described(variable, "The variable's name."),
+      type: described(
+        z.optional(z.enum(["string", "integer", "number", "boolean", "date", "date-time", "object", "array", "file"])),
+        "Any value is accepted unless this is given.",
       ),
-      description: z.optional(text),
-      format: z.optional(z.enum(["email", "url", "phone"])),
+      description: described(z.optional(text), "What the value means, for whoever supplies or reads it."),
+      format: described(z.optional(z.enum(["email", "url", "phone"])), "The form that a string must have."),
       pattern: described(z.optional(text), "Unanchored, with no lookaround or backreference."),
-      minLength: z.optional(count),
-      maxLength: z.optional(count),
-      enum: z.optional(z.array(text).check(z.minLength(1))),
+      minLength: described(z.optional(count), "The fewest characters of a string."),
+      maxLength: described(z.optional(count), "The most characters of a string."),
+      enum: described(z.optional(z.array(text).check(z.minLength(1))), "The strings that are accepted."),
       content: described(z.optional(z.enum(["text", "markdown", "html"])), "A label only."),
       minimum: described(z.optional(bound), "Inclusive. For dates, also today or now."),
       maximum: described(z.optional(bound), "Inclusive. For dates, also today or now."),
-      minItems: z.optional(count),
-      maxItems: z.optional(count),
+      minItems: described(z.optional(count), "The fewest items of an array."),
+      maxItems: described(z.optional(count), "The most items of an array."),
       accept: described(z.optional(z.array(name).check(z.minLength(1))), "File extensions."),
       maxSize: described(z.optional(bound), "Bytes, or a size like 10KB or 10MB."),
     }),
@@ -93,7 +100,7 @@ export const triggerSchema = z.looseObject({
 });
 
 const hook = z.strictObject({
-  script: z.optional(scriptIn("hooks")),
+  script: described(z.optional(scriptIn("hooks")), "The hook's file, inside hooks/."),
   max_iterations: optional(count, "How often in one visit the hook may send the agent back. Default 0."),
   rubric: described(z.optional(z.unknown()), "Not supported: write a grader state."),
 });
@@ -117,15 +124,24 @@ const state = z.strictObject({
   requires: optional(z.array(variable), "Variables that must be set before an advance out is accepted."),
   locks: optional(z.array(variable), "Variables that only this state may write."),
   tools: optional(
-    z.strictObject({ allow: z.nullish(tools), forbid: z.nullish(tools) }),
+    z.strictObject({
+      allow: optional(tools, "Granted in this state."),
+      forbid: optional(tools, "Denied in this state."),
+    }),
     "The tools granted and denied here. A denial beats every grant.",
   ),
   skills: optional(
-    z.strictObject({ allow: z.nullish(skills), forbid: z.nullish(skills) }),
+    z.strictObject({
+      allow: optional(skills, "Enabled in this state."),
+      forbid: optional(skills, "Denied in this state."),
+    }),
     "The skills enabled and denied here.",
   ),
   mounts: optional(
-    z.strictObject({ allow: z.nullish(mountGrants), forbid: z.nullish(mountNames) }),
+    z.strictObject({
+      allow: optional(mountGrants, "Enabled in this state."),
+      forbid: optional(mountNames, "Denied in this state."),
+    }),
     "The host mounts enabled and denied here.",
   ),
   budget: optional(
@@ -141,14 +157,20 @@ const state = z.strictObject({
   evidence: optional(z.array(name), "Files that a human state always shows to the person who decides."),
   approvers: described(z.optional(z.array(name)), "Who may decide a human state. Anyone, unless given."),
   timeout: optional(
-    z.strictObject({ after: described(name, "Like 30m, 12h or 2d."), to: name }),
+    z.strictObject({ after: described(name, "Like 30m, 12h or 2d."), to: described(name, "The state to go to.") }),
     "Where a human state goes when nobody has decided in time.",
   ),
   before: optional(hooks, "Hooks that run on entry, and may veto it."),
   after: optional(hooks, "Hooks that run on an advance out, or when a terminal state finishes."),
 });
 
-const milestone = z.union([name, z.strictObject({ state: name, to: z.optional(name) })]);
+const milestone = z.union([
+  name,
+  z.strictObject({
+    state: described(name, "The state that must have been left."),
+    to: described(z.optional(name), "Where the edge leads. Any of its edges, unless given."),
+  }),
+]);
 const guarantee = z.strictObject({
   tool: described(z.optional(name), "The tool that must not be called early."),
   state: described(z.optional(name), "The state that must not be entered early."),
@@ -164,8 +186,8 @@ export const workflowSchema = z.strictObject({
   disabled: described(z.optional(z.unknown()), "Anything but false refuses new turns. Parked sessions still resume."),
   runtime: optional(
     z.strictObject({
-      engine: z.optional(z.literal("archmax-harness")),
-      version: z.optional(z.literal(["3", "2", 3, 2])),
+      engine: described(z.optional(z.literal("archmax-harness")), "The format's name."),
+      version: described(z.optional(z.literal(["3", "2", 3, 2])), "The format's version."),
     }),
     "The format that the file is written in.",
   ),
@@ -178,7 +200,10 @@ export const workflowSchema = z.strictObject({
       maxPtcCalls: optional(count, "A script's tool calls. Default 256."),
       maxResultChars: optional(positive, "The largest result that a script may receive. Default 4000000."),
       prompt_cache: optional(
-        z.strictObject({ enabled: z.optional(z.boolean()), ttl: z.optional(z.enum(["5m", "1h"])) }),
+        z.strictObject({
+          enabled: described(z.optional(z.boolean()), "Whether the markers are sent."),
+          ttl: described(z.optional(z.enum(["5m", "1h"])), "How long the provider keeps a cached prompt."),
+        }),
         "Cache markers for Claude models.",
       ),
     }),
@@ -186,9 +211,9 @@ export const workflowSchema = z.strictObject({
   ),
   budget: optional(
     z.strictObject({
-      maxModelCalls: z.optional(positive),
-      maxTokens: z.optional(positive),
-      maxCostUsd: z.optional(z.number().check(z.positive())),
+      maxModelCalls: described(z.optional(positive), "Calls of any model."),
+      maxTokens: described(z.optional(positive), "Input and output tokens together."),
+      maxCostUsd: described(z.optional(z.number().check(z.positive())), "The cost of its model calls, in US dollars."),
     }),
     "A hard limit on a whole session, with its graders, summaries and children.",
   ),
@@ -200,11 +225,17 @@ export const workflowSchema = z.strictObject({
     "The workflow-wide tool lists.",
   ),
   skills: optional(
-    z.strictObject({ allow_always: z.nullish(skills), forbid_always: z.nullish(skills) }),
+    z.strictObject({
+      allow_always: optional(skills, "Enabled in every state."),
+      forbid_always: optional(skills, "Denied in every state, hook and sub-workflow."),
+    }),
     "The workflow-wide skill lists.",
   ),
   mounts: optional(
-    z.strictObject({ allow_always: z.nullish(mountGrants), forbid_always: z.nullish(mountNames) }),
+    z.strictObject({
+      allow_always: optional(mountGrants, "Enabled in every state."),
+      forbid_always: optional(mountNames, "Denied in every state, hook and sub-workflow."),
+    }),
     "The workflow-wide mount lists.",
   ),
   guarantees: optional(z.array(guarantee), "Rules of order, proved before the workflow may run."),
@@ -214,9 +245,15 @@ export const workflowSchema = z.strictObject({
       caseTimeoutMs: optional(milliseconds, "Default 120000."),
       judge: optional(
         z.strictObject({
-          model: z.optional(name),
-          modelOptions: z.optional(
-            z.strictObject({ temperature: z.optional(z.number()), maxTokens: z.optional(positive) }),
+          model: described(z.optional(name), "The judge's model id."),
+          modelOptions: described(
+            z.optional(
+              z.strictObject({
+                temperature: described(z.optional(z.number()), "The sampling temperature."),
+                maxTokens: described(z.optional(positive), "The longest answer."),
+              }),
+            ),
+            "Sent with each of its calls.",
           ),
         }),
         "The model that scores a grade assertion.",
