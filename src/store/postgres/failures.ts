@@ -3,10 +3,13 @@ import { ArchmaxError, ConfigurationError, messageOf } from "../../errors.js";
 import { missingBlob, StoreError } from "../errors.js";
 import { missingBlobCode } from "./schema.js";
 
+/** After a bare `/`, `?` or `#` in a password, the rest of it would be read, and reported, as a host or a database. */
+const SPLIT_PASSWORD = /^[^/]*\/\/[^/?#]*([/#][^?]*|\?[^=]*)@/;
+
 /** Where a URL leads, without its password, for use in messages. */
 export function locationOf(url: string): string {
   try {
-    if (/^postgres(ql)?:\/\//.test(url)) {
+    if (/^postgres(ql)?:\/\//.test(url) && !SPLIT_PASSWORD.test(url)) {
       const { host, port, database } = new pg.Client(url);
       return `at ${host}:${port}/${database}`;
     }
