@@ -1,6 +1,7 @@
 import fc from "fast-check";
-import { expect, it } from "vitest";
-import { dueTicks } from "./schedules.js";
+import { expect, it, onTestFinished, vi } from "vitest";
+import { openSqliteStore } from "../store/sqlite/index.js";
+import { dueTicks, Schedules } from "./schedules.js";
 
 const start = Date.UTC(2027, 0, 1);
 const due = (cron: string, upTo: number, now: number) =>
@@ -26,4 +27,23 @@ it("gives only the latest of the ticks that were missed for longer", () => {
   expect(due("0 * * * *", 0, 5.5 * hour)).toEqual([5 * hour]);
   expect(due("0 * * * *", 0, 5 * hour)).toEqual([5 * hour]);
   expect(due("0 * * * *", 5 * hour, 5.5 * hour)).toEqual([]);
+});
+
+it("goes on ticking when an edit that is due at the same time arrives during a tick", async () => {
+  const clock = vi.spyOn(Date, "now").mockReturnValue(start - 1);
+  const store = openSqliteStore({ memory: true });
+  onTestFinished(() => {
+    clock.mockRestore();
+    return store.close();
+  });
+  const every = (cron: string) => [{ workflow: "w", trigger: "t", cron, timezone: "UTC" }];
+  const jobs = new Map();
+  const database = { query: async (_, [queue, id, type, subject, at]) => jobs.set(id, { queue, type, subject, at }) };
+  // The editing process's clock is a moment behind the tick.
+  const enqueue = () => schedules.replace(every("*/30 * * * *")).then(() => ({ sessionId: "s" }));
+  const schedules = new Schedules({ store, workflow: async () => ({ enqueue }) } as never, database as never, () => {});
+
+  await schedules.replace(every("0 * * * *"));
+  await schedules.runTick([...jobs.values()][0]);
+  expect([...jobs.values()].map(({ at }) => at - start)).toEqual([0, 30 * 60_000]);
 });

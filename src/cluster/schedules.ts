@@ -33,7 +33,8 @@ export class Schedules {
     }
   }
 
-  async runTick({ subject, at }: Job): Promise<void> {
+  async runTick(job: Job): Promise<void> {
+    const { subject, at } = job;
     const { values } = this.#runtime.store;
     const key = decode(subject);
     const stored = await values.get(SPACE, key);
@@ -44,8 +45,9 @@ export class Schedules {
     const now = Math.max(Date.now(), at ?? 0, mark.upTo);
     // The firings go first. After a crash before the mark is moved, their keys keep them from running twice.
     for (const tick of dueTicks(mark, now)) await fireOrReport(this.#runtime, schedule, tick, this.#report);
-    await values.swap(SPACE, key, stored, JSON.stringify({ ...mark, upTo: now }));
-    await this.#addNextTick(key);
+    const moved = await values.swap(SPACE, key, stored, JSON.stringify({ ...mark, upTo: now }));
+    // An edit that came meanwhile may be due at this very time, and then this job is the only one that it gets.
+    await (moved ? this.#addNextTick(key) : this.runTick(job));
   }
 
   async #store(key: string, schedule: Schedule | undefined): Promise<void> {
