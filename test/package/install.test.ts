@@ -53,7 +53,7 @@ test.each(Object.entries(sources))("installed from %s, it runs a workflow and it
     },
     "main.ts": consumer,
   });
-  run(root, "npm", "install", "--no-audit", "--no-fund", source(root), "@types/node@20");
+  run(root, "npm", "install", "--no-audit", "--no-fund", source(root), "@types/node@20", "zod@4");
   for (const peer of ["pg", "@dbos-inc"]) expect(existsSync(join(root, "node_modules", peer))).toBe(false);
 
   run(root, "npx", "archmax", "init");
