@@ -12,15 +12,18 @@ const builtIns = {
     bundler.onResolve({ filter: /^[^./]/ }, ({ path, kind, importer }) => {
       if (!isBuiltin(path) || kind === "dynamic-import") return undefined;
       // Each importer gets a copy of its own, since a shared one would become a file.
-      return {
-        path: path.replace(/^node:/, ""),
-        namespace: "built-in",
-        suffix: `?${relative(".", importer).replaceAll("node_modules", "")}`,
-      };
+      const suffix = `?${kind}-${relative(".", importer).replaceAll("node_modules", "")}`;
+      return { path: path.replace(/^node:/, ""), namespace: "built-in", suffix };
     });
-    bundler.onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => ({
-      contents: `module.exports = process.getBuiltinModule("node:${path}");`,
-    }));
+    bundler.onLoad({ filter: /./, namespace: "built-in" }, ({ path, suffix }) => {
+      const module = `/* @__PURE__ */ process.getBuiltinModule("node:${path}")`;
+      // Commander needs it only for subcommands that are programs of their own.
+      if (path === "child_process" && suffix.includes("/commander/")) return { contents: "module.exports = {};" };
+      if (suffix.startsWith("?require-call")) return { contents: `module.exports = ${module};` };
+      const names = Object.keys(process.getBuiltinModule(path)).filter((name) => name !== "default");
+      const members = names.map((name) => `export const ${name} = /* @__PURE__ */ Reflect.get(builtIn, "${name}");`);
+      return { contents: [`const builtIn = ${module};`, "export default builtIn;", ...members].join("\n") };
+    });
   },
 };
 

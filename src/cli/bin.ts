@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import * as module from "node:module";
+import module from "node:module";
 import { warmUp } from "./warm-up.js";
 
 // From Node 22 on, V8 keeps the compiled code of what is loaded next between runs.

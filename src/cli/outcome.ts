@@ -2,7 +2,7 @@
 import type { Usage } from "../session/records.js";
 import type { Outcome, SessionSummary } from "../session/views.js";
 import { brief } from "./event-lines.js";
-import { counted, type Span, shellCommand, type Terminal } from "./terminal.js";
+import { counted, figure, type Span, shellCommand, type Terminal } from "./terminal.js";
 
 export function exitCodeOf({ kind }: Outcome): number {
   return kind === "completed" || kind === "parked" ? 0 : 1;
@@ -20,9 +20,9 @@ export function endingOf({ kind, state, exit, rejected, pending }: Outcome): Spa
 export function usageOf(usage: Usage | undefined): string[] {
   if (!usage) return [];
   const { inputTokens, outputTokens, cacheReadTokens, costUsd } = usage;
-  const cached = cacheReadTokens ? ` (${cacheReadTokens.toLocaleString("en")} cached)` : "";
+  const cached = cacheReadTokens ? ` (${figure(cacheReadTokens)} cached)` : "";
   return [
-    `${counted(inputTokens, "token")} in${cached}, ${outputTokens.toLocaleString("en")} out`,
+    `${counted(inputTokens, "token")} in${cached}, ${figure(outputTokens)} out`,
     ...(costUsd === undefined ? [] : [`$${costUsd.toFixed(costUsd < 1 ? 4 : 2)}`]),
   ];
 }

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { sharedSandbox } from "../sandbox/shared.js";
 
 const RUNS_SCRIPTS = ["run", "decide", "reply", "deliver", "resume", "test"];
@@ -10,5 +11,8 @@ export function warmUp([command = "", ...args]: string[]): void {
   const workflows = join(args.find((_, index) => args[index - 1] === "--root") ?? ".", "workflows");
   const hasScripts = (slug: string): boolean =>
     ["scripts", "hooks"].some((name) => existsSync(join(workflows, slug, name)));
-  if (existsSync(`${workflows}/`) && readdirSync(workflows).some(hasScripts)) sharedSandbox().warm();
+  if (!existsSync(`${workflows}/`) || !readdirSync(workflows).some(hasScripts)) return;
+  // Optimising the engine takes a core for longer than most commands last, so it waits for a script that runs long.
+  setFlagsFromString("--wasm-tiering-budget=100000000");
+  sharedSandbox().warm();
 }

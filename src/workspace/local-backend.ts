@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import {
+import fs, {
   closeSync,
   constants,
   fstatSync,
@@ -11,7 +11,6 @@ import {
   type Stats,
   statSync,
 } from "node:fs";
-import { mkdir, open, readdir, rename, rm, unlink } from "node:fs/promises";
 import { basename, dirname, join, sep } from "node:path";
 import { promisify } from "node:util";
 import { InvalidInputError } from "../errors.js";
@@ -74,11 +73,13 @@ export function localBackend(prefix: string, root: string, hides: (file: string)
 
     list: (path) =>
       using("list", path, async (folder) => {
-        const entries = await readdir(folder, { withFileTypes: true }).catch((error: NodeJS.ErrnoException) => {
-          // One folder that the process may not open does not end a search of the others.
-          if (error.code === "EACCES") return [];
-          throw error;
-        });
+        const entries = await fs.promises
+          .readdir(folder, { withFileTypes: true })
+          .catch((error: NodeJS.ErrnoException) => {
+            // One folder that the process may not open does not end a search of the others.
+            if (error.code === "EACCES") return [];
+            throw error;
+          });
         return entries.flatMap((entry): MountEntry[] => {
           const { name } = entry;
           if (hides(join(folder, name))) return [];
@@ -94,8 +95,10 @@ export function localBackend(prefix: string, root: string, hides: (file: string)
     // Removing a link leaves its target alone.
     remove: (path) =>
       path === ""
-        ? using("remove", path, unlink)
-        : using("remove from", path.replace(/\/?[^/]*$/, ""), (folder) => unlink(join(folder, basename(path)))),
+        ? using("remove", path, fs.promises.unlink)
+        : using("remove from", path.replace(/\/?[^/]*$/, ""), (folder) =>
+            fs.promises.unlink(join(folder, basename(path))),
+          ),
   };
 }
 
@@ -146,17 +149,17 @@ async function readRegularFile(file: string): Promise<Uint8Array> {
 async function replaceFile(file: string, bytes: Uint8Array): Promise<void> {
   const existing = statsOf(file);
   if (existing && !existing.isFile()) throw new InvalidInputError("it is not a regular file");
-  await mkdir(dirname(file), { recursive: true });
+  await fs.promises.mkdir(dirname(file), { recursive: true });
   const draft = join(dirname(file), `.${randomUUID()}.tmp`);
-  const handle = await open(draft, "wx", existing?.mode);
+  const handle = await fs.promises.open(draft, "wx", existing?.mode);
   try {
     await handle
       .writeFile(bytes)
       .then(() => handle.sync())
       .finally(() => handle.close());
-    await rename(draft, file);
+    await fs.promises.rename(draft, file);
   } catch (error) {
-    await rm(draft, { force: true });
+    await fs.promises.rm(draft, { force: true });
     throw error;
   }
 }

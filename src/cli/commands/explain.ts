@@ -3,7 +3,7 @@ import type { Prompt } from "../../explain/prompt.js";
 import type { ExplainTarget } from "../../sdk/explain.js";
 import type { Runtime } from "../../sdk/runtime.js";
 import type { Context } from "../context.js";
-import { counted, type Span, stdout } from "../terminal.js";
+import { counted, figure, type Span, stdout } from "../terminal.js";
 
 type Args = [string | undefined, string | undefined];
 
@@ -50,7 +50,6 @@ function printState(explained: StateExplanation, file: string): void {
 
 function printSize(prompt: Prompt, trigger: string | undefined): void {
   const { system, shared, task, tools, total } = prompt.characters;
-  const figure = (count: number): string => count.toLocaleString("en");
   const parts = [
     `system ${figure(system)}, of which ${figure(shared)} shared between states`,
     ...(task > 0 ? [`first message ${figure(task)}`] : []),

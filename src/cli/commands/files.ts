@@ -3,7 +3,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { InvalidInputError } from "../../errors.js";
 import { didYouMean } from "../../spec/suggest.js";
 import type { Context } from "../context.js";
-import { printTable, stdout } from "../terminal.js";
+import { figure, printTable, stdout } from "../terminal.js";
 import { UsageError } from "../usage.js";
 
 export async function run(
@@ -15,7 +15,7 @@ export async function run(
   if (path === undefined) {
     if (output !== undefined) throw new UsageError("--output needs the path of the file to save.");
     const files = await sessions.files(sessionId);
-    const rows = files.map(({ path, size }) => [path, size.toLocaleString("en")]);
+    const rows = files.map(({ path, size }) => [path, figure(size)]);
     context.result(files, () => (rows.length > 0 ? printTable(["PATH", "BYTES"], rows) : stdout.line("No files.")));
     return;
   }

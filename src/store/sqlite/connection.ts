@@ -1,7 +1,8 @@
 import { closeSync, fsyncSync, mkdirSync, openSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import Sqlite from "better-sqlite3";
+import type Sqlite from "better-sqlite3";
 import { newerFormat } from "../errors.js";
+import { openDatabase } from "./driver.js";
 import { codeOf, damaged } from "./failures.js";
 import { applicationId, formatVersion, schema } from "./schema.js";
 
@@ -71,7 +72,7 @@ export class Connection {
 }
 
 export function connectToMemory(location: string): Connection {
-  return new Connection(new Sqlite(":memory:").exec(schema), location);
+  return new Connection(openDatabase(":memory:").exec(schema), location);
 }
 
 /** Gives nothing if there is no store yet and `create` is false. Nothing is written before the format is known. */
@@ -80,7 +81,7 @@ export function connectToFile(file: string, location: string, create: boolean): 
     if (!create) return undefined;
     createFiles(file);
   }
-  const sqlite = new Sqlite(file, { timeout: blockingWaitMs, fileMustExist: true });
+  const sqlite = openDatabase(file, { timeout: blockingWaitMs, fileMustExist: true });
   try {
     const blank = isBlank(sqlite, location);
     if (blank && !create) {

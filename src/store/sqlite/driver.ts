@@ -1,5 +1,14 @@
 import { createRequire } from "node:module";
+import type Sqlite from "better-sqlite3";
 import { ConfigurationError } from "../../errors.js";
+
+let Database: typeof Sqlite | undefined;
+
+/** The driver is loaded when it is first needed, and with `require`, which is some milliseconds quicker than an import. */
+export function openDatabase(file: string, options?: Sqlite.Options): Sqlite.Database {
+  Database ??= createRequire(import.meta.url)("better-sqlite3") as typeof Sqlite;
+  return new Database(file, options);
+}
 
 function installedVersion(): string {
   return createRequire(import.meta.url)("better-sqlite3/package.json").version;

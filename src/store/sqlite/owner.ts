@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import Sqlite from "better-sqlite3";
+import type Sqlite from "better-sqlite3";
+import { openDatabase } from "./driver.js";
 
 /** Time enough for an owner that is running to reach its next poll and renew its lease. */
 const graceMs = 500;
@@ -39,7 +40,7 @@ export class Owner {
     for (const name of readdirSync(this.#folder)) {
       if (isUnlocked(join(this.#folder, name))) remove(join(this.#folder, name));
     }
-    const lock = new Sqlite(file);
+    const lock = openDatabase(file);
     try {
       this.#lock = lock.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
     } catch (error) {
@@ -99,7 +100,7 @@ export class Owner {
 function isUnlocked(file: string): boolean {
   let probe: Sqlite.Database | undefined;
   try {
-    probe = new Sqlite(file, { readonly: true, timeout: 0 });
+    probe = openDatabase(file, { readonly: true, timeout: 0 });
     probe.exec("PRAGMA schema_version");
     return true;
   } catch {
