@@ -45,6 +45,16 @@ export class Contest {
     return new Map([...samples, ...this.#dropouts]);
   }
 
+  /** Has each contender repeat a job, untimed, up to `times` times or until it has had ten seconds. */
+  async warm(job, times) {
+    for (const name of this.names) {
+      const until = performance.now() + 10_000;
+      for (let done = 0; done < times && performance.now() < until && this.#processes.has(name); done++) {
+        await this.#sample(name, job);
+      }
+    }
+  }
+
   async close() {
     for (const child of this.#processes.values()) {
       if (!child.connected) continue;

@@ -28,11 +28,11 @@ function medians(samples, read, names = [...samples.keys()]) {
   return new Map(names.filter((name) => samples.has(name)).map((name) => [name, summary(samples.get(name))]));
 }
 
-/** Runs `rows` with contenders that have done `warmUp` once, untimed, so that compiling is not what is measured. */
+/** Runs `rows` with contenders that have warmed up on `warmUp`, so that compiling is not what is measured. */
 async function* contest(bench, names, warmUp, rows) {
   const contenders = new Contest(bench, names.filter(bench.includes));
   try {
-    if (warmUp) await contenders.run(warmUp, 1);
+    if (warmUp) await contenders.warm(warmUp, bench.quick ? 1 : 10);
     yield* rows(contenders);
   } finally {
     await contenders.close();
