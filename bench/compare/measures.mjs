@@ -103,10 +103,18 @@ async function* recordings(bench) {
   for (const [index, call] of script.conversations.flatMap(callsOf).entries()) call.id = `call_${index}`;
   yield* contest(bench, AGENTS, agentWarmUp(bench), async function* (contenders) {
     const samples = await contenders.run(jobOf(script));
-    const title = `${script.conversations.length} recorded conversations, one after another`;
-    const targets = against(DURABLE_PEERS, 5, 10);
-    yield { title, unit: "ms", values: medians(samples, ({ wallMs }) => wallMs), targets };
-    yield { title: "The same, CPU", unit: "ms", values: medians(samples, ({ cpuMs }) => cpuMs), targets: [] };
+    yield {
+      title: `CPU for ${script.conversations.length} recorded conversations, one after another`,
+      unit: "ms",
+      values: medians(samples, ({ cpuMs }) => cpuMs),
+      targets: against(DURABLE_PEERS, 5, 10),
+    };
+    yield {
+      title: "The same by the clock, which includes the model server's time and the waits for the disk",
+      unit: "ms",
+      values: medians(samples, ({ wallMs }) => wallMs),
+      targets: [goal(timesBetter(DURABLE_PEERS, 5))],
+    };
   });
 }
 
