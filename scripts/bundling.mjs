@@ -1,5 +1,5 @@
 // How imports are resolved in the package's bundles.
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { join, relative, resolve } from "node:path";
 
@@ -44,23 +44,32 @@ const wholeZod = {
   },
 };
 
+/** The modules that are loaded on demand, or that are entry points on top of the SDK. */
+function lazyModules() {
+  const files = readdirSync("src", { recursive: true }).filter((file) => /(?<!\.test)\.ts$/.test(file));
+  const imported = files.flatMap((file) =>
+    Array.from(readFileSync(join("src", file), "utf8").matchAll(/import\("(\..+?)\.js"\)/g), ([, path]) =>
+      resolve("src", file, "..", `${path}.ts`),
+    ),
+  );
+  const modules = new Set([...imported, resolve("src/server/index.ts"), resolve("src/cases/index.ts")]);
+  modules.delete(resolve("src/cli/main.ts"));
+  return modules;
+}
+
 /**
  * esbuild makes a chunk for each set of entry points that share code, which would cut the SDK into some 80 files. When
- * all that is loaded on demand imports the whole SDK, they share the same code, and it stays in a few.
+ * each lazy module imports the whole SDK, and each command all that a turn needs, they share the same code in a few.
  */
 const fewChunks = {
   name: "few-chunks",
   setup(bundler) {
-    const entries = new Set(["src/server/index.ts", "src/cases/index.ts"].map((path) => resolve(path)));
-    bundler.onResolve({ filter: /^\./ }, ({ path, kind, resolveDir }) => {
-      if (kind === "dynamic-import" && path !== "./main.js") entries.add(join(resolveDir, path.replace(/js$/, "ts")));
-    });
+    const lazy = lazyModules();
     bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
-      if (!entries.has(path)) return undefined;
-      return {
-        contents: `${readFileSync(path, "utf8")}\nimport ${JSON.stringify(resolve("src/index.ts"))};`,
-        loader: "ts",
-      };
+      if (!lazy.has(path)) return undefined;
+      const shared = ["src/index.ts", ...(path.startsWith(resolve("src/cli")) ? ["src/cli/commands/run.ts"] : [])];
+      const imports = shared.map((file) => `import ${JSON.stringify(resolve(file))};`);
+      return { contents: [readFileSync(path, "utf8"), ...imports].join("\n"), loader: "ts" };
     });
   },
 };

@@ -158,7 +158,7 @@ async function* startup(bench) {
   const names = Object.keys(commands).filter((name) => !AGENTS.includes(name) || bench.includes(name));
   const samples = new Map(names.map((name) => [name, []]));
   // Round 0 fills the file cache and makes the store.
-  for (let round = 0; round <= bench.rounds * 2; round++) {
+  for (let round = 0; round <= bench.rounds * 5; round++) {
     for (const name of rotated(names, round)) {
       const start = performance.now();
       const options = { cwd: peersFolder, env: environment, stdio: "pipe", timeout: bench.limitSeconds * 1000 };

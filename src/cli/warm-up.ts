@@ -1,7 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { setFlagsFromString } from "node:v8";
-import { sharedSandbox } from "../sandbox/shared.js";
+import { sharedScheduler } from "../sandbox/scheduler.js";
 
 const RUNS_SCRIPTS = ["run", "decide", "reply", "deliver", "resume", "test"];
 
@@ -12,7 +11,7 @@ export function warmUp([command = "", ...args]: string[]): void {
   const hasScripts = (slug: string): boolean =>
     ["scripts", "hooks"].some((name) => existsSync(join(workflows, slug, name)));
   if (!existsSync(`${workflows}/`) || !readdirSync(workflows).some(hasScripts)) return;
+  sharedScheduler.warm();
   // Optimising the engine takes a core for longer than most commands last, so it waits for a script that runs long.
-  setFlagsFromString("--wasm-tiering-budget=100000000");
-  sharedSandbox().warm();
+  process.getBuiltinModule("node:v8").setFlagsFromString("--wasm-tiering-budget=100000000");
 }

@@ -18,8 +18,11 @@ export interface Instance {
 const WASM_PAGE_BYTES = 65_536;
 const COMPARED_BYTES = 4096;
 const CHUNK_HEADER_BYTES = 8;
-/** Growing a memory costs V8 milliseconds, so it is done once, ahead. Pages take no RAM until they are used. */
-const RESERVED_BYTES = 128 * 2 ** 20;
+/**
+ * Growing a memory costs V8 milliseconds, so it is done once, ahead. Pages take no RAM until they are used, but from
+ * 64 MiB on, V8 answers with a full collection.
+ */
+const RESERVED_BYTES = 48 * 2 ** 20;
 
 /**
  * Lets many scripts take turns in one WebAssembly memory. It holds, in order: the stack, which is empty between

@@ -5,10 +5,11 @@ import fc from "fast-check";
 import { afterAll, describe, expect, it } from "vitest";
 import { createSandbox } from "./pool.js";
 import type { Evaluation, EvaluationResult, Sandbox, SandboxLimits, ScriptAnswer, ScriptCall } from "./port.js";
+import { Scheduler } from "./scheduler.js";
 
 type Overrides = Partial<Omit<Evaluation, "limits">> & { limits?: Partial<SandboxLimits>; sandbox?: Sandbox };
 
-const shared = createSandbox({ workers: 1 });
+const shared = createSandbox(new Scheduler({ workers: 1 }));
 afterAll(() => shared.close());
 
 /** A built-in that runs for hours without once asking whether it should stop. */
@@ -287,7 +288,7 @@ describe("a REPL", () => {
   });
 
   it("starts empty after it was dropped or evicted", async () => {
-    const sandbox = createSandbox({ maxIdleRepls: 2, maxIdleReplBytes: 2 ** 22 });
+    const sandbox = createSandbox(new Scheduler(), { maxIdleRepls: 2, maxIdleReplBytes: 2 ** 22 });
     const isFresh = async (key: string, source = "") =>
       (await run(source, { sandbox, mode: { kind: "repl", key } })).fresh;
     const seen = [];
@@ -319,7 +320,7 @@ describe("the pool", () => {
   });
 
   it("does not count time in the queue", async () => {
-    const sandbox = createSandbox({ maxWorkers: 1 });
+    const sandbox = createSandbox(new Scheduler({ maxWorkers: 1 }));
     const slow = run("for (;;);", { sandbox, limits: { timeoutMs: 1500 } });
     expect(await run("await tools.echo()", { sandbox, limits: { timeoutMs: 1400 } })).not.toHaveProperty("error");
     await slow;
@@ -327,7 +328,7 @@ describe("the pool", () => {
   });
 
   it("lets a thousand scripts wait on scripts, on one thread", async () => {
-    const sandbox = createSandbox({ maxWorkers: 1 });
+    const sandbox = createSandbox(new Scheduler({ maxWorkers: 1 }));
     const source = `const parts = args.depth ? await Promise.all(Array.from({ length: 10 }, () => tools.echo())) : [1];
       console.log(parts.reduce((sum, part) => sum + Number(part), 0));`;
     const count = async (depth: number): Promise<ScriptAnswer> =>
@@ -360,7 +361,7 @@ describe("the pool", () => {
   });
 
   it("ends running and waiting scripts when it closes", async () => {
-    const sandbox = createSandbox();
+    const sandbox = createSandbox(new Scheduler());
     const held = heldCalls();
     const results = [run("await tools.echo()", { sandbox, ...held }), run("for (;;);", { sandbox })];
     await held.reach(1);
@@ -373,11 +374,12 @@ describe("the pool", () => {
     const outfile = `dist/pool-test-${process.pid}.js`;
     const contents = `import { rmSync } from "node:fs";
       import { createSandbox } from "./src/sandbox/pool.ts";
+      import { Scheduler } from "./src/sandbox/scheduler.ts";
       rmSync(${JSON.stringify(outfile)});
-      createSandbox().warm();
+      new Scheduler().warm();
       const limits = { timeoutMs: 50000, memoryLimitBytes: 1e7, maxResultChars: 9 };
       const rest = { file: "a", args: {}, tools: [], seed: 1, clock: [], signal: new AbortController().signal };
-      createSandbox().evaluate({ mode: { kind: "repl", key: "k" }, source: "6 * 7", limits, ...rest })
+      createSandbox(new Scheduler()).evaluate({ mode: { kind: "repl", key: "k" }, source: "6 * 7", limits, ...rest })
         .then(({ value }) => console.log(value));`;
     await build({
       stdin: { contents, resolveDir: "." },

@@ -1,16 +1,12 @@
-import { availableParallelism } from "node:os";
 import { onAbort } from "../abort.js";
 import { BoundedCache } from "./bounded-cache.js";
 import type { HeapImage } from "./heap.js";
 import type { Evaluation, EvaluationResult, Sandbox } from "./port.js";
+import { prepareSource } from "./prepare-source.js";
 import { Run } from "./run.js";
-import { Scheduler } from "./scheduler.js";
+import type { Scheduler } from "./scheduler.js";
 
 export interface SandboxOptions {
-  /** Threads that share the short scripts. Default: one less than the processor count, from 1 to 4. */
-  workers?: number;
-  /** The most threads at once, those that long-running scripts occupy included. Default 32. */
-  maxWorkers?: number;
   /** The most idle REPLs kept; the least recently used go first. Default 1,000. */
   maxIdleRepls?: number;
   /** The most memory that idle REPLs take together. Default 256 MiB. */
@@ -22,9 +18,7 @@ type Outcome = Omit<EvaluationResult, "output">;
 const CLOSED = "the sandbox is closed";
 
 /** QuickJS in a pool of worker threads, which start when they are first needed. */
-export function createSandbox(options: SandboxOptions = {}): Sandbox {
-  const workers = options.workers ?? Math.max(1, Math.min(4, availableParallelism() - 1));
-  const scheduler = new Scheduler(workers, options.maxWorkers ?? 32);
+export function createSandbox(scheduler: Scheduler, options: SandboxOptions = {}): Sandbox {
   const repls = new BoundedCache<HeapImage>({
     entries: options.maxIdleRepls ?? 1000,
     size: options.maxIdleReplBytes ?? 256 * 2 ** 20,
@@ -32,14 +26,10 @@ export function createSandbox(options: SandboxOptions = {}): Sandbox {
   /** For each REPL in use: the end of its last evaluation in line, and how often it has been dropped meanwhile. */
   const lines = new Map<string, { last: Promise<unknown>; drops: number }>();
   const runs = new Set<Run>();
-  let preparer: Promise<typeof import("./prepare-source.js")> | undefined;
   let isClosed = false;
 
   async function complete(run: Run, evaluation: Evaluation, image?: HeapImage): ReturnType<Run["complete"]> {
-    // A worker starts up while the parser loads.
-    if (!preparer && !isClosed) scheduler.warm();
-    preparer ??= import("./prepare-source.js");
-    const prepared = (await preparer).prepareSource(evaluation.source, evaluation.mode.kind === "repl");
+    const prepared = prepareSource(evaluation.source, evaluation.mode.kind === "repl");
     if ("code" in prepared) return run.complete(prepared.code, image);
     return { ending: { error: `${prepared.problem} (${evaluation.file}:${prepared.line})` } };
   }
@@ -82,10 +72,6 @@ export function createSandbox(options: SandboxOptions = {}): Sandbox {
         runs.delete(run);
         stopListening();
       }
-    },
-
-    warm() {
-      if (!isClosed) scheduler.warm();
     },
 
     dropRepl(key) {

@@ -2,8 +2,6 @@
 export interface Sandbox {
   /** Resolves however the script ends. Rejects only with the signal's reason, once the script has been stopped. */
   evaluate(evaluation: Evaluation): Promise<EvaluationResult>;
-  /** Starts a worker ahead of need, so that the first evaluation does not wait for one. */
-  warm(): void;
   /** Forgets a REPL, if it is still there. */
   dropRepl(key: string): void;
   close(): Promise<void>;

@@ -2,8 +2,9 @@ import { setImmediate } from "node:timers/promises";
 import { afterAll, describe, expect, it } from "vitest";
 import { createSandbox } from "./pool.js";
 import type { Evaluation } from "./port.js";
+import { Scheduler } from "./scheduler.js";
 
-const sandbox = createSandbox({ workers: 1 });
+const sandbox = createSandbox(new Scheduler({ workers: 1 }));
 afterAll(() => sandbox.close());
 
 const CALLS = "Array.from({ length: 200 }, (_, index) => tools.echo({ index }))";

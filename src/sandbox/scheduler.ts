@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { messageOf } from "../errors.js";
 import { failJob, type Job, Thread } from "./thread.js";
 
@@ -18,11 +19,13 @@ export class Scheduler {
   #inspection: NodeJS.Timeout | undefined;
   #retirement: NodeJS.Timeout | undefined;
 
-  constructor(workers: number, maxWorkers: number) {
+  /** `workers` share the short steps. `maxWorkers` also counts those that long steps occupy. */
+  constructor({ workers = Math.max(1, Math.min(4, availableParallelism() - 1)), maxWorkers = 32 } = {}) {
     this.#workers = workers;
     this.#maxWorkers = maxWorkers;
   }
 
+  /** Starts a worker ahead of need, so that the first step does not wait for one. */
   warm(): void {
     try {
       if (this.#threads.length === 0) this.#startThread();
@@ -105,3 +108,6 @@ export class Scheduler {
     for (const thread of spares) if (thread.load === 0) void thread.end();
   }
 }
+
+/** One for the process. It starts no thread until it is needed, and idle it holds nothing open. */
+export const sharedScheduler = new Scheduler();

@@ -9,7 +9,8 @@ import type { Model } from "../model/port.js";
 import { TurnSuspendedError } from "../runtime/errors.js";
 import type { Host } from "../runtime/host.js";
 import { SessionCache } from "../runtime/session-cache.js";
-import { sharedSandbox } from "../sandbox/shared.js";
+import { createSandbox } from "../sandbox/pool.js";
+import { sharedScheduler } from "../sandbox/scheduler.js";
 import type { Diagnostic } from "../spec/diagnostics.js";
 import type { Definition } from "../spec/machine.js";
 import { DEFAULT_TOOLS } from "../spec/tool-names.js";
@@ -28,6 +29,9 @@ import type { ModelRole, ResolvedOptions } from "./options.js";
 import { relayEvent } from "./session-events.js";
 
 const DEFAULT_GRACE_MS = 30_000;
+
+/** One for the process, so that its limits on idle REPLs are the process's. */
+const sandbox = createSandbox(sharedScheduler);
 
 export interface Assembly {
   host: Host;
@@ -94,7 +98,7 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     ...readWorkspace(options, tools, skills),
     store: options.workspace?.sessionStore ?? (await openDefaultStore(rootDir, env)),
     cache: new SessionCache(),
-    sandbox: sharedSandbox(),
+    sandbox,
     tools,
     prices: options.pricing ?? settings.prices,
     shutdown: shutdown.signal,
