@@ -27,6 +27,19 @@ test("invoke keeps one conversation for each thread_id", async () => {
   expect((await agent.sessions.list()).map(({ sessionId }) => sessionId)).toEqual(["t2"]);
 });
 
+test("a listing follows a long session as it goes on, and as it is deleted and started again", async () => {
+  const long = [...Array.from({ length: 30 }, () => call("ls")), set({ n: 1 }), say("One.")];
+  const { agent, send } = await flow(single, { answers: { a: [...long, set({ n: 2 }), say("Two."), say("New.")] } });
+  const listed = async () => (await agent.sessions.list()).map(({ variables }) => variables.n?.value);
+  await send();
+  expect([await listed(), await listed()]).toEqual([[1], [1]]);
+  await send();
+  expect(await listed()).toEqual([2]);
+  await agent.sessions.delete("s");
+  await send();
+  expect(await listed()).toEqual([undefined]);
+});
+
 describe("models", () => {
   const graded = {
     settings: { model: "shared" },

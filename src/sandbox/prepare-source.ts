@@ -1,6 +1,6 @@
 import type { Identifier, ImportDeclaration, Literal, Node, Program } from "acorn";
+import { BoundedCache } from "../bounded-cache.js";
 import { nodesOf, parseScript } from "../spec/script-source.js";
-import { BoundedCache } from "./bounded-cache.js";
 
 type Prepared = { code: string } | { problem: string; line: number };
 

@@ -22,6 +22,7 @@ import {
   type TimelineStep,
   timelineOf,
 } from "./session-events.js";
+import { Summaries } from "./summaries.js";
 
 export type SessionFilter = Omit<SessionQuery, "limit" | "cursor">;
 
@@ -64,6 +65,7 @@ export interface Sessions {
 /** With `workflow`, listing and pruning cover only that workflow's sessions unless a filter says otherwise. */
 export function openSessions(assembly: Assembly, workflow?: string): Sessions {
   const { host, track } = assembly;
+  const summaries = new Summaries(host);
   const read = async (sessionId: string): Promise<Session> => fold(sessionId, await readWholeSteps(host, sessionId));
   const detailOf = (session: Session): SessionDetail => ({ ...summaryOf(session), messages: messagesOf(session) });
 
@@ -71,12 +73,6 @@ export function openSessions(assembly: Assembly, workflow?: string): Sessions {
     const session = await read(sessionId);
     if (!exists(session)) throw new UnknownSessionError(sessionId);
     return session;
-  }
-
-  /** Leaves out one that was deleted after it was listed. */
-  async function summaries(sessionId: string): Promise<SessionSummary[]> {
-    const session = await read(sessionId);
-    return exists(session) ? [summaryOf(session)] : [];
   }
 
   async function exportSession(sessionId: string): Promise<SessionExport> {
@@ -97,15 +93,15 @@ export function openSessions(assembly: Assembly, workflow?: string): Sessions {
   return {
     async list({ limit = Number.POSITIVE_INFINITY, ...filter } = {}) {
       const sessions: SessionSummary[] = [];
-      for await (const { sessionId } of headsOf(host, { workflow, ...filter })) {
+      for await (const head of headsOf(host, { workflow, ...filter })) {
         if (sessions.length >= limit) break;
-        sessions.push(...(await summaries(sessionId)));
+        sessions.push(...(await summaries.of(head)));
       }
       return sessions;
     },
     async page(query) {
       const { heads, next } = await host.store.list({ workflow, ...query });
-      return { sessions: (await Promise.all(heads.map(({ sessionId }) => summaries(sessionId)))).flat(), next };
+      return { sessions: (await Promise.all(heads.map((head) => summaries.of(head)))).flat(), next };
     },
     async get(sessionId) {
       const session = await read(sessionId);

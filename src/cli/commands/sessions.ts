@@ -1,3 +1,4 @@
+import type { Runtime } from "../../sdk/runtime.js";
 import type { Sessions } from "../../sdk/sessions.js";
 import { UnknownSessionError } from "../../session/errors.js";
 import type { StoredEvent } from "../../session/events.js";
@@ -26,28 +27,30 @@ const STYLES: Record<SessionStatus, Style> = {
 };
 
 export async function run(context: Context<Options>, [sessionId]: [string | undefined]): Promise<undefined> {
-  const { sessions } = await context.idleRuntime();
-  await (sessionId === undefined ? list(context, sessions) : show(context, sessions, sessionId));
+  const runtime = await context.idleRuntime();
+  await (sessionId === undefined ? list(context, runtime) : show(context, runtime.sessions, sessionId));
 }
 
-async function list(context: Context<Options>, sessions: Sessions): Promise<void> {
-  const { workflow, status, json, limit = json ? undefined : ROWS } = context.options;
-  const found = await sessions.list({ workflow, statuses: status && [status], limit });
-  context.result(found, () => {
-    if (found.length === 0) return stdout.line("No sessions.");
-    printTable(
-      ["SESSION", "WORKFLOW", "STATUS", "STATE", "UPDATED", "TITLE"],
-      found.map(({ sessionId, workflow, status, state, updatedAt, title }) => [
-        sessionId,
-        workflow,
-        [STYLES[status], status],
-        state,
-        updatedAt.replace(/\.\d+/, ""),
-        brief(title, 60),
-      ]),
-    );
-    if (found.length === limit) stderr.line(["dim", `These are the newest ${limit}. Raise --limit for more.`]);
-  });
+async function list(context: Context<Options>, { sessions, store }: Runtime): Promise<void> {
+  const { workflow, status, json, limit } = context.options;
+  const filter = { workflow, statuses: status && [status] };
+  if (json) return stdout.json(await sessions.list({ ...filter, limit }), 2);
+
+  // The heads hold all that a row shows, so no log is read.
+  const { heads, next } = await store.list({ ...filter, limit: limit ?? ROWS });
+  if (heads.length === 0) return stdout.line("No sessions.");
+  printTable(
+    ["SESSION", "WORKFLOW", "STATUS", "STATE", "UPDATED", "TITLE"],
+    heads.map(({ sessionId, workflow, status, state, updatedAt, title }) => [
+      sessionId,
+      workflow,
+      [STYLES[status], status],
+      state,
+      new Date(updatedAt).toISOString().replace(/\.\d+/, ""),
+      brief(title, 60),
+    ]),
+  );
+  if (next !== undefined) stderr.line(["dim", `These are the newest ${heads.length}. Raise --limit for more.`]);
 }
 
 async function show(context: Context, sessions: Sessions, sessionId: string): Promise<void> {
