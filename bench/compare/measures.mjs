@@ -50,13 +50,15 @@ function textBytes({ conversations: [conversation] }) {
   return Buffer.byteLength(texts.join(""));
 }
 
+const SESSION_SHAPES = [
+  [10, 20],
+  [100, 2],
+  [400, 1],
+];
+
 const steps = (bench) =>
   contest(bench, AGENTS, agentWarmUp(bench), async function* (contenders) {
-    for (const [steps, sessions] of [
-      [10, 20],
-      [100, 2],
-      [400, 1],
-    ]) {
+    for (const [steps, sessions] of SESSION_SHAPES) {
       const script = steppedScript({ sessions, steps });
       const samples = await contenders.run(jobOf(script));
       yield {
@@ -72,6 +74,20 @@ const steps = (bench) =>
         unit: "MB",
         values: stored.set("the text", textBytes(script) / MB),
         targets: [atLeast(timesBetter(["deepagents"], 5)), goal(atMost(1.5, "the text"))],
+      };
+    }
+  });
+
+/** In `steps`, each contender sits idle for seconds while Mastra has its turn, and that slows some more than others. */
+const unpaused = (bench) =>
+  contest(bench, ["archmax", "deepagents", "openai"], agentWarmUp(bench), async function* (contenders) {
+    for (const [steps, sessions] of SESSION_SHAPES) {
+      const samples = await contenders.run(jobOf(steppedScript({ sessions, steps })));
+      yield {
+        title: `CPU per agent step, in sessions of ${steps} steps, with no long pause between samples`,
+        unit: "ms",
+        values: medians(samples, ({ cpuMs }) => cpuMs / (steps * sessions)),
+        targets: [goal(timesBetter(["deepagents"], 10)), goal(timesBetter(["openai"], 1))],
       };
     }
   });
@@ -220,4 +236,4 @@ const prompt = (bench) =>
     };
   });
 
-export const measures = { steps, concurrent, recordings, code, startup, memory, size, prompt };
+export const measures = { steps, unpaused, concurrent, recordings, code, startup, memory, size, prompt };
