@@ -12,7 +12,7 @@ import { openSqliteStore } from "../src/store/sqlite/index.js";
 import { eventually, linedUp, save } from "./support/store-fixtures.js";
 
 const root = mkdtempSync(join(tmpdir(), "archmax-store-"));
-const program = join(root, "store-process.cjs");
+const program = join(root, "store-process.mjs");
 const shortLease = "200";
 /** Longer than a test may take, so that passing cannot be owed to the lease. */
 const longLease = "600000";
@@ -21,7 +21,7 @@ let store: SessionStore;
 
 beforeAll(async () => {
   const entryPoints = ["test/support/store-process.ts"];
-  await build({ entryPoints, outfile: program, bundle: true, platform: "node", packages: "external" });
+  await build({ entryPoints, outfile: program, bundle: true, platform: "node", format: "esm" });
 });
 beforeEach(() => {
   directory = join(mkdtempSync(join(root, "case-")), "sessions");
