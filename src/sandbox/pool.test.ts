@@ -371,24 +371,38 @@ describe("the pool", () => {
   });
 
   it("holds the process open while a script runs, and no longer", async () => {
-    const outfile = `dist/pool-test-${process.pid}.js`;
-    const contents = `import { rmSync } from "node:fs";
-      import { createSandbox } from "./src/sandbox/pool.ts";
-      import { Scheduler } from "./src/sandbox/scheduler.ts";
-      rmSync(${JSON.stringify(outfile)});
-      new Scheduler().warm();
-      const limits = { timeoutMs: 50000, memoryLimitBytes: 1e7, maxResultChars: 9 };
-      const rest = { file: "a", args: {}, tools: [], seed: 1, clock: [], signal: new AbortController().signal };
-      createSandbox(new Scheduler()).evaluate({ mode: { kind: "repl", key: "k" }, source: "6 * 7", limits, ...rest })
-        .then(({ value }) => console.log(value));`;
-    await build({
-      stdin: { contents, resolveDir: "." },
-      outfile,
-      bundle: true,
-      format: "esm",
-      platform: "node",
-      packages: "external",
-    });
-    expect((await promisify(execFile)(process.execPath, [outfile])).stdout).toBe("42\n");
+    const body = `new Scheduler().warm();
+      evaluate(createSandbox(new Scheduler()), { kind: "repl", key: "k" }, "6 * 7").then(({ value }) => console.log(value));`;
+    expect(await inProcess(body)).toBe("42\n");
+  });
+
+  // With a slowed compiler, an unguarded Node 20 aborts in about two runs of five.
+  it("ends workers that V8 is still compiling for, without aborting the process", async () => {
+    const body = `for (let round = 0; round < 30; round++) {
+        const sandbox = createSandbox(new Scheduler({ workers: 1 }));
+        const script = () => evaluate(sandbox, { kind: "state" }, "await tools.echo(); await tools.echo()");
+        await Promise.all(Array.from({ length: 100 + 15 * round }, script));
+        await sandbox.close();
+      }
+      console.log("alive");`;
+    expect(await inProcess(body, "--concurrent-recompilation-delay=30")).toBe("alive\n");
   });
 });
+
+/** What `body` prints in a process of its own. */
+async function inProcess(body: string, ...flags: string[]): Promise<string> {
+  const outfile = `dist/pool-test-${process.pid}.js`;
+  const contents = `import { rmSync } from "node:fs";
+    import { createSandbox } from "./src/sandbox/pool.ts";
+    import { Scheduler } from "./src/sandbox/scheduler.ts";
+    rmSync(${JSON.stringify(outfile)});
+    const evaluate = (sandbox, mode, source) => sandbox.evaluate({
+      mode, source, file: "a", args: {}, tools: ["echo"], seed: 1, clock: [], signal: new AbortController().signal,
+      limits: { timeoutMs: 50000, memoryLimitBytes: 1e7, maxPtcCalls: 9, maxResultChars: 9 },
+      call: async () => ({ ok: true, text: "" }),
+    });
+    ${body}`;
+  const stdin = { contents, resolveDir: "." };
+  await build({ stdin, outfile, bundle: true, format: "esm", platform: "node", packages: "external" });
+  return (await promisify(execFile)(process.execPath, [...flags, outfile])).stdout;
+}

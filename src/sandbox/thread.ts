@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import { messageOf } from "../errors.js";
+import { endWorker, guardExit } from "./end-worker.js";
 import {
   type FromWorker,
   SLOT_COUNT,
@@ -77,6 +78,7 @@ export class Thread {
       onChange();
     });
     this.#worker.unref();
+    guardExit();
   }
 
   get load(): number {
@@ -134,7 +136,7 @@ export class Thread {
 
   async end(): Promise<void> {
     this.isEnding = true;
-    await this.#worker.terminate();
+    await endWorker(this.#worker);
   }
 
   #withdraw(slot: number, { ticket }: Flight): boolean {
