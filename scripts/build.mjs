@@ -3,31 +3,34 @@ import { copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { toJSONSchema } from "zod";
 import { buildConsole } from "./build-console.mjs";
-import { bundling } from "./bundling.mjs";
+import { bundling, LATE_LIBRARIES, splitting } from "./bundling.mjs";
 import { writeLicenses } from "./licenses.mjs";
 
 rmSync("dist", { recursive: true, force: true });
 const main = await build({
   ...bundling,
+  ...splitting,
   entryPoints: {
     index: "src/index.ts",
     cli: "src/cli/bin.ts",
     sandbox: "src/sandbox/index.ts",
     server: "src/server/index.ts",
-    spec: "src/spec/index.ts",
     testing: "src/cases/index.ts",
   },
-  format: "esm",
-  splitting: true,
 });
-const worker = await build({
+// It shares no chunk, since those may use Node.
+const spec = await build({ ...bundling, entryPoints: { spec: "src/spec/index.ts" }, format: "esm" });
+const commonJs = await build({
   ...bundling,
-  entryPoints: { "sandbox-worker": "src/sandbox/worker.ts" },
+  entryPoints: [
+    { in: "src/sandbox/worker.ts", out: "sandbox-worker" },
+    ...Object.keys(LATE_LIBRARIES).map((name) => ({ in: name, out: name })),
+  ],
   format: "cjs",
   outExtension: { ".js": ".cjs" },
 });
 copyFileSync("node_modules/quickjs-wasi/quickjs.wasm", "dist/quickjs.wasm");
-writeLicenses("dist/THIRD-PARTY-LICENSES.txt", [main.metafile, worker.metafile, await buildConsole()]);
+writeLicenses("dist/THIRD-PARTY-LICENSES.txt", [main.metafile, spec.metafile, commonJs.metafile, await buildConsole()]);
 
 const schemas = {
   workflow: (await import("../dist/spec.js")).workflowSchema,

@@ -44,6 +44,31 @@ const wholeZod = {
   },
 };
 
+/** Large libraries that many workspaces never need, each with the names that the source takes from it. */
+export const LATE_LIBRARIES = {
+  acorn: ["parse"],
+  croner: ["Cron", "CronPattern"],
+  dotenv: ["parse"],
+  re2js: ["RE2JS"],
+};
+
+/** Each is a CommonJS file of its own, which a getter loads when one of its names is first used. */
+const lateLibraries = {
+  name: "late-libraries",
+  setup(bundler) {
+    // Written out, it would make the getters' module an ES module, which can have none.
+    bundler.initialOptions.define = { CHUNK_URL: "import.meta.url" };
+    const namespace = "late-library";
+    const filter = new RegExp(`^(${Object.keys(LATE_LIBRARIES).join("|")})$`);
+    bundler.onResolve({ filter }, ({ path }) => ({ path, namespace }));
+    bundler.onLoad({ filter, namespace }, ({ path }) => {
+      const load = `process.getBuiltinModule("node:module").createRequire(CHUNK_URL)("./${path}.cjs")`;
+      const getters = LATE_LIBRARIES[path].map((name) => `get ${name}() { return (library ??= ${load}).${name}; }`);
+      return { contents: `let library; module.exports = { ${getters} };` };
+    });
+  },
+};
+
 /** The modules that are loaded on demand, or that are entry points on top of the SDK. */
 function lazyModules() {
   const files = readdirSync("src", { recursive: true }).filter((file) => /(?<!\.test)\.ts$/.test(file));
@@ -84,7 +109,7 @@ export const bundling = {
   external: Object.keys({ ...dependencies, ...peerDependencies }),
   // The ES module build of yaml, which needs nothing from Node.
   alias: { yaml: "./node_modules/yaml/browser/index.js" },
-  plugins: [builtIns, wholeZod, fewChunks],
+  plugins: [builtIns],
   // Names are kept, for stack traces.
   minifyWhitespace: true,
   minifySyntax: true,
@@ -93,3 +118,6 @@ export const bundling = {
   metafile: true,
   logLevel: "warning",
 };
+
+/** For the entry points that share the SDK. */
+export const splitting = { format: "esm", splitting: true, plugins: [builtIns, wholeZod, lateLibraries, fewChunks] };

@@ -6,6 +6,7 @@ import { Lane } from "../lane.js";
 import { TurnCancelledError } from "../runtime/errors.js";
 import { type AgentOptions, resolveOptions, type ToolSchemas } from "../sdk/options.js";
 import type { Machine } from "../spec/machine.js";
+import { uptimeMs } from "../uptime.js";
 import { CoverageCounter } from "./coverage.js";
 import { loadSuites } from "./load-suites.js";
 import type { Case } from "./read-case.js";
@@ -48,7 +49,7 @@ export async function runTests<Schemas extends ToolSchemas>(options: TestOptions
   if (!Number.isInteger(repeat) || repeat < 1 || repeat > MOST_REPEATS) {
     throw new InvalidInputError(`repeat must be a whole number from 1 to ${MOST_REPEATS}.`);
   }
-  const started = performance.now();
+  const started = uptimeMs();
   const stage = new Stage(await resolveOptions(agent as AgentOptions));
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
@@ -75,7 +76,7 @@ export async function runTests<Schemas extends ToolSchemas>(options: TestOptions
   }
   const count = (wanted: CaseResult["status"]): number => cases.filter(({ status }) => status === wanted).length;
   const counts = { passed: count("passed"), failed: count("failed"), skipped: count("skipped") };
-  return { ...counts, durationMs: Math.round(performance.now() - started), cases, coverage: coverage.report() };
+  return { ...counts, durationMs: Math.round(uptimeMs() - started), cases, coverage: coverage.report() };
 }
 
 /** Never rejects: whatever goes wrong is that case's failure. */
@@ -89,7 +90,7 @@ async function resultOf(testCase: Case, machine: Machine, lane: Lane, run: Run):
   };
 
   async function runOnce(): Promise<void> {
-    const started = performance.now();
+    const started = uptimeMs();
     const { steps, failures, trail, ending, warnings } = await attempt().catch((error: unknown) => ({
       ...result,
       failures: [{ line: 1, actual: messageOf(error) }],
@@ -98,7 +99,7 @@ async function resultOf(testCase: Case, machine: Machine, lane: Lane, run: Run):
     if (failures.length > 0) result.status = "failed";
     else result.runs.passed++;
     result.runs.total++;
-    result.durationMs += Math.round(performance.now() - started);
+    result.durationMs += Math.round(uptimeMs() - started);
   }
 
   async function attempt(): Promise<CaseRun> {

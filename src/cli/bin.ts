@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import module from "node:module";
-import { warmUp } from "./warm-up.js";
+import { startWarmUp } from "./warm-up.js";
 
 // From Node 22 on, V8 keeps the compiled code of what is loaded next between runs.
 (module as { enableCompileCache?(): unknown }).enableCompileCache?.();
-warmUp(process.argv.slice(2));
+startWarmUp(process.argv.slice(2));
 await import("./main.js");

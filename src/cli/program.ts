@@ -4,6 +4,7 @@ import { ArchmaxError, messageOf } from "../errors.js";
 import { type CommandRunner, Context } from "./context.js";
 import { stderr, stdout } from "./terminal.js";
 import { UsageError } from "./usage.js";
+import { finishWarmUp } from "./warm-up.js";
 
 /** Adds a command whose code is loaded only when it runs. Chain its own options onto what is returned. */
 export function define<Options, Args extends unknown[]>(
@@ -23,7 +24,9 @@ export function define<Options, Args extends unknown[]>(
   return command.action(async () => {
     const context = new Context<Options>(command.opts<Context<Options>["options"]>());
     try {
-      process.exitCode = (await (await load()).run(context, command.processedArgs as Args)) ?? 0;
+      const { run } = await load();
+      finishWarmUp();
+      process.exitCode = (await run(context, command.processedArgs as Args)) ?? 0;
     } catch (error) {
       await printError(context, error);
       if (context.options.json) printErrorDocument(error);

@@ -1,8 +1,10 @@
 // What the commands that run a turn have in common.
+
 import { messageOf } from "../errors.js";
 import { outcomeOfError } from "../runtime/errors.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { Outcome } from "../session/views.js";
+import { uptimeMs } from "../uptime.js";
 import type { Context } from "./context.js";
 import { Flow } from "./flow.js";
 import { endingOf, exitCodeOf, printNextCommands, printPending, usageOf } from "./outcome.js";
@@ -35,12 +37,12 @@ export async function runTurn(
   work: (runtime: Runtime, signal: AbortSignal) => Promise<Outcome>,
 ): Promise<number> {
   const { signal } = context;
-  const started = performance.now();
+  const started = uptimeMs();
   try {
     const { result: outcome, replied } = await watching(context, (runtime) => work(runtime, signal));
     context.result(outcome, () => printReply(outcome, replied));
     if (!(context.options.json && context.options.verbose)) {
-      printFooter(outcome, performance.now() - started);
+      printFooter(outcome, uptimeMs() - started);
       printNextCommands(stderr, context.options.root, outcome);
     }
     return exitCodeOf(outcome);

@@ -12,7 +12,7 @@ vi.mock("node:timers/promises", async (original) => {
       ms >= 60_000 ? setTimeout(ms, value, options) : vi.advanceTimersByTime(ms),
   };
 });
-beforeEach(() => void vi.useFakeTimers({ toFake: ["performance"] }));
+beforeEach(() => void vi.useFakeTimers({ toFake: ["performance", "hrtime"] }));
 afterEach(() => void vi.useRealTimers());
 
 const signal = new AbortController().signal;

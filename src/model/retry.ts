@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { uptimeMs } from "../uptime.js";
 import { ModelError } from "./errors.js";
 import type { AnswerOptions, Model, ModelAnswer, ModelRequest } from "./port.js";
 
@@ -39,7 +40,7 @@ export async function answerWithRetries(
 /** The answer, or the last error once this model's retries are spent. What no other model would mend is thrown. */
 async function retrying(model: Model, request: ModelRequest, options: RetryOptions): Promise<ModelAnswer | ModelError> {
   const { signal, onText } = options;
-  const startedAt = performance.now();
+  const startedAt = uptimeMs();
   let reached = false;
 
   for (let attempt = 1; ; attempt++) {
@@ -54,7 +55,7 @@ async function retrying(model: Model, request: ModelRequest, options: RetryOptio
       const askedMs = error.retryAfterMs ?? 0;
       const delayMs = delayAfter(attempt, askedMs);
       if (askedMs > longestRetryAfterMs) return askedTooMuch(error, askedMs);
-      if (!reached && performance.now() - startedAt + delayMs > unreachablePatienceMs) return error;
+      if (!reached && uptimeMs() - startedAt + delayMs > unreachablePatienceMs) return error;
       if (attempt === attemptsPerModel) return reached ? onceReached(error) : error;
 
       options.onRetry?.({ model: model.id, reason: error.message, delayMs });

@@ -10,6 +10,7 @@ import { carryOut, routeFailure } from "../session/moves.js";
 import { isTerminal, nextInThread } from "../session/next-step.js";
 import type { Entry } from "../session/records.js";
 import { activeThread, variablesFor } from "../session/session.js";
+import { uptimeMs } from "../uptime.js";
 import { complete } from "./completion.js";
 import { answerEntries, runCalls } from "./conversation.js";
 import { GraphRecursionError, StateFailure } from "./errors.js";
@@ -21,7 +22,7 @@ import type { Turn } from "./turn.js";
 export async function runCodeState(turn: Turn): Promise<Entry[]> {
   const { host, journal, session, state } = turn;
   const file = state.script ?? "";
-  const started = performance.now();
+  const started = uptimeMs();
   if (!session.work.run) journal.record([{ type: "run", script: file }]);
 
   const id = `s${session.counts.steps}`;
@@ -46,7 +47,7 @@ export async function runCodeState(turn: Turn): Promise<Entry[]> {
 
 export async function runGraderState(turn: Turn): Promise<Entry[]> {
   const { journal, session, state } = turn;
-  const started = performance.now();
+  const started = uptimeMs();
   if (!session.work.run) journal.record([{ type: "run" }]);
 
   const ms = state.budget.timeoutMs;
@@ -90,7 +91,7 @@ async function grade(turn: Turn, signal: AbortSignal): Promise<void> {
 async function settle(turn: Turn, started: number, thrown?: string): Promise<Entry[]> {
   const { session, state } = turn;
   const { decision } = session.work;
-  const ran = (error?: string): Entry => ({ type: "ran", durationMs: Math.round(performance.now() - started), error });
+  const ran = (error?: string): Entry => ({ type: "ran", durationMs: Math.round(uptimeMs() - started), error });
   const fail = (reason: string): Entry[] => [ran(reason), ...routeFailure(state, reason)];
 
   const error = session.visit.failure ?? thrown;

@@ -1,10 +1,12 @@
 // Runs a script, or continues an interrupted one: it is run again from the top, given its stored answers.
+
 import { createHash } from "node:crypto";
 import { onAbort, withDeadline } from "../abort.js";
 import type { Scope } from "../policy/scope.js";
 import { surfaceOf } from "../policy/surface.js";
 import type { Evaluation, EvaluationResult, ScriptAnswer, ScriptCall } from "../sandbox/port.js";
 import type { CallProgress } from "../session/session.js";
+import { uptimeMs } from "../uptime.js";
 import { dispatch } from "./dispatch.js";
 import type { Turn } from "./turn.js";
 
@@ -41,7 +43,7 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
     return answer;
   };
 
-  const started = performance.now();
+  const started = uptimeMs();
   try {
     const result = await host.sandbox.evaluate({
       mode,
@@ -61,7 +63,7 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
     // Calls that the script did not await get the rest of its time, so that an effect is not cut off half way.
     const { timeoutMs } = machine.settings;
     const late = `${file} ran past settings.timeoutMs (${timeoutMs} ms) during a call, whose outcome is unknown`;
-    const ms = unanswered.size > 0 ? Math.max(0, started + timeoutMs - performance.now()) : undefined;
+    const ms = unanswered.size > 0 ? Math.max(0, started + timeoutMs - uptimeMs()) : undefined;
     await withDeadline(signal, { ms, reason: () => new Error(late) }, async (deadline) => {
       const stop = onAbort(deadline, (reason) => controller.abort(reason));
       await Promise.all(unanswered);

@@ -41,7 +41,8 @@ export interface StepResult {
   image?: HeapImage;
 }
 
-export type ToWorker = { ticket: number; step: Step };
+/** With no step, the worker only loads its engine. */
+export type ToWorker = { ticket: number; step: Step } | undefined;
 
 export type FromWorker = { ticket: number; line: string } | { ticket: number; result: StepResult };
 

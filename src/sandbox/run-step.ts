@@ -1,6 +1,7 @@
 import { messageOf } from "../errors.js";
 import { limits } from "../limits.js";
 import { head, shorten } from "../text.js";
+import { uptimeMs } from "../uptime.js";
 import { readClock } from "./clock.js";
 import type { Engine, Host } from "./engine.js";
 import { PRELUDE_FILE } from "./prelude.js";
@@ -19,7 +20,7 @@ interface StepChannel {
 /** Runs a script from its start, or from its last wait, until it ends or has nothing left to do but wait. */
 export function runStep(engine: Engine, step: Step, channel: StepChannel): StepResult {
   const { input, progress } = step;
-  const startedAt = performance.now();
+  const startedAt = uptimeMs();
   const host = new StepHost(step, channel, startedAt + step.limits.timeoutMs - progress.elapsedMs);
   try {
     engine.load(step.image, host, step.limits.memoryLimitBytes);
@@ -34,7 +35,7 @@ export function runStep(engine: Engine, step: Step, channel: StepChannel): StepR
   } catch (error) {
     host.stopReason ??= describeUncatchable(error, step);
   }
-  progress.elapsedMs += performance.now() - startedAt;
+  progress.elapsedMs += uptimeMs() - startedAt;
 
   const { calls, ending, stopReason } = host;
   if (stopReason !== undefined) return { progress, calls, ending: { error: stopReason } };
@@ -63,7 +64,7 @@ class StepHost implements Host {
 
   shouldStop(): boolean {
     if (this.#channel.isCancelled()) this.stopReason ??= `${this.#step.file} was cancelled`;
-    if (performance.now() > this.#deadline) this.stopReason ??= timeoutMessage(this.#step.file, this.#step.limits);
+    if (uptimeMs() > this.#deadline) this.stopReason ??= timeoutMessage(this.#step.file, this.#step.limits);
     return this.stopReason !== undefined;
   }
 

@@ -1,4 +1,5 @@
 import { messageOf } from "../errors.js";
+import { uptimeMs } from "../uptime.js";
 import type { HeapImage } from "./heap.js";
 import type { Evaluation, ScriptAnswer } from "./port.js";
 import {
@@ -114,7 +115,7 @@ export class Run {
   /** Resolves with the time that it waited. */
   async #nextAnswer(remainingMs: number): Promise<number> {
     const { file, limits } = this.#evaluation;
-    const startedAt = performance.now();
+    const startedAt = uptimeMs();
     const timer = setTimeout(
       () => this.stop(timeoutMessage(file, limits)),
       Math.max(0, Math.min(remainingMs, MAX_TIMER_MS)),
@@ -123,7 +124,7 @@ export class Run {
       this.#wake = resolve;
     });
     clearTimeout(timer);
-    return performance.now() - startedAt;
+    return uptimeMs() - startedAt;
   }
 
   /**
@@ -131,7 +132,7 @@ export class Run {
    * quadratic. Resolves with the time that it waited, which is never more than a tenth of what remains.
    */
   async #gatherAnswers(image: HeapImage, remainingMs: number): Promise<number> {
-    const startedAt = performance.now();
+    const startedAt = uptimeMs();
     await new Promise<void>((resolve) => {
       const timer = setTimeout(
         resolve,
@@ -144,7 +145,7 @@ export class Run {
       };
       this.#wake();
     });
-    return performance.now() - startedAt;
+    return uptimeMs() - startedAt;
   }
 }
 

@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { messageOf } from "../errors.js";
+import { uptimeMs } from "../uptime.js";
 import { failJob, type Job, Thread } from "./thread.js";
 
 const INSPECTION_INTERVAL_MS = 25;
@@ -25,12 +26,14 @@ export class Scheduler {
     this.#maxWorkers = maxWorkers;
   }
 
-  /** Starts a worker ahead of need, so that the first step does not wait for one. */
-  warm(): void {
+  /** Starts a worker ahead of need. The function that is returned has it load its engine ahead too. */
+  warm(): (() => void) | undefined {
     try {
-      if (this.#threads.length === 0) this.#startThread();
+      const thread = this.#startThread();
+      return () => thread.loadEngine();
     } catch {
       // The first evaluation meets the same failure, and reports it.
+      return undefined;
     }
   }
 
@@ -89,7 +92,7 @@ export class Scheduler {
   }
 
   #inspect(): void {
-    const now = performance.now();
+    const now = uptimeMs();
     const withdrawn = this.#threads.flatMap((thread) => thread.inspect(now));
     if (withdrawn.length > 0) this.#queue = new Set([...withdrawn, ...this.#queue]);
     this.#dispatch();

@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { Worker } from "node:worker_threads";
+import type { Worker } from "node:worker_threads";
 import { messageOf } from "../errors.js";
 import { endWorker, guardExit } from "./end-worker.js";
 import {
@@ -48,6 +48,8 @@ export class Thread {
 
   /** `onChange` is called when a step has finished, and when the worker has ended. */
   constructor(onChange: () => void) {
+    // Loaded here, so that a workspace with no scripts never pays for it.
+    const { Worker } = process.getBuiltinModule("node:worker_threads");
     this.#worker = new Worker(createRequire(import.meta.url).resolve("#dist/sandbox-worker.cjs"), {
       workerData: this.#slots,
       execArgv: [],
@@ -87,6 +89,11 @@ export class Thread {
 
   get hasRoom(): boolean {
     return !this.isStalled && !this.isEnding && !this.#flights.has(this.#nextTicket % SLOT_COUNT);
+  }
+
+  /** Otherwise the first step does it. */
+  loadEngine(): void {
+    this.#worker.postMessage(undefined satisfies ToWorker);
   }
 
   send(job: Job): void {

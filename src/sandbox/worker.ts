@@ -7,13 +7,13 @@ import { type FromWorker, SLOT_COUNT, Slot, type ToWorker } from "./protocol.js"
 import { runStep } from "./run-step.js";
 
 async function serve(port: MessagePort, slots: Int32Array): Promise<void> {
-  // Listening first keeps the event loop busy. An idle one would wait for V8's background compilation, some 70 ms.
-  const messages = on(port, "message");
   const wasm = readFileSync(`${__dirname}/quickjs.wasm`);
-  let engine = await Engine.create(wasm);
+  let engine: Engine | undefined;
 
-  for await (const [message] of messages) {
-    const { ticket, step } = message as ToWorker;
+  for await (const [message] of on(port, "message") as AsyncIterable<[ToWorker]>) {
+    engine ??= await Engine.create(wasm);
+    if (!message) continue;
+    const { ticket, step } = message;
     const slot = ticket % SLOT_COUNT;
     const wasWithdrawn = Atomics.compareExchange(slots, slot, ticket, Slot.running) !== ticket;
     if (wasWithdrawn) continue;

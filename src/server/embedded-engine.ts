@@ -1,6 +1,8 @@
 // The engine for one machine. The store is the queue: this only looks there for work, and bounds how much runs at once.
+
 import { messageOf } from "../errors.js";
 import { Lane } from "../lane.js";
+import { uptimeMs } from "../uptime.js";
 import { type Engine, type EngineOptions, isExpected } from "./engine.js";
 import { repeat } from "./repeat.js";
 import { Ticks } from "./ticks.js";
@@ -43,13 +45,13 @@ export function embeddedEngine({ runtime, concurrency, report }: EngineOptions):
     if (stopping.signal.aborted) return;
     const before = setbacks.get(sessionId);
     const delayMs = Math.min(before ? 2 * before.delayMs : FIRST_RETRY_MS, LAST_RETRY_MS);
-    setbacks.set(sessionId, { delayMs, retryAt: performance.now() + delayMs });
+    setbacks.set(sessionId, { delayMs, retryAt: uptimeMs() + delayMs });
     if (!isExpected(error) && !before)
       report(`Could not ${job} session '${sessionId}', and will retry. ${messageOf(error)}`);
   }
 
   function offer(sessionId: string, job: Job): void {
-    if ((setbacks.get(sessionId)?.retryAt ?? 0) <= performance.now()) begin(sessionId, job);
+    if ((setbacks.get(sessionId)?.retryAt ?? 0) <= uptimeMs()) begin(sessionId, job);
   }
 
   async function resumeAbandoned(): Promise<void> {
@@ -74,7 +76,7 @@ export function embeddedEngine({ runtime, concurrency, report }: EngineOptions):
 
   async function sweep(): Promise<void> {
     for (const [sessionId, { retryAt }] of setbacks) {
-      if (retryAt + LAST_RETRY_MS < performance.now()) setbacks.delete(sessionId);
+      if (retryAt + LAST_RETRY_MS < uptimeMs()) setbacks.delete(sessionId);
     }
     await resumeAbandoned();
     await wakeDue();

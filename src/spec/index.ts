@@ -3,7 +3,7 @@ import type { FileSchema } from "./file-schema.js";
 import { workflowSchema as schema } from "./schema.js";
 
 export type { HostFacts } from "./check-lists.js";
-export { type Diagnostic, WorkflowLoadError } from "./diagnostics.js";
+export type { Diagnostic } from "./diagnostics.js";
 export type * from "./machine.js";
 export { type SignatureIssue, signatureJsonSchema, signatureValueIssues } from "./signature.js";
 export { validateWorkflow } from "./validate-workflow.js";

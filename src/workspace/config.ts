@@ -11,7 +11,8 @@ export const CONFIG_FILES = ["archmax.config.ts", "archmax.config.js", "archmax.
 
 /** The workspace's `.env`, under the real environment. Node 20's own parser drops the key after a line of spaces. */
 export function loadEnvironment(rootDir: string, real: Environment = process.env): Environment {
-  return { ...parseEnv(readOptionalText(join(rootDir, ".env")) ?? ""), ...real };
+  const text = readOptionalText(join(rootDir, ".env"));
+  return { ...(text === undefined ? {} : parseEnv(text)), ...real };
 }
 
 /** The default export of the workspace's config file, if it has one. */

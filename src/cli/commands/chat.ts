@@ -6,6 +6,7 @@ import type { SendInput, TurnInput } from "../../sdk/inputs.js";
 import type { Sessions } from "../../sdk/sessions.js";
 import type { Pending, PendingDecision } from "../../session/park.js";
 import type { Outcome } from "../../session/views.js";
+import { uptimeMs } from "../../uptime.js";
 import type { Context } from "../context.js";
 import { brief } from "../event-lines.js";
 import { readInputFiles } from "../input-files.js";
@@ -62,7 +63,7 @@ export async function run(context: Context<Options>, [slug]: [string | undefined
     const input = await nextInput(ask, pending, by);
     if (!input) break;
     if ("message" in input && !input.message) continue;
-    const started = performance.now();
+    const started = uptimeMs();
     turn = new AbortController();
     const { signal } = turn;
     try {
@@ -71,7 +72,7 @@ export async function run(context: Context<Options>, [slug]: [string | undefined
       last = result;
       if (result.disposition === "turn" && !result.issues) seeds = afterHandingIn(seeds, result);
       if (!json) printReply(result, replied);
-      printFooter(result, performance.now() - started);
+      printFooter(result, uptimeMs() - started);
     } catch (error) {
       if (!(error instanceof ArchmaxError)) throw error;
       await printError(context, error);

@@ -1,3 +1,4 @@
+import { uptimeMs } from "../../uptime.js";
 import { notify } from "../notify.js";
 import type { Relay } from "../port.js";
 import type { Database } from "./database.js";
@@ -56,7 +57,7 @@ export class PostgresRelay implements Relay {
 
   send(sessionId: string, message: unknown): void {
     void this.open();
-    if ((this.#wantedUntil.get(sessionId) ?? 0) < performance.now()) return;
+    if ((this.#wantedUntil.get(sessionId) ?? 0) < uptimeMs()) return;
     this.#outbox.push([sessionId, message]);
     this.#rounds.setTimer();
   }
@@ -76,8 +77,8 @@ export class PostgresRelay implements Relay {
   }
 
   async #publish(): Promise<void> {
-    if (performance.now() - this.#askedAt > askAgainMs) {
-      this.#askedAt = performance.now();
+    if (uptimeMs() - this.#askedAt > askAgainMs) {
+      this.#askedAt = uptimeMs();
       this.#unasked = new Set(this.#listeners.keys());
     }
     const bulletin: Bulletin = { from: this.#id, wanted: [...this.#unasked], messages: this.#outbox };
@@ -103,7 +104,7 @@ export class PostgresRelay implements Relay {
     if (number !== count) return;
     const { from, wanted, messages }: Bulletin = JSON.parse(Buffer.from(this.#incoming, "base64").toString());
     if (from === this.#id) return;
-    const now = performance.now();
+    const now = uptimeMs();
     for (const sessionId of wanted) {
       this.#wantedUntil.delete(sessionId);
       this.#wantedUntil.set(sessionId, now + wantedForMs);

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import type Sqlite from "better-sqlite3";
+import { uptimeMs } from "../../uptime.js";
 import { openDatabase } from "./driver.js";
 
 /** Time enough for an owner that is running to reach its next poll and renew its lease. */
@@ -67,9 +68,9 @@ export class Owner {
     if (!file || !leaseEnd || isUnlocked(file)) return false;
     if (leaseEnd > Date.now()) return true;
     const known = this.#overdue.get(other);
-    const overdue = known?.leaseEnd === leaseEnd ? known : { leaseEnd, since: performance.now() };
+    const overdue = known?.leaseEnd === leaseEnd ? known : { leaseEnd, since: uptimeMs() };
     this.#overdue.set(other, overdue);
-    return withGrace && performance.now() - overdue.since < graceMs;
+    return withGrace && uptimeMs() - overdue.since < graceMs;
   }
 
   /** Whether another owner has closed or been cleared away. One that has only stalled may come back. */
