@@ -78,16 +78,19 @@ const steps = (bench) =>
     }
   });
 
-/** In `steps`, each contender sits idle for seconds while Mastra has its turn, and that slows some more than others. */
+/**
+ * In `steps`, each contender sits idle for seconds while Mastra has its turn, and that slows some more than others.
+ * Here none does, and the rounds are many, since deepagents keeps getting faster for some 7,000 steps.
+ */
 const unpaused = (bench) =>
   contest(bench, ["archmax", "deepagents", "openai"], agentWarmUp(bench), async function* (contenders) {
     for (const [steps, sessions] of SESSION_SHAPES) {
-      const samples = await contenders.run(jobOf(steppedScript({ sessions, steps })));
+      const samples = await contenders.run(jobOf(steppedScript({ sessions, steps })), bench.rounds * 10);
       yield {
         title: `CPU per agent step, in sessions of ${steps} steps, with no long pause between samples`,
         unit: "ms",
         values: medians(samples, ({ cpuMs }) => cpuMs / (steps * sessions)),
-        targets: [goal(timesBetter(["deepagents"], 10)), goal(timesBetter(["openai"], 1))],
+        targets: [goal(timesBetter(["deepagents"], 5)), goal(timesBetter(["openai"], 1))],
       };
     }
   });
