@@ -90,7 +90,11 @@ const unpaused = (bench) =>
         title: `CPU per agent step, in sessions of ${steps} steps, with no long pause between samples`,
         unit: "ms",
         values: medians(samples, ({ cpuMs }) => cpuMs / (steps * sessions)),
-        targets: [goal(timesBetter(["deepagents"], 5)), goal(timesBetter(["openai"], 1))],
+        targets: [
+          goal(timesBetter(["deepagents"], 5)),
+          goal(timesBetter(["deepagents"], 10)),
+          goal(timesBetter(["openai"], 1)),
+        ],
       };
     }
   });
