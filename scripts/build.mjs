@@ -24,7 +24,7 @@ const commonJs = await build({
   ...bundling,
   entryPoints: [
     { in: "src/sandbox/worker.ts", out: "sandbox-worker" },
-    ...Object.keys(LATE_LIBRARIES).map((name) => ({ in: name, out: name })),
+    ...LATE_LIBRARIES.map((name) => ({ in: name, out: name })),
   ],
   format: "cjs",
   outExtension: { ".js": ".cjs" },

@@ -44,13 +44,8 @@ const wholeZod = {
   },
 };
 
-/** Large libraries that many workspaces never need, each with the names that the source takes from it. */
-export const LATE_LIBRARIES = {
-  acorn: ["parse"],
-  croner: ["Cron", "CronPattern"],
-  dotenv: ["parse"],
-  re2js: ["RE2JS"],
-};
+/** Libraries that many workspaces never need. */
+export const LATE_LIBRARIES = ["acorn", "croner", "dotenv", "re2js"];
 
 /** Each is a CommonJS file of its own, which a getter loads when one of its names is first used. */
 const lateLibraries = {
@@ -59,12 +54,13 @@ const lateLibraries = {
     // Written out, it would make the getters' module an ES module, which can have none.
     bundler.initialOptions.define = { CHUNK_URL: "import.meta.url" };
     const namespace = "late-library";
-    const filter = new RegExp(`^(${Object.keys(LATE_LIBRARIES).join("|")})$`);
+    const filter = new RegExp(`^(${LATE_LIBRARIES.join("|")})$`);
     bundler.onResolve({ filter }, ({ path }) => ({ path, namespace }));
-    bundler.onLoad({ filter, namespace }, ({ path }) => {
+    bundler.onLoad({ filter, namespace }, async ({ path }) => {
+      const names = Object.keys(await import(path)).filter((name) => name !== "default");
       const load = `process.getBuiltinModule("node:module").createRequire(CHUNK_URL)("./${path}.cjs")`;
-      const getters = LATE_LIBRARIES[path].map((name) => `get ${name}() { return (library ??= ${load}).${name}; }`);
-      return { contents: `let library; module.exports = { ${getters} };` };
+      const getters = names.map((name) => `get "${name}"() { return load()["${name}"]; }`);
+      return { contents: `let library; const load = () => (library ??= ${load}); module.exports = { ${getters} };` };
     });
   },
 };
