@@ -372,6 +372,8 @@ describe("the pool", () => {
 
   it("holds the process open while a script runs, and no longer", async () => {
     const body = `new Scheduler().warm();
+      const loadEngine = new Scheduler().warm();
+      loadEngine();
       evaluate(createSandbox(new Scheduler()), { kind: "repl", key: "k" }, "6 * 7").then(({ value }) => console.log(value));`;
     expect(await inProcess(body)).toBe("42\n");
   });
