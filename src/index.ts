@@ -1,5 +1,5 @@
-export { ArchmaxError, ConfigurationError, InvalidInputError, LimitExceededError } from "./errors.js";
-export { limits } from "./limits.js";
+export { ArchmaxError, ConfigurationError, InvalidInputError, LimitExceededError } from "./base/errors.js";
+export { limits } from "./base/limits.js";
 export type { McpServerOptions } from "./mcp/server-options.js";
 export { ModelError, ModelNotConfiguredError } from "./model/errors.js";
 export type { Model, ModelAnswer, ModelMessage, ModelRequest, Prices } from "./model/port.js";
@@ -12,7 +12,7 @@ export {
   TurnCancelledError,
   TurnSuspendedError,
 } from "./runtime/errors.js";
-export type { RunOptions } from "./runtime/operations.js";
+export type { RunOptions } from "./runtime/input/send.js";
 export { type Agent, createAgent, type InvokeConfig, type InvokeInput } from "./sdk/agent.js";
 export type { ForkOptions, SendOptions, SessionControl } from "./sdk/control.js";
 export type { ExplainTarget, Explanation } from "./sdk/explain.js";

@@ -1,11 +1,12 @@
 // What can be wrong with a case that has the right shape.
+
+import { quoted } from "../base/text.js";
 import { isObject } from "../model/json.js";
 import { canonicalPath } from "../policy/paths.js";
 import { checkSeeds } from "../policy/variables.js";
 import type { FieldPath } from "../spec/diagnostics.js";
 import { parseValuePath } from "../spec/references.js";
 import { CONTROL_TOOLS } from "../spec/tool-names.js";
-import { quoted } from "../text.js";
 import { assertionSchemas, type CaseDocument, type Mock, type WrittenStep } from "./case-schema.js";
 import { isFixture, locateFixture } from "./fixtures.js";
 import { patternProblem } from "./match.js";

@@ -1,4 +1,4 @@
-import { InvalidInputError } from "../errors.js";
+import { InvalidInputError } from "../base/errors.js";
 import { type Diagnostic, formatDiagnostic } from "../spec/diagnostics.js";
 
 /** A case file is malformed. No case has run. */

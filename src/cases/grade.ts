@@ -1,9 +1,10 @@
 // The `grade` assertion: a judge model scores a turn against a question.
+
+import { shorten } from "../base/text.js";
 import { objectIn, parseJson } from "../model/json.js";
 import type { Model, ModelRequest } from "../model/port.js";
 import { answerWithRetries } from "../model/retry.js";
 import type { Machine } from "../spec/machine.js";
-import { shorten } from "../text.js";
 import type { Verdict } from "./assertions.js";
 import type { Assertions } from "./case-schema.js";
 import type { Observation } from "./observe.js";

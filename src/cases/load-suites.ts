@@ -1,8 +1,8 @@
 // Reads and checks every workflow and case of a run, before any of it starts.
-import { InvalidInputError } from "../errors.js";
+import { InvalidInputError } from "../base/errors.js";
+import { quoted } from "../base/text.js";
 import { type Diagnostic, isError } from "../spec/diagnostics.js";
 import type { Definition } from "../spec/machine.js";
-import { quoted } from "../text.js";
 import { CaseLoadError } from "./errors.js";
 import { type Case, readCases } from "./read-case.js";
 import type { Stage } from "./stage.js";

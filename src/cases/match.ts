@@ -1,5 +1,5 @@
 // How a case's expectations are compared with what happened. Text is compared in its composed Unicode form.
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
 import { isObject } from "../model/json.js";
 
 /** A tail of more than two letters that are not flags is a path's last segment, as in `/docs/intro`. */

@@ -2,7 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { type CST, isMap, isNode, isSeq, type Node, type Pair, Parser, parseDocument, type YAMLMap } from "yaml";
-import { InvalidInputError } from "../errors.js";
+import { InvalidInputError } from "../base/errors.js";
 import { sameJson } from "../policy/variables.js";
 import { readYaml } from "../spec/yaml-file.js";
 import type { ModelScript } from "./scripted-model.js";

@@ -1,7 +1,7 @@
 // What a stored session was sent, and what it was answered by tools, turn by turn.
 import { objectIn } from "../model/json.js";
-import { readBlob } from "../runtime/journal.js";
-import { offloadPath } from "../runtime/results.js";
+import { offloadPath } from "../runtime/calls/results.js";
+import { readBlob } from "../runtime/log/journal.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { SessionExport } from "../sdk/sessions.js";
 import type { Resumption } from "../session/input.js";

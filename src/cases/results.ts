@@ -1,6 +1,7 @@
 // What a run of cases reports.
+
+import { shorten } from "../base/text.js";
 import type { TrailStep } from "../session/history.js";
-import { shorten } from "../text.js";
 import type { Coverage } from "./coverage.js";
 
 export interface TestReport {

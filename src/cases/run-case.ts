@@ -1,7 +1,7 @@
 // One run of one case: its actions in order, and its assertions against what each leaves behind.
 
-import { untilAborted, withDeadline } from "../abort.js";
-import { messageOf } from "../errors.js";
+import { untilAborted, withDeadline } from "../base/abort.js";
+import { messageOf } from "../base/errors.js";
 import { ModelNotConfiguredError } from "../model/errors.js";
 import { outcomeOfError } from "../runtime/errors.js";
 import type { SessionExport } from "../sdk/sessions.js";

@@ -1,12 +1,12 @@
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
-import { onAbort } from "../abort.js";
-import { InvalidInputError, messageOf } from "../errors.js";
-import { Lane } from "../lane.js";
+import { onAbort } from "../base/abort.js";
+import { InvalidInputError, messageOf } from "../base/errors.js";
+import { Lane } from "../base/lane.js";
+import { uptimeMs } from "../base/uptime.js";
 import { TurnCancelledError } from "../runtime/errors.js";
 import { type AgentOptions, resolveOptions, type ToolSchemas } from "../sdk/options.js";
 import type { Machine } from "../spec/machine.js";
-import { uptimeMs } from "../uptime.js";
 import { CoverageCounter } from "./coverage.js";
 import { loadSuites } from "./load-suites.js";
 import type { Case } from "./read-case.js";

@@ -1,4 +1,4 @@
-import { ArchmaxError } from "../errors.js";
+import { ArchmaxError } from "../base/errors.js";
 import { ModelError } from "../model/errors.js";
 import type { Model, ModelAnswer, ModelRequest } from "../model/port.js";
 

@@ -2,8 +2,8 @@
 import { isUtf8 } from "node:buffer";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { InvalidInputError } from "../errors.js";
-import { readBlob } from "../runtime/journal.js";
+import { InvalidInputError } from "../base/errors.js";
+import { readBlob } from "../runtime/log/journal.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { SessionExport } from "../sdk/sessions.js";
 import type { TrailStep } from "../session/history.js";

@@ -1,6 +1,6 @@
 import { Document, isCollection, isScalar, isSeq, visit } from "yaml";
-import { LimitExceededError } from "../errors.js";
-import { limits } from "../limits.js";
+import { LimitExceededError } from "../base/errors.js";
+import { limits } from "../base/limits.js";
 
 const FLOW_CHARS = 90;
 /** Text whose meaning, as a block, would depend on the blank lines and indentation around it. */

@@ -1,7 +1,8 @@
 // How an event reads, in the live flow and in a stored session's timeline.
+
+import { shorten } from "../base/text.js";
 import type { EventBody } from "../session/events.js";
 import { CONTROL_TOOLS } from "../spec/tool-names.js";
-import { shorten } from "../text.js";
 import type { Span } from "./terminal.js";
 
 const DETAIL_CHARS = 160;

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename } from "node:path";
-import { InvalidInputError } from "../errors.js";
+import { InvalidInputError } from "../base/errors.js";
 import { checkFileSize, type InputFile } from "../sdk/inputs.js";
 
 /** Reads each `--file name=path`, from the current folder. */

@@ -1,6 +1,6 @@
 // Declaring a command, and what happens around each: loading it, reporting what it throws, and closing up.
 import type { Command } from "commander";
-import { ArchmaxError, messageOf } from "../errors.js";
+import { ArchmaxError, messageOf } from "../base/errors.js";
 import { type CommandRunner, Context } from "./context.js";
 import { stderr, stdout } from "./terminal.js";
 import { UsageError } from "./usage.js";

@@ -1,10 +1,10 @@
 // What the commands that run a turn have in common.
 
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
+import { uptimeMs } from "../base/uptime.js";
 import { outcomeOfError } from "../runtime/errors.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { Outcome } from "../session/views.js";
-import { uptimeMs } from "../uptime.js";
 import type { Context } from "./context.js";
 import { Flow } from "./flow.js";
 import { endingOf, exitCodeOf, printNextCommands, printPending, usageOf } from "./outcome.js";

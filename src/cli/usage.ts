@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from "commander";
-import { ArchmaxError, messageOf } from "../errors.js";
+import { ArchmaxError, messageOf } from "../base/errors.js";
 
 /** The command line itself is wrong. The CLI exits with 2. */
 export class UsageError extends ArchmaxError {

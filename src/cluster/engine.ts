@@ -1,5 +1,5 @@
 // The engine for many machines. DBOS holds the queues and the timers; the store's claims keep each session to one writer.
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
 import { type Engine, type EngineOptions, isExpected, type Schedule } from "../server/engine.js";
 import { repeat } from "../server/repeat.js";
 import { Database } from "../store/postgres/database.js";

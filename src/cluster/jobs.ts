@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
 import type { Database } from "../store/postgres/database.js";
 import type { Queue } from "./schema.js";
 

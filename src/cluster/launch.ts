@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DBOS } from "@dbos-inc/dbos-sdk";
 import { registerInternalQueue } from "@dbos-inc/dbos-sdk/eventreceiver";
 import pg from "pg";
-import { ConfigurationError, messageOf } from "../errors.js";
+import { ConfigurationError, messageOf } from "../base/errors.js";
 import { openPool } from "../store/postgres/database.js";
 import { explain } from "../store/postgres/failures.js";
 import type { PostgresStore } from "../store/postgres/index.js";

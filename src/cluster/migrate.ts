@@ -1,5 +1,5 @@
 // Copies an embedded store into PostgreSQL. The source is only read, so going back is a matter of unsetting the URL.
-import { ConfigurationError } from "../errors.js";
+import { ConfigurationError } from "../base/errors.js";
 import { missingBlob } from "../store/errors.js";
 import type { Blob, SessionHead } from "../store/port.js";
 import { createPostgresStore, type PostgresStore } from "../store/postgres/index.js";

@@ -1,4 +1,4 @@
-import { limits } from "../limits.js";
+import { limits } from "../base/limits.js";
 import type { Runtime } from "../sdk/runtime.js";
 import { decode } from "../store/encoding.js";
 import type { Database } from "../store/postgres/database.js";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { headsOf } from "../runtime/removal.js";
+import { headsOf } from "../runtime/care/removal.js";
 import { encode } from "../store/encoding.js";
 import { StoreError } from "../store/errors.js";
 import type { SessionHead, SessionStore } from "../store/port.js";

@@ -1,4 +1,5 @@
-import { InvalidInputError } from "../errors.js";
+import { InvalidInputError } from "../base/errors.js";
+import { quoted, shorten } from "../base/text.js";
 import type { Briefing } from "../prompt/system.js";
 import type { Host } from "../runtime/host.js";
 import { scopeOf } from "../runtime/turn.js";
@@ -6,7 +7,6 @@ import type { Session } from "../session/session.js";
 import type { Definition, Machine, State, StateType, Trigger } from "../spec/machine.js";
 import { reach } from "../spec/routes.js";
 import { didYouMean } from "../spec/suggest.js";
-import { quoted, shorten } from "../text.js";
 import { type Prompt, promptOf } from "./prompt.js";
 import { guardRulings, mountRulings, type Ruling, skillRulings, toolRulings } from "./rulings.js";
 

@@ -2,8 +2,8 @@
 import type { ModelRequest, ToolSpec } from "../model/port.js";
 import { systemText } from "../model/portable-request.js";
 import { agentSystem, type Briefing, graderSystem, graderTask, parkedSystem } from "../prompt/system.js";
+import { offeredTools } from "../runtime/calls/offer.js";
 import type { Host } from "../runtime/host.js";
-import { offeredTools } from "../runtime/offer.js";
 
 export interface Prompt {
   system: string;

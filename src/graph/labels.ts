@@ -1,5 +1,5 @@
 // The words on a drawing. No font can be measured here, so widths are estimates that err on the wide side.
-import { shorten } from "../text.js";
+import { shorten } from "../base/text.js";
 import type { GraphNode } from "./graph.js";
 
 const LINE_CHARS = 22;

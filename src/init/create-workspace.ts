@@ -1,7 +1,7 @@
 import { lstatSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { InvalidInputError, messageOf } from "../errors.js";
+import { InvalidInputError, messageOf } from "../base/errors.js";
 import { CONFIG_FILES } from "../workspace/config.js";
 import { SCHEMA_FILES, SCHEMA_FOLDER, TEMPLATE } from "./template.js";
 

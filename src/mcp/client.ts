@@ -1,7 +1,7 @@
 // The tools of MCP servers, as host tools.
 import type { CallToolResult, ContentBlock, Tool } from "@modelcontextprotocol/client";
-import { ConfigurationError, messageOf } from "../errors.js";
-import { quoted } from "../text.js";
+import { ConfigurationError, messageOf } from "../base/errors.js";
+import { quoted } from "../base/text.js";
 import type { HostTool, HostToolContext } from "../tools/host-tool.js";
 import { Connection, causes } from "./connection.js";
 import { IDEMPOTENCY_KEY } from "./implementation.js";

@@ -10,7 +10,7 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
 import { IMPLEMENTATION } from "./implementation.js";
 import type { McpServerOptions } from "./server-options.js";
 

@@ -1,6 +1,6 @@
 // The `mcpServers` option.
 import * as z from "zod";
-import { ConfigurationError } from "../errors.js";
+import { ConfigurationError } from "../base/errors.js";
 import type { HostTool } from "../tools/host-tool.js";
 
 interface Shared {

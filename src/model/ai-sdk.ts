@@ -1,5 +1,5 @@
 import type { LanguageModelV3CallOptions, LanguageModelV3StreamPart } from "@ai-sdk/provider";
-import { ConfigurationError } from "../errors.js";
+import { ConfigurationError } from "../base/errors.js";
 import { callOptionsFor } from "./ai-sdk/call-options.js";
 import type { AiSdkLanguageModel } from "./ai-sdk/language-model.js";
 import { PartCollector } from "./ai-sdk/part-collector.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ConfigurationError } from "../errors.js";
+import { ConfigurationError } from "../base/errors.js";
 import { endpointModel, readModelSettings } from "./environment.js";
 import { ModelNotConfiguredError } from "./errors.js";
 

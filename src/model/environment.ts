@@ -1,5 +1,5 @@
-import { ConfigurationError } from "../errors.js";
-import { shorten } from "../text.js";
+import { ConfigurationError } from "../base/errors.js";
+import { shorten } from "../base/text.js";
 import { chatModel } from "./chat/chat-model.js";
 import { ModelNotConfiguredError } from "./errors.js";
 import type { Model, Prices } from "./port.js";

@@ -1,4 +1,4 @@
-import { ArchmaxError, ConfigurationError } from "../errors.js";
+import { ArchmaxError, ConfigurationError } from "../base/errors.js";
 
 /** `unreachable`: no connection was ever made. `transient`: worth retrying. `refused`: retrying will not help. */
 export type ModelFault = "unreachable" | "transient" | "overflow" | "refused";

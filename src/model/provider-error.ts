@@ -1,4 +1,4 @@
-import { shorten } from "../text.js";
+import { shorten } from "../base/text.js";
 import { ModelError, type ModelFault } from "./errors.js";
 import { isObject, objectIn, parseJson, textIn } from "./json.js";
 

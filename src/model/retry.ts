@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { uptimeMs } from "../uptime.js";
+import { uptimeMs } from "../base/uptime.js";
 import { ModelError } from "./errors.js";
 import type { AnswerOptions, Model, ModelAnswer, ModelRequest } from "./port.js";
 

@@ -1,4 +1,4 @@
-import { limits } from "../limits.js";
+import { limits } from "../base/limits.js";
 import { isObject, parseJson } from "./json.js";
 import type { ToolCall } from "./port.js";
 

@@ -1,5 +1,5 @@
 // Who in a workflow can call a guaranteed tool, going by the same surfaces that calls are judged by.
-import { limits } from "../limits.js";
+import { limits } from "../base/limits.js";
 import type { Definition, Hook, State, ToolEntry } from "../spec/machine.js";
 import { isTransition, type Route, reach, routesFrom, wayTo } from "../spec/routes.js";
 import { delegateNamedBy } from "../spec/to-machine.js";

@@ -1,7 +1,7 @@
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
+import { shorten } from "../base/text.js";
 import { nearest } from "../spec/suggest.js";
 import { FILE_TOOLS } from "../spec/tool-names.js";
-import { shorten } from "../text.js";
 import { refuse, refuseArea, refuseLink } from "./areas.js";
 import { type Guard, guardOf, isBare, type Listed } from "./guard.js";
 import { type Call, deniesArgument, grantsArgument, refuseDenied, type UsedPath } from "./matching.js";

@@ -1,5 +1,5 @@
-import { limits } from "../limits.js";
-import { shorten } from "../text.js";
+import { limits } from "../base/limits.js";
+import { shorten } from "../base/text.js";
 import type { PathAccess } from "./scope.js";
 
 export const SCRATCHPAD = "scratchpad";

@@ -1,4 +1,4 @@
-import { limits } from "../limits.js";
+import { limits } from "../base/limits.js";
 import { parseTemplate, type Reference, valueAt } from "../spec/references.js";
 import { nearest } from "../spec/suggest.js";
 import type { Variables } from "./scope.js";

@@ -1,8 +1,8 @@
-import { limits } from "../limits.js";
+import { limits } from "../base/limits.js";
+import { shorten } from "../base/text.js";
 import type { Machine, State, Trigger } from "../spec/machine.js";
 import { isVariableName } from "../spec/references.js";
 import { signatureValueIssues } from "../spec/signature.js";
-import { shorten } from "../text.js";
 import type { Variable, Variables } from "./scope.js";
 
 const TITLE_CHARACTERS = 200;

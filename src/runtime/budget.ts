@@ -1,11 +1,11 @@
-import { ConfigurationError } from "../errors.js";
+import { ConfigurationError } from "../base/errors.js";
 import { apply, fold } from "../session/fold.js";
 import { addSpending } from "../session/fold-usage.js";
 import type { ChildReportEntry, Spending } from "../session/records.js";
 import { openChildCalls, type Session } from "../session/session.js";
 import { BudgetExceeded } from "./errors.js";
 import type { Host } from "./host.js";
-import { readRecords } from "./session-cache.js";
+import { readRecords } from "./log/session-cache.js";
 import type { Turn } from "./turn.js";
 
 /** Throws unless the session, and every session above it, can afford one more model call. */

@@ -1,4 +1,4 @@
-import { ArchmaxError } from "../errors.js";
+import { ArchmaxError } from "../base/errors.js";
 import type { Outcome } from "../session/views.js";
 
 export class GraphRecursionError extends ArchmaxError {

@@ -8,7 +8,7 @@ import type { Definition, Machine, State } from "../spec/machine.js";
 import type { SessionStore } from "../store/port.js";
 import type { Mounts } from "../tools/files/mounts.js";
 import type { PreparedHostTool } from "../tools/host-tool.js";
-import type { SessionCache } from "./session-cache.js";
+import type { SessionCache } from "./log/session-cache.js";
 import type { StartTrace } from "./trace.js";
 
 /** Everything that the runtime is given. It reaches the outside world through these alone. */

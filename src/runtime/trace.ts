@@ -1,5 +1,5 @@
 import type { Model, ModelAnswer, ModelRequest } from "../model/port.js";
-import type { Answer } from "./results.js";
+import type { Answer } from "./calls/results.js";
 import type { Turn } from "./turn.js";
 
 /** Gives a promise only when someone is tracing, so that an untraced turn waits for nothing. */

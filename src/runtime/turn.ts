@@ -1,4 +1,4 @@
-import { Lane } from "../lane.js";
+import { Lane } from "../base/lane.js";
 import { pathGate } from "../policy/judge.js";
 import type { Denials, Scope } from "../policy/scope.js";
 import { stateOf } from "../session/next-step.js";
@@ -6,7 +6,7 @@ import type { Session } from "../session/session.js";
 import type { Definition, Machine, State, Trigger } from "../spec/machine.js";
 import { openFiles } from "../tools/files/open-files.js";
 import type { Host } from "./host.js";
-import type { Journal } from "./journal.js";
+import type { Journal } from "./log/journal.js";
 import type { TurnTrace } from "./trace.js";
 
 const DEFAULT_RECURSION_LIMIT = 400;

@@ -1,5 +1,5 @@
 import { EvalFlags, JSException, type JSValueHandle, MAX_STACK_SIZE, QuickJS } from "quickjs-wasi";
-import { BoundedCache } from "../bounded-cache.js";
+import { BoundedCache } from "../base/bounded-cache.js";
 import { Heap, type HeapImage } from "./heap.js";
 import { PRELUDE, PRELUDE_FILE } from "./prelude.js";
 import type { NumberedAnswer } from "./protocol.js";

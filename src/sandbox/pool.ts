@@ -1,5 +1,5 @@
-import { onAbort } from "../abort.js";
-import { BoundedCache } from "../bounded-cache.js";
+import { onAbort } from "../base/abort.js";
+import { BoundedCache } from "../base/bounded-cache.js";
 import type { HeapImage } from "./heap.js";
 import type { Evaluation, EvaluationResult, Sandbox } from "./port.js";
 import { prepareSource } from "./prepare-source.js";

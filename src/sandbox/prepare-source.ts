@@ -1,5 +1,5 @@
 import type { Identifier, ImportDeclaration, Literal, Node, Program } from "acorn";
-import { BoundedCache } from "../bounded-cache.js";
+import { BoundedCache } from "../base/bounded-cache.js";
 import { nodesOf, parseScript } from "../spec/script-source.js";
 
 type Prepared = { code: string } | { problem: string; line: number };

@@ -1,7 +1,7 @@
-import { messageOf } from "../errors.js";
-import { limits } from "../limits.js";
-import { head, shorten } from "../text.js";
-import { uptimeMs } from "../uptime.js";
+import { messageOf } from "../base/errors.js";
+import { limits } from "../base/limits.js";
+import { head, shorten } from "../base/text.js";
+import { uptimeMs } from "../base/uptime.js";
 import { readClock } from "./clock.js";
 import type { Engine, Host } from "./engine.js";
 import { PRELUDE_FILE } from "./prelude.js";

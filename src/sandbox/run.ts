@@ -1,5 +1,5 @@
-import { messageOf } from "../errors.js";
-import { uptimeMs } from "../uptime.js";
+import { messageOf } from "../base/errors.js";
+import { uptimeMs } from "../base/uptime.js";
 import type { HeapImage } from "./heap.js";
 import type { Evaluation, ScriptAnswer } from "./port.js";
 import {

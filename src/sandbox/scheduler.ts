@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
-import { messageOf } from "../errors.js";
-import { uptimeMs } from "../uptime.js";
+import { messageOf } from "../base/errors.js";
+import { uptimeMs } from "../base/uptime.js";
 import { failJob, type Job, Thread } from "./thread.js";
 
 const INSPECTION_INTERVAL_MS = 25;

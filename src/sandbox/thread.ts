@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type { Worker } from "node:worker_threads";
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
 import { endWorker, guardExit } from "./end-worker.js";
 import {
   type FromWorker,

@@ -1,5 +1,5 @@
-import { InvalidInputError } from "../errors.js";
-import type { RunOptions } from "../runtime/operations.js";
+import { InvalidInputError } from "../base/errors.js";
+import type { RunOptions } from "../runtime/input/send.js";
 import type { HistoryMessage } from "../session/history.js";
 import type { Outcome } from "../session/views.js";
 import { assemble } from "./assembly.js";

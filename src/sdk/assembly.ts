@@ -2,13 +2,13 @@
 import { setMaxListeners } from "node:events";
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { ConfigurationError } from "../errors.js";
+import { ConfigurationError } from "../base/errors.js";
 import type { McpTools } from "../mcp/client.js";
 import { readModelSettings } from "../model/environment.js";
 import type { Model } from "../model/port.js";
 import { TurnSuspendedError } from "../runtime/errors.js";
 import type { Host } from "../runtime/host.js";
-import { SessionCache } from "../runtime/session-cache.js";
+import { SessionCache } from "../runtime/log/session-cache.js";
 import { createSandbox } from "../sandbox/pool.js";
 import { sharedScheduler } from "../sandbox/scheduler.js";
 import type { Diagnostic } from "../spec/diagnostics.js";

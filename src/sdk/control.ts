@@ -1,12 +1,12 @@
 // Moving a session that exists. Its workflow is found from the session.
 import { randomUUID } from "node:crypto";
-import { InvalidInputError, messageOf } from "../errors.js";
-import { Lane } from "../lane.js";
-import { cancelSession } from "../runtime/cancel.js";
+import { InvalidInputError, messageOf } from "../base/errors.js";
+import { Lane } from "../base/lane.js";
+import { cancelSession } from "../runtime/care/cancel.js";
+import { forkSession } from "../runtime/care/fork.js";
 import { outcomeOfError } from "../runtime/errors.js";
-import { forkSession } from "../runtime/fork.js";
-import { type Parcel, type RunOptions, resume, send } from "../runtime/operations.js";
-import { nextQueued } from "../runtime/queued.js";
+import { nextQueued } from "../runtime/input/queued.js";
+import { type Parcel, type RunOptions, resume, send } from "../runtime/input/send.js";
 import { SessionConflictError, UnknownSessionError } from "../session/errors.js";
 import type { Outcome, SessionSummary } from "../session/views.js";
 import type { SessionHead } from "../store/port.js";

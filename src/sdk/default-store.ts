@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { ConfigurationError } from "../errors.js";
+import { ConfigurationError } from "../base/errors.js";
 import type { SessionStore } from "../store/port.js";
 import { openPostgresStore } from "../store/postgres/open.js";
 import { openSqliteStore } from "../store/sqlite/index.js";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { explainStates, type StateExplanation } from "../explain/explain.js";
-import { readSession } from "../runtime/reading.js";
+import { readSession } from "../runtime/log/reading.js";
 import { UnknownSessionError } from "../session/errors.js";
 import { exists } from "../session/session.js";
 import { readYaml } from "../spec/yaml-file.js";

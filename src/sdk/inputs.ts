@@ -1,13 +1,13 @@
 // What callers send, checked and turned into the runtime's JSON form.
-import { InvalidInputError, LimitExceededError } from "../errors.js";
-import { limits } from "../limits.js";
+import { InvalidInputError, LimitExceededError } from "../base/errors.js";
+import { limits } from "../base/limits.js";
+import { shorten } from "../base/text.js";
 import { checkSeeds } from "../policy/variables.js";
 import { baseName } from "../session/attachments.js";
 import type { Attachment, Input } from "../session/input.js";
 import { copyOf } from "../session/views.js";
 import { nearest } from "../spec/suggest.js";
 import type { Blob } from "../store/port.js";
-import { shorten } from "../text.js";
 import { fileChange } from "../tools/files/open-files.js";
 
 /** A file for the session. It lands in `scratchpad/attachments/`, and its variable holds that path. */

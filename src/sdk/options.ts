@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { ConfigurationError } from "../errors.js";
+import { ConfigurationError } from "../base/errors.js";
 import type { McpServerOptions } from "../mcp/server-options.js";
 import type { AiSdkLanguageModel } from "../model/ai-sdk.js";
 import type { Model, Prices } from "../model/port.js";

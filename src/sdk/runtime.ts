@@ -1,9 +1,9 @@
-import { InvalidInputError } from "../errors.js";
+import { InvalidInputError } from "../base/errors.js";
+import { quoted } from "../base/text.js";
 import type { Model } from "../model/port.js";
 import type { RuntimeEvent } from "../session/events.js";
 import type { Diagnostic } from "../spec/diagnostics.js";
 import type { SessionStore } from "../store/port.js";
-import { quoted } from "../text.js";
 import type { Environment } from "../workspace/config.js";
 import { type Inspection, listWorkflows } from "../workspace/definition.js";
 import { type Assembly, assemble } from "./assembly.js";

@@ -1,8 +1,8 @@
 // A session's events, read back from its log and followed as it grows.
-import { onAbort } from "../abort.js";
+import { onAbort } from "../base/abort.js";
 import type { Host } from "../runtime/host.js";
-import { readWholeSteps } from "../runtime/reading.js";
-import { readRecords } from "../runtime/session-cache.js";
+import { readWholeSteps } from "../runtime/log/reading.js";
+import { readRecords } from "../runtime/log/session-cache.js";
 import { type EventBody, eventsOf, isLive, type StoredEvent } from "../session/events.js";
 import { apply } from "../session/fold.js";
 import { emptySession, type Session } from "../session/session.js";

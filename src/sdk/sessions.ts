@@ -1,10 +1,10 @@
-import { InvalidInputError } from "../errors.js";
-import { hold } from "../runtime/hold.js";
-import { readBlob } from "../runtime/journal.js";
-import { nextQueued } from "../runtime/queued.js";
-import { readWholeSteps } from "../runtime/reading.js";
-import { deleteSession, headsOf, pruneSessions } from "../runtime/removal.js";
-import { readSessionFile, seedFiles } from "../runtime/session-files.js";
+import { InvalidInputError } from "../base/errors.js";
+import { deleteSession, headsOf, pruneSessions } from "../runtime/care/removal.js";
+import { nextQueued } from "../runtime/input/queued.js";
+import { hold } from "../runtime/log/hold.js";
+import { readBlob } from "../runtime/log/journal.js";
+import { readWholeSteps } from "../runtime/log/reading.js";
+import { readSessionFile, seedFiles } from "../runtime/log/session-files.js";
 import { UnknownSessionError } from "../session/errors.js";
 import { fold } from "../session/fold.js";
 import type { HistoryMessage } from "../session/history.js";

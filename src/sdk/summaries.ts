@@ -1,6 +1,6 @@
-import { BoundedCache } from "../bounded-cache.js";
+import { BoundedCache } from "../base/bounded-cache.js";
 import type { Host } from "../runtime/host.js";
-import { readWholeSteps } from "../runtime/reading.js";
+import { readWholeSteps } from "../runtime/log/reading.js";
 import { fold } from "../session/fold.js";
 import { exists } from "../session/session.js";
 import { type SessionSummary, summaryOf } from "../session/views.js";

@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
-import { InvalidInputError } from "../errors.js";
+import { InvalidInputError } from "../base/errors.js";
 import { constraintsOf, mountsOf, skillsOf, surfaceOf } from "../policy/surface.js";
-import { enqueue, type Parcel, send } from "../runtime/operations.js";
+import { enqueue, type Parcel, send } from "../runtime/input/send.js";
 import { scopeOf } from "../runtime/turn.js";
 import { UnknownSessionTriggerError, UnknownTriggerError } from "../session/errors.js";
 import { stateNamed } from "../session/next-step.js";

@@ -1,6 +1,6 @@
 // What requests may carry. The same schemas check them and describe them in the OpenAPI document.
 import { z } from "zod";
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
 import type { InputFile, TurnInput } from "../sdk/inputs.js";
 import type { DeliveryBody, Issue, SessionStatus } from "./api-types.js";
 import { HttpError } from "./http-error.js";

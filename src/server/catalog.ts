@@ -1,7 +1,7 @@
 // The workflows being served, kept in step with their files.
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { ArchmaxError, messageOf } from "../errors.js";
+import { ArchmaxError, messageOf } from "../base/errors.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { Workflow } from "../sdk/workflow.js";
 import { type Diagnostic, formatDiagnostic, stopsLoad } from "../spec/diagnostics.js";

@@ -1,8 +1,8 @@
 // The engine for one machine. The store is the queue: this only looks there for work, and bounds how much runs at once.
 
-import { messageOf } from "../errors.js";
-import { Lane } from "../lane.js";
-import { uptimeMs } from "../uptime.js";
+import { messageOf } from "../base/errors.js";
+import { Lane } from "../base/lane.js";
+import { uptimeMs } from "../base/uptime.js";
 import { type Engine, type EngineOptions, isExpected } from "./engine.js";
 import { repeat } from "./repeat.js";
 import { Ticks } from "./ticks.js";

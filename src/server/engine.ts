@@ -1,4 +1,4 @@
-import { InvalidInputError } from "../errors.js";
+import { InvalidInputError } from "../base/errors.js";
 import { outcomeOfError } from "../runtime/errors.js";
 import type { Runtime } from "../sdk/runtime.js";
 import { SessionConflictError, UnknownSessionError } from "../session/errors.js";

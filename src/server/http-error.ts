@@ -1,4 +1,4 @@
-import { ArchmaxError, InvalidInputError, LimitExceededError } from "../errors.js";
+import { ArchmaxError, InvalidInputError, LimitExceededError } from "../base/errors.js";
 import { SessionOwnershipError } from "../runtime/errors.js";
 import {
   SessionConflictError,

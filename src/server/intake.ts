@@ -1,6 +1,6 @@
 // The one way in for work, whichever protocol brought it: checks the right, bounds the queue, and runs or stores it.
 import { createHash } from "node:crypto";
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
 import { outcomeOfError } from "../runtime/errors.js";
 import type { SendOptions } from "../sdk/control.js";
 import { checkLabel, type SendInput, type TurnInput } from "../sdk/inputs.js";

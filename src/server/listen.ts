@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer as createHttpServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
-import { ConfigurationError, messageOf } from "../errors.js";
+import { ConfigurationError, messageOf } from "../base/errors.js";
 import type { Server } from "./create-server.js";
 
 export interface Listener {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
 
 /** Runs `task` with a pause between runs until `signal` aborts. A fault that persists is reported once. */
 export async function repeat(

@@ -1,6 +1,6 @@
 // Cron on the embedded store. Each schedule's last tick is stored, so a restart neither repeats a tick nor drops one.
 import { Cron } from "croner";
-import { InvalidInputError, messageOf } from "../errors.js";
+import { InvalidInputError, messageOf } from "../base/errors.js";
 import { SessionOwnershipError } from "../runtime/errors.js";
 import type { Runtime } from "../sdk/runtime.js";
 import { SessionConflictError } from "../session/errors.js";

@@ -1,9 +1,9 @@
 // API tokens. Only a token's SHA-256 is stored: it has 256 random bits, so a slow hash would add nothing.
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
-import { InvalidInputError } from "../errors.js";
+import { InvalidInputError } from "../base/errors.js";
+import { quoted } from "../base/text.js";
 import type { Identity, Role } from "../sdk/server-options.js";
 import type { ValueStore } from "../store/port.js";
-import { quoted } from "../text.js";
 
 export interface TokenInfo extends Identity {
   createdAt: string;

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { verify as verifyGitHub } from "@octokit/webhooks-methods";
 import { Webhook } from "standardwebhooks";
-import { ConfigurationError, messageOf } from "../errors.js";
+import { ConfigurationError, messageOf } from "../base/errors.js";
 import type { TurnInput } from "../sdk/inputs.js";
 import type { Connection } from "../sdk/server-options.js";
 import type { Trigger } from "../spec/machine.js";

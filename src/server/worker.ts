@@ -1,5 +1,5 @@
 // A server without its HTTP: the engine, kept in step with the workspace's files.
-import { ConfigurationError } from "../errors.js";
+import { ConfigurationError } from "../base/errors.js";
 import type { Runtime } from "../sdk/runtime.js";
 import { Catalog } from "./catalog.js";
 import { defaultEngine } from "./default-engine.js";

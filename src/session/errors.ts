@@ -1,5 +1,5 @@
-import { ArchmaxError, InvalidInputError } from "../errors.js";
-import { quoted } from "../text.js";
+import { ArchmaxError, InvalidInputError } from "../base/errors.js";
+import { quoted } from "../base/text.js";
 
 export class UnknownTriggerError extends InvalidInputError {
   override readonly name: string = "UnknownTriggerError";

@@ -1,9 +1,10 @@
 // What a firing, a decision or a delivery writes at the start of its turn.
+
+import { quoted } from "../base/text.js";
 import type { Variable } from "../policy/scope.js";
 import { sameJson } from "../policy/variables.js";
 import type { Machine, Trigger } from "../spec/machine.js";
 import { isAutomated } from "../spec/tool-names.js";
-import { quoted } from "../text.js";
 import {
   InvalidDecisionTargetError,
   SessionNotAwaitingInputError,

@@ -1,5 +1,5 @@
 // The entries of the tool, skill and mount lists.
-import { quoted } from "../text.js";
+import { quoted } from "../base/text.js";
 import type { FieldPath, Report } from "./diagnostics.js";
 import type { Machine, State, ToolEntry } from "./machine.js";
 import { parseTemplate } from "./references.js";

@@ -1,5 +1,5 @@
 // A signature's rules must apply to their entry's type, and some value must be able to meet them.
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
 import type { FieldPath, Report } from "./diagnostics.js";
 import type { SignatureEntry, SignatureType } from "./machine.js";
 import { compilePattern } from "./pattern.js";

@@ -1,5 +1,5 @@
 import { CronPattern } from "croner";
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
 import { checkSignature } from "./check-signature.js";
 import type { Report } from "./diagnostics.js";
 import type { Machine, Trigger } from "./machine.js";

@@ -1,4 +1,4 @@
-import { ArchmaxError } from "../errors.js";
+import { ArchmaxError } from "../base/errors.js";
 
 export interface Diagnostic {
   severity: "error" | "warning";

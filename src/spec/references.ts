@@ -1,5 +1,5 @@
 // Variable names, dotted paths into values, and `${{name.path}}` references.
-import { shorten } from "../text.js";
+import { shorten } from "../base/text.js";
 
 export const VARIABLE_NAME = /^[a-z][a-z0-9_]*$/;
 

@@ -1,6 +1,6 @@
 // Zod's issues, in words for the person who wrote the file.
 import * as z from "zod/mini";
-import { quoted, shorten } from "../text.js";
+import { quoted, shorten } from "../base/text.js";
 import type { FieldPath } from "./diagnostics.js";
 import { didYouMean } from "./suggest.js";
 

@@ -1,5 +1,5 @@
 import { type AnyNode, type Program, parse } from "acorn";
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
 
 export interface ScriptProblem {
   problem: string;

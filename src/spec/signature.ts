@@ -1,5 +1,5 @@
 // Holding values to a trigger's `requires` and `returns`. Nothing is coerced or trimmed.
-import { quoted, shorten } from "../text.js";
+import { quoted, shorten } from "../base/text.js";
 import { DAY_MS, parseDay, parseInstant } from "./duration.js";
 import type { JsonSchema, SignatureEntry, SignatureType } from "./machine.js";
 import { compilePattern } from "./pattern.js";

@@ -11,9 +11,9 @@ import {
   parseDocument,
 } from "yaml";
 import type * as z from "zod/mini";
-import { messageOf } from "../errors.js";
-import { limits } from "../limits.js";
-import { shorten } from "../text.js";
+import { messageOf } from "../base/errors.js";
+import { limits } from "../base/limits.js";
+import { shorten } from "../base/text.js";
 import { type Diagnostic, type FieldPath, isError, type Report } from "./diagnostics.js";
 import { valueAt } from "./references.js";
 import { checkAgainst } from "./schema-issues.js";

@@ -1,4 +1,4 @@
-import { ArchmaxError } from "../errors.js";
+import { ArchmaxError } from "../base/errors.js";
 
 /** The session store could not do what was asked, and changed nothing. */
 export class StoreError extends ArchmaxError {

@@ -1,4 +1,4 @@
-import { InvalidInputError } from "../errors.js";
+import { InvalidInputError } from "../base/errors.js";
 import type { SessionHead, SessionQuery } from "./port.js";
 
 export type Order = NonNullable<SessionQuery["order"]>;

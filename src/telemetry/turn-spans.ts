@@ -1,13 +1,13 @@
 // One turn as OpenTelemetry spans: the turn, each state that works in it, and their model and tool calls.
 import { type Attributes, context, type Span, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
+import { shorten } from "../base/text.js";
 import { ModelError } from "../model/errors.js";
 import type { Model, ModelAnswer, ModelRequest } from "../model/port.js";
-import type { Answer } from "../runtime/results.js";
+import type { Answer } from "../runtime/calls/results.js";
 import type { TurnTrace } from "../runtime/trace.js";
 import type { Turn } from "../runtime/turn.js";
 import type { Visit } from "../session/session.js";
-import { shorten } from "../text.js";
 import { answerContent, finishReason, requestContent } from "./content.js";
 
 const TOOL_NAME_CHARS = 128;

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
+import { quoted, shorten } from "../base/text.js";
 import type { JsonSchema } from "../spec/machine.js";
-import { quoted, shorten } from "../text.js";
 import type { Parsed, Tool } from "./tool.js";
 
 interface ToolDefinition<Context, Schema extends z.ZodMiniObject> {

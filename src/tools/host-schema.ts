@@ -1,6 +1,6 @@
 import type { OutputUnit } from "@cfworker/json-schema";
 import * as z from "zod/mini";
-import { ConfigurationError } from "../errors.js";
+import { ConfigurationError } from "../base/errors.js";
 import type { JsonSchema } from "../spec/machine.js";
 
 /** What the runtime uses of a Standard Schema (standardschema.dev), which Zod's schemas are. */

@@ -1,8 +1,8 @@
-import { ConfigurationError, messageOf } from "../errors.js";
+import { ConfigurationError, messageOf } from "../base/errors.js";
+import { quoted } from "../base/text.js";
 import type { PathAccess } from "../policy/scope.js";
 import type { JsonSchema } from "../spec/machine.js";
 import { DEFAULT_TOOLS } from "../spec/tool-names.js";
-import { quoted } from "../text.js";
 import { invalidArguments } from "./define-tool.js";
 import { type InputOf, type InputSchema, prepareSchema } from "./host-schema.js";
 import type { Files, Tool } from "./tool.js";

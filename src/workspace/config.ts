@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parse as parseEnv } from "dotenv";
-import { ConfigurationError, messageOf } from "../errors.js";
+import { ConfigurationError, messageOf } from "../base/errors.js";
 import { readOptionalText } from "./read-text.js";
 
 export type Environment = Record<string, string | undefined>;

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { code, manual, workflowFiles } from "../../test/support/flow.js";
 import { workspace } from "../../test/support/workspace.js";
-import { limits } from "../limits.js";
+import { limits } from "../base/limits.js";
 import { formatDiagnostic, isError } from "../spec/diagnostics.js";
 import { inspectWorkflow } from "./definition.js";
 import { loadSkills } from "./skills.js";

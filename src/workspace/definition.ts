@@ -1,6 +1,7 @@
 // Reads a workflow's folder, and those of the workflows that it calls.
 import { join } from "node:path";
-import { InvalidInputError } from "../errors.js";
+import { InvalidInputError } from "../base/errors.js";
+import { quoted, shorten } from "../base/text.js";
 import { proveGuarantees } from "../policy/guarantees.js";
 import { type HostFacts, listingsOf } from "../spec/check-lists.js";
 import { writtenHooks } from "../spec/check-states.js";
@@ -12,7 +13,6 @@ import { parseScript } from "../spec/script-source.js";
 import { didYouMean } from "../spec/suggest.js";
 import { delegateNamedBy } from "../spec/to-machine.js";
 import type { YamlFile } from "../spec/yaml-file.js";
-import { quoted, shorten } from "../text.js";
 import { lookalikeOf, namesIn, readAuthored } from "./folders.js";
 import { hasFrontMatter, type Skills } from "./skills.js";
 import { defineFrom, type Sources } from "./snapshot.js";

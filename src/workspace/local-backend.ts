@@ -13,7 +13,7 @@ import fs, {
 } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { promisify } from "node:util";
-import { InvalidInputError } from "../errors.js";
+import { InvalidInputError } from "../base/errors.js";
 import { joinPath } from "../policy/paths.js";
 import type { MountBackend, MountEntry } from "../tools/files/mounts.js";
 

@@ -1,6 +1,7 @@
 import { readdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { ConfigurationError } from "../errors.js";
+import { ConfigurationError } from "../base/errors.js";
+import { quoted } from "../base/text.js";
 import {
   areaOf,
   canonicalPath,
@@ -11,7 +12,6 @@ import {
   relativeTo,
   SKILLS,
 } from "../policy/paths.js";
-import { quoted } from "../text.js";
 import type { MountBackend, Mounts } from "../tools/files/mounts.js";
 import { type LocalBackend, localBackend, pathBelow, realPathOf } from "./local-backend.js";
 

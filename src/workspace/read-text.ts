@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
-import { ConfigurationError, messageOf } from "../errors.js";
-import { limits } from "../limits.js";
+import { ConfigurationError, messageOf } from "../base/errors.js";
+import { limits } from "../base/limits.js";
 
 /** An authored file is there, and cannot be used. */
 export class UnreadableFileError extends ConfigurationError {

@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, it } from "vitest";
-import { ConfigurationError } from "../../src/errors.js";
+import { ConfigurationError } from "../../src/base/errors.js";
 import { ClaimLostError, StoreFormatError } from "../../src/store/errors.js";
 import { createPostgresStore } from "../../src/store/postgres/index.js";
 import { blobOf, erase, eventually, headOf, save } from "../support/store-fixtures.js";

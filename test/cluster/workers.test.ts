@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { limits } from "../../src/limits.js";
+import { limits } from "../../src/base/limits.js";
 import { chunk, startChatServer } from "../support/chat-server.js";
 import { archmax, writeFiles } from "../support/workspace.js";
 import { clusterOf, postgresForThisFile, scripted, soon } from "./cluster.js";

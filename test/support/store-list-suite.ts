@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { InvalidInputError } from "../../src/errors.js";
+import { InvalidInputError } from "../../src/base/errors.js";
 import type { SessionHead, SessionQuery, SessionStatus, SessionStore } from "../../src/store/port.js";
 import { awkwardText, headOf, save } from "./store-fixtures.js";
 import type { Handles } from "./store-suite.js";

@@ -1,12 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
-import { ArchmaxError } from "../../errors.js";
+import { ArchmaxError } from "../../base/errors.js";
+import { uptimeMs } from "../../base/uptime.js";
 import type { SendInput, TurnInput } from "../../sdk/inputs.js";
 import type { Sessions } from "../../sdk/sessions.js";
 import type { Pending, PendingDecision } from "../../session/park.js";
 import type { Outcome } from "../../session/views.js";
-import { uptimeMs } from "../../uptime.js";
 import type { Context } from "../context.js";
 import { brief } from "../event-lines.js";
 import { readInputFiles } from "../input-files.js";

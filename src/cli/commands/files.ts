@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { existsSync, writeFileSync } from "node:fs";
-import { InvalidInputError } from "../../errors.js";
+import { InvalidInputError } from "../../base/errors.js";
 import { didYouMean } from "../../spec/suggest.js";
 import type { Context } from "../context.js";
 import { figure, printTable, stdout } from "../terminal.js";

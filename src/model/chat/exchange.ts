@@ -1,7 +1,7 @@
 import type { IncomingMessage, RequestOptions } from "node:http";
-import { onAbort } from "../../abort.js";
-import { messageOf } from "../../errors.js";
-import { limits } from "../../limits.js";
+import { onAbort } from "../../base/abort.js";
+import { messageOf } from "../../base/errors.js";
+import { limits } from "../../base/limits.js";
 import { ModelError } from "../errors.js";
 import type { AnswerOptions, ModelAnswer, ModelRequest } from "../port.js";
 import { providerError, quotable, silenceError } from "../provider-error.js";

@@ -1,8 +1,8 @@
 import { inspect } from "node:util";
 import { ProtocolError, ProtocolErrorCode, Server, type ServerContext } from "@modelcontextprotocol/server";
+import { shorten } from "../../base/text.js";
 import { IDEMPOTENCY_KEY, IMPLEMENTATION } from "../../mcp/implementation.js";
 import { didYouMean } from "../../spec/suggest.js";
-import { shorten } from "../../text.js";
 import type { Identity } from "../api-types.js";
 import { toHttpError } from "../http-error.js";
 import { type McpServices, toolsOf } from "./tools.js";

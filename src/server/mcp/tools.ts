@@ -1,11 +1,11 @@
 // The tools that an MCP client is offered: one for each trigger, and three for sessions. None makes a decision.
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
 import { z } from "zod";
-import { InvalidInputError } from "../../errors.js";
+import { InvalidInputError } from "../../base/errors.js";
+import { quoted } from "../../base/text.js";
 import { wireName } from "../../model/tool-aliases.js";
 import type { JsonSchema, Machine, SignatureEntry, Trigger } from "../../spec/machine.js";
 import { signatureJsonSchema } from "../../spec/signature.js";
-import { quoted } from "../../text.js";
 import { visibleSession } from "../access.js";
 import type { Identity } from "../api-types.js";
 import { checked, deliveryBody, fileBody, firingBody, messageBody } from "../bodies.js";

@@ -1,6 +1,6 @@
 import { streamSSE } from "hono/streaming";
-import { onAbort } from "../../abort.js";
-import { messageOf } from "../../errors.js";
+import { onAbort } from "../../base/abort.js";
+import { messageOf } from "../../base/errors.js";
 import type { EventBody } from "../../session/events.js";
 import { visibleHead } from "../access.js";
 import type { Identity } from "../api-types.js";

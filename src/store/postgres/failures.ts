@@ -1,5 +1,5 @@
 import pg from "pg";
-import { ArchmaxError, ConfigurationError, messageOf } from "../../errors.js";
+import { ArchmaxError, ConfigurationError, messageOf } from "../../base/errors.js";
 import { missingBlob, StoreError } from "../errors.js";
 import { missingBlobCode } from "./schema.js";
 

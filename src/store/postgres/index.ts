@@ -1,4 +1,4 @@
-import { ConfigurationError } from "../../errors.js";
+import { ConfigurationError } from "../../base/errors.js";
 import { decode, encode } from "../encoding.js";
 import { checkPosition } from "../paging.js";
 import type { SessionStore } from "../port.js";

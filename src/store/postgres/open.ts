@@ -1,5 +1,5 @@
 // The way in to the PostgreSQL store. It imports none of it, because `pg` may not be installed.
-import { ConfigurationError } from "../../errors.js";
+import { ConfigurationError } from "../../base/errors.js";
 import type { SessionStore } from "../port.js";
 import type { PostgresStoreOptions } from "./options.js";
 

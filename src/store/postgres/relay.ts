@@ -1,4 +1,4 @@
-import { uptimeMs } from "../../uptime.js";
+import { uptimeMs } from "../../base/uptime.js";
 import { notify } from "../notify.js";
 import type { Relay } from "../port.js";
 import type { Database } from "./database.js";

@@ -1,4 +1,4 @@
-import { onAbort } from "../../abort.js";
+import { onAbort } from "../../base/abort.js";
 import { closed } from "../errors.js";
 import type { Claim } from "../port.js";
 import type { Connection } from "./connection.js";

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type Sqlite from "better-sqlite3";
-import { ConfigurationError } from "../../errors.js";
+import { ConfigurationError } from "../../base/errors.js";
 
 let Database: typeof Sqlite | undefined;
 

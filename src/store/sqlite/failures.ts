@@ -1,4 +1,4 @@
-import { ArchmaxError, messageOf } from "../../errors.js";
+import { ArchmaxError, messageOf } from "../../base/errors.js";
 import { StoreError, StoreFormatError } from "../errors.js";
 
 /** The code of an error from SQLite or the file system. */

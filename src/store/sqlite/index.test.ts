@@ -6,7 +6,7 @@ import Sqlite from "better-sqlite3";
 import { afterAll, beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { blobOf, headOf, linedUp, save } from "../../../test/support/store-fixtures.js";
 import { storeSuite } from "../../../test/support/store-suite.js";
-import { ConfigurationError } from "../../errors.js";
+import { ConfigurationError } from "../../base/errors.js";
 import { StoreError, StoreFormatError } from "../errors.js";
 import type { SessionStore } from "../port.js";
 import { Database } from "./database.js";

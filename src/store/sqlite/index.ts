@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { ConfigurationError } from "../../errors.js";
+import { ConfigurationError } from "../../base/errors.js";
 import { checkPosition } from "../paging.js";
 import type { SessionHead, SessionStore } from "../port.js";
 import { readBlob } from "./blobs.js";

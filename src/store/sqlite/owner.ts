@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import type Sqlite from "better-sqlite3";
-import { uptimeMs } from "../../uptime.js";
+import { uptimeMs } from "../../base/uptime.js";
 import { openDatabase } from "./driver.js";
 
 /** Time enough for an owner that is running to reach its next poll and renew its lease. */

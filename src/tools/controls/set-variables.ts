@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
+import { quoted } from "../../base/text.js";
 import { checkWrite } from "../../policy/variables.js";
-import { quoted } from "../../text.js";
 import { defineTool } from "../define-tool.js";
 import type { SessionToolContext } from "../session-context.js";
 import { listIssues, signatureIssues } from "../signature-issues.js";

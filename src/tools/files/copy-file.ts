@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { InvalidInputError } from "../../errors.js";
+import { InvalidInputError } from "../../base/errors.js";
 import { defineTool } from "../define-tool.js";
 import type { Files, FileToolContext } from "../tool.js";
 

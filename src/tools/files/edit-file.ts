@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import { InvalidInputError, LimitExceededError } from "../../errors.js";
-import { limits } from "../../limits.js";
+import { InvalidInputError, LimitExceededError } from "../../base/errors.js";
+import { limits } from "../../base/limits.js";
 import { defineTool } from "../define-tool.js";
 import type { FileToolContext } from "../tool.js";
 import { binaryNotice, decodeText } from "./text-file.js";

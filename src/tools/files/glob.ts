@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { limits } from "../../limits.js";
+import { limits } from "../../base/limits.js";
 import { compileGlob, type Matcher } from "../../policy/glob.js";
 import { relativeTo, resolveSegments } from "../../policy/paths.js";
 import { defineTool } from "../define-tool.js";

@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import * as z from "zod/mini";
-import { messageOf } from "../../errors.js";
-import { head } from "../../text.js";
+import { messageOf } from "../../base/errors.js";
+import { head } from "../../base/text.js";
 import { defineTool } from "../define-tool.js";
 import type { Files, FileToolContext } from "../tool.js";
 import { globPattern, matcherBelow } from "./glob.js";

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { InvalidInputError, LimitExceededError } from "../../errors.js";
-import { limits } from "../../limits.js";
+import { InvalidInputError, LimitExceededError } from "../../base/errors.js";
+import { limits } from "../../base/limits.js";
 import { blockedText, refuseLink } from "../../policy/areas.js";
 import {
   canonicalPath,

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import { InvalidInputError } from "../../errors.js";
-import { head } from "../../text.js";
+import { InvalidInputError } from "../../base/errors.js";
+import { head } from "../../base/text.js";
 import { defineTool } from "../define-tool.js";
 import type { FileToolContext } from "../tool.js";
 import { binaryNotice, decodeText, looksBinary, withoutBom } from "./text-file.js";

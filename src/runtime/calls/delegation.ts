@@ -1,0 +1,171 @@
+// A call of `archmax_workflow_<slug>`: a child session, with arguments and files going down and returns coming up.
+import { messageOf } from "../../base/errors.js";
+import { limits } from "../../base/limits.js";
+import { quoted } from "../../base/text.js";
+import { ModelNotConfiguredError } from "../../model/errors.js";
+import { denialsFor } from "../../policy/judge.js";
+import type { Refusal } from "../../policy/scope.js";
+import { checkSeeds } from "../../policy/variables.js";
+import { baseName } from "../../session/attachments.js";
+import { SessionConflictError } from "../../session/errors.js";
+import type { Attachment } from "../../session/input.js";
+import type { ChildReportEntry } from "../../session/records.js";
+import { exists } from "../../session/session.js";
+import { signatureValueIssues } from "../../spec/signature.js";
+import { isOutage } from "../../store/errors.js";
+import type { Blob } from "../../store/port.js";
+import { fileChange } from "../../tools/files/open-files.js";
+import { listIssues, signatureIssues } from "../../tools/signature-issues.js";
+import { delegateOf } from "../../tools/workflow-tool.js";
+import type { Envelope } from "../input/open-turn.js";
+import { catchUp, take } from "../input/take-turn.js";
+import { hold } from "../log/hold.js";
+import type { Journal } from "../log/journal.js";
+import type { Turn } from "../turn.js";
+import { type ChildStanding, resultOfChild, standingOfChild } from "./child-result.js";
+import type { Admitted } from "./dispatch.js";
+
+interface Start {
+  envelope: Envelope;
+  blobs: Blob[];
+}
+
+/** Why the child may not start, as far as that can be told without reading a file. */
+export function delegationRefusal(turn: Turn, tool: string, args: Record<string, unknown>): Refusal | undefined {
+  const refuse = (rule: string, reason: string): Refusal => ({ allowed: false, rule: `sub-workflow.${rule}`, reason });
+  const target = delegateOf(turn.definition, tool);
+  if (!target) return refuse("unknown", `There is no workflow with a manual trigger behind ${tool}.`);
+  const { slug, disabled } = target.definition.machine;
+  const callers = callersOf(turn);
+  if (disabled) return refuse("disabled", `The workflow '${slug}' is disabled.`);
+  if (callers.includes(slug))
+    return refuse("cycle", `'${slug}' is already running above this session: ${callers.join(" > ")}.`);
+  if (callers.length > limits.subWorkflowDepth)
+    return refuse("depth", `Sub-workflows nest at most ${limits.subWorkflowDepth} deep.`);
+
+  // A seed lands locked, so an undeclared one would let a model forge the child's facts.
+  const declared = target.manual.requires.map(({ name }) => name);
+  const undeclared = Object.keys(args).filter((name) => !declared.includes(name));
+  if (undeclared.length > 0) {
+    return refuse("arguments", `'${slug}' takes ${quoted(declared) || "no arguments"}, not ${quoted(undeclared)}.`);
+  }
+  const problem =
+    checkSeeds(args) ?? listIssues(signatureValueIssues(target.manual.requires, args, { now: turn.host.now() }));
+  if (problem) return refuse("arguments", `For '${slug}', ${problem}.`);
+  const denials = denialsFor(turn.scope("state"), turn.session.variables);
+  return "allowed" in denials ? denials : undefined;
+}
+
+function callersOf({ session }: Turn): string[] {
+  return [...(session.parent?.callers ?? []), session.workflow];
+}
+
+/** Runs the child, or goes on with it. Settles the call unless the child is parked and its caller can wait. */
+export async function delegate(call: Admitted): Promise<void> {
+  const { turn, progress } = call;
+  const { journal, session } = turn;
+  const { id, made } = progress.entry;
+  const canWait = !made && !session.work.run;
+  if (canWait && progress.child?.report?.parked && session.turn.relay?.callId !== id) return;
+
+  // Children are numbered in the lane, and so in call order.
+  const start = progress.child ? undefined : await turn.builtIns.run(() => number(call));
+  const { child } = progress;
+  if (!child) return;
+  turn.acted = true;
+  const standing = await turn.childSlots.run(async () => {
+    call.caller.signal.throwIfAborted();
+    await journal.flush();
+    return runChild(call, child.sessionId, start);
+  });
+
+  const { usage, spent, outcome } = standing;
+  const parked = outcome.pending && { pending: outcome.pending, reply: outcome.reply };
+  const report: ChildReportEntry = { type: "child-report", id, usage, spent, parked };
+  turn.children.delete(id);
+  journal.record([report]);
+  turn.signal.throwIfAborted();
+  if (parked && canWait) return;
+  await turn.builtIns.run(async () => call.settle(resultOfChild(turn, child.number, standing)));
+}
+
+/** Takes the call's files as they are now, and gives the child its number; or settles the call as blocked. */
+async function number(call: Admitted): Promise<Start | undefined> {
+  const { turn, progress } = call;
+  const { session } = turn;
+  const start = await prepareStart(call);
+  if ("allowed" in start) return void call.settle({ blocked: start });
+  const sessionId = `${session.id}~${session.counts.children + 1}`;
+  turn.journal.record([{ type: "child", id: progress.entry.id, sessionId, workflow: start.envelope.workflow }]);
+  return start;
+}
+
+async function prepareStart({ turn, caller, progress, input }: Admitted): Promise<Start | Refusal> {
+  const target = delegateOf(turn.definition, progress.tool);
+  if (!target) throw new Error(`The workflow behind ${progress.tool} is gone.`);
+  const denials = denialsFor(caller.scope, turn.session.variables);
+  if ("allowed" in denials) return denials;
+
+  const files = turn.files(caller.scope, progress.tool);
+  const fileEntries = target.manual.requires.filter(({ type }) => type === "file");
+  const issues = await signatureIssues(fileEntries, input, { now: turn.host.now(), files: () => files });
+  if (issues.length > 0) return { allowed: false, rule: "sub-workflow.arguments", reason: `${listIssues(issues)}.` };
+
+  const blobs: Blob[] = [];
+  const attachments: Attachment[] = [];
+  for (const { name } of fileEntries) {
+    const path = String(input[name]);
+    const { blob, size, bytes } = fileChange(path, await files.read(path));
+    blobs.push({ hash: blob, bytes });
+    attachments.push({ variable: name, name: baseName(path), blob, size });
+  }
+  const envelope: Envelope = {
+    workflow: target.definition.machine.slug,
+    input: { type: "firing", trigger: "manual", variables: input, attachments },
+    principal: turn.session.principal,
+    parent: { sessionId: turn.session.id, callers: callersOf(turn), denials },
+  };
+  return { envelope, blobs };
+}
+
+/** Safe to do again after a crash: the child is started only if it is not there, and a relay is keyed. */
+async function runChild(call: Admitted, sessionId: string, start: Start | undefined): Promise<ChildStanding> {
+  const { turn, caller, progress } = call;
+  const options = { recursionLimit: turn.recursionLimit, caller: { turn, callId: progress.entry.id } };
+  const drive = async (journal: Journal): Promise<ChildStanding | Error> => {
+    const { session } = journal;
+    await catchUp(journal, options);
+    if (!exists(session)) {
+      const prepared = start ?? (await prepareStart(call));
+      if ("allowed" in prepared) return new Error(prepared.reason);
+      const definition = delegateOf(turn.definition, progress.tool)?.definition;
+      const { outcome } = await take(journal, prepared.envelope, { ...options, definition, blobs: prepared.blobs });
+      if (outcome.issues) return new Error(outcome.rejected);
+    }
+    const { relay } = turn.session.turn;
+    if (relay?.callId === progress.entry.id) {
+      const key = `relay ${turn.session.counts.parks}`;
+      await take(journal, { workflow: session.workflow, input: relay.input, target: relay.target, key }, options).catch(
+        (error) => {
+          if (!(error instanceof SessionConflictError || error instanceof ModelNotConfiguredError)) throw error;
+          turn.host.emit(turn.session, { type: "warning", message: messageOf(error) });
+        },
+      );
+    }
+    return standingOfChild(journal);
+  };
+
+  const attempt = (journal: Journal): Promise<ChildStanding | Error> =>
+    drive(journal).catch((error) => {
+      journal.throwIfHalted();
+      if (isOutage(error)) throw error;
+      return new Error(messageOf(error));
+    });
+  const standing = await hold(turn.host, sessionId, caller.signal, attempt).catch((error) => {
+    // The child could not record an ending, so its caller must not record one for it.
+    if (!caller.signal.aborted) turn.journal.halt(error);
+    throw error;
+  });
+  if (standing instanceof Error) throw standing;
+  return standing;
+}

@@ -1,0 +1,101 @@
+// Runs an admitted call of a host tool or a built-in one.
+
+import { untilAborted, withDeadline } from "../../base/abort.js";
+import { judge } from "../../policy/judge.js";
+import { BUILT_IN_PATHS } from "../../policy/paths.js";
+import type { PathAccess, Refusal } from "../../policy/scope.js";
+import { sameJson } from "../../policy/variables.js";
+import { CONTROL_TOOLS, INTERPRETER_TOOLS } from "../../spec/tool-names.js";
+import { builtInTools, MOVE_TOOLS } from "../../tools/built-in.js";
+import type { PreparedHostTool } from "../../tools/host-tool.js";
+import type { Tool } from "../../tools/tool.js";
+import { BuiltInCall } from "./built-in-call.js";
+import type { Admitted } from "./dispatch.js";
+
+const UNKNOWN = "so its outcome is unknown. It was not run again. Check whether it took effect before you repeat it.";
+
+export function runTool(call: Admitted): Promise<void> {
+  const { turn, progress } = call;
+  const hostTool = turn.host.tools.get(progress.tool);
+  if (hostTool) return runHostTool(call, hostTool);
+  if (answerFromMock(call)) return Promise.resolve();
+  if (INTERPRETER_TOOLS.includes(progress.tool)) return runBuiltIn(call);
+  if (!MOVE_TOOLS.has(progress.tool)) return turn.builtIns.run(() => runBuiltIn(call));
+
+  // A move waits for the writes made before it, but outside their lane, which its hooks may need.
+  const written = turn.builtIns.run(async () => {});
+  return turn.moves.run(async () => {
+    await written;
+    const { work, visit } = turn.session;
+    if (work.decision)
+      throw new Error(`This step has already made its move (${work.decision.type}); only the first counts.`);
+    if (visit.failure !== undefined) throw new Error(`The state has failed: ${visit.failure}`);
+    return runBuiltIn(call);
+  });
+}
+
+/** Says whether a mock answered the call in the tool's place. */
+export function answerFromMock({ turn, progress: { tool }, input, settle }: Admitted): boolean {
+  const mocked = CONTROL_TOOLS.has(tool) ? undefined : turn.host.mock?.({ sessionId: turn.session.id, tool, input });
+  if (mocked) settle("error" in mocked ? mocked : { text: mocked.result });
+  return mocked !== undefined;
+}
+
+async function runHostTool(call: Admitted, tool: PreparedHostTool): Promise<void> {
+  const { turn, caller, progress } = call;
+  const { session } = turn;
+  const input = await parse(tool, call.input);
+  const refusal = refuseParsed(call, input);
+  if (refusal) return call.settle({ blocked: refusal });
+  if (answerFromMock(call)) return;
+  await beginEffect(call, tool.idempotent);
+
+  const workspace = turn.files(caller.scope, tool.name, call.input);
+  const idempotencyKey = `${session.uid}-${progress.entry.id}`;
+  const reason = (): Error => new Error(`${tool.name} did not answer within ${tool.timeoutMs} ms, ${UNKNOWN}`);
+  const text = await withDeadline(caller.signal, { ms: tool.timeoutMs, reason }, (signal) =>
+    untilAborted(
+      Promise.resolve(tool.run(input, { sessionId: session.id, signal, idempotencyKey, workspace })),
+      signal,
+    ),
+  );
+  call.settle({ text, files: workspace.changes });
+  if (turn.calls.size > 1) turn.journal.flushInBackground();
+}
+
+/** A schema's defaults and transforms must not turn allowed arguments into denied ones. Grants go by what was written. */
+function refuseParsed({ turn, caller, progress, input }: Admitted, parsed: unknown): Refusal | undefined {
+  if (typeof parsed !== "object" || parsed === null || sameJson(parsed, input)) return undefined;
+  const call = { tool: progress.tool, args: { ...parsed } };
+  const verdict = judge(caller.scope, call, turn.session.variables, turn.host.mounts.realPath);
+  return verdict.allowed || verdict.rule === "tool.arguments" ? undefined : verdict;
+}
+
+async function runBuiltIn(call: Admitted): Promise<void> {
+  const { turn, caller, progress } = call;
+  const tool = builtInTools.get(progress.tool);
+  if (!tool) throw new Error(`The host stopped during this call and no longer has '${progress.tool}', ${UNKNOWN}`);
+  caller.signal.throwIfAborted();
+  const input = await parse(tool, call.input);
+  const changesMount = ([name, access]: [string, PathAccess]): boolean =>
+    (access === "write" || access === "remove") && turn.host.mounts.isMounted(String(call.input[name]));
+  if (Object.entries(BUILT_IN_PATHS.get(tool.name) ?? {}).some(changesMount)) await beginEffect(call, false);
+  const context = new BuiltInCall(call);
+  const text = await untilAborted(Promise.resolve(tool.run(input, context)), caller.signal);
+  call.settle({ text, ...context.effects() });
+}
+
+async function parse(tool: Pick<Tool<never>, "parse">, args: Record<string, unknown>): Promise<unknown> {
+  const parsed = await tool.parse(args);
+  if ("problem" in parsed) throw new Error(parsed.problem);
+  return parsed.input;
+}
+
+/** Nothing outside the session is touched until the intent is durable, and only an idempotent tool is tried twice. */
+async function beginEffect({ turn, caller, progress, interrupted }: Admitted, idempotent: boolean): Promise<void> {
+  if (interrupted && !idempotent)
+    throw new Error(`The process stopped during this call of ${progress.tool}, ${UNKNOWN}`);
+  turn.acted = true;
+  await turn.journal.flush();
+  caller.signal.throwIfAborted();
+}

@@ -1,0 +1,104 @@
+import { SessionConflictError, UnknownSessionError } from "../../session/errors.js";
+import { fold } from "../../session/fold.js";
+import { end } from "../../session/moves.js";
+import type { SessionRecord } from "../../session/records.js";
+import { exists, isRunning, openChildCalls, type Session } from "../../session/session.js";
+import { type Outcome, statusOf } from "../../session/views.js";
+import { TurnCancelledError } from "../errors.js";
+import type { Host } from "../host.js";
+import type { Envelope } from "../input/open-turn.js";
+import { endUnstarted, nextQueued } from "../input/queued.js";
+import { definitionOfTurn, outcomeNow } from "../log/definitions.js";
+import { hold } from "../log/hold.js";
+import type { Journal } from "../log/journal.js";
+import { awaitingRoot, readSession } from "../log/reading.js";
+import { readRecords } from "../log/session-cache.js";
+import { failure, STEP } from "../loop/loop.js";
+
+/** Stops a session that is running, in any process, parked, or queued to start, and its children with it. */
+export async function cancelSession(host: Host, sessionId: string): Promise<Outcome> {
+  const isUnstarted = (await nextQueued(host, sessionId)) && !(await host.store.head(sessionId));
+  return stop(host, sessionId, isUnstarted ? 0 : await checkCancellable(host, sessionId));
+}
+
+/** Gives the length of the session's log. */
+async function checkCancellable(host: Host, sessionId: string): Promise<number> {
+  const session = await readSession(host, sessionId);
+  if (!isRunning(session) && !session.pending) {
+    throw new SessionConflictError(
+      `Session '${sessionId}' is already ${statusOf(session)}, so there is nothing to cancel.`,
+    );
+  }
+  const root = await awaitingRoot(host, session);
+  if (root !== sessionId) {
+    throw new SessionConflictError(
+      `Session '${root}' is waiting for its child '${sessionId}'. Cancel '${root}' instead.`,
+    );
+  }
+  return session.counts.records;
+}
+
+/**
+ * A live holder ends its own turn. The messages in line behind it are then neither waited for nor cancelled.
+ * Any other session is ended here, under its claim. `seen` is the length of the log before the request.
+ */
+async function stop(host: Host, sessionId: string, seen: number): Promise<Outcome> {
+  const outcomeOf = async (session: Session): Promise<Outcome> =>
+    outcomeNow(session, await definitionOfTurn(host, session));
+  const landed = new AbortController();
+  let cancelled: Outcome | undefined;
+  async function look(): Promise<void> {
+    const index = (await readRecords(host.store, sessionId, seen)).findIndex(isCancellation);
+    if (index < 0) return;
+    const records = await readRecords(host.store, sessionId);
+    cancelled = await outcomeOf(fold(sessionId, records.slice(0, seen + index + 1)));
+    landed.abort();
+  }
+
+  // A look that fails is made again under the claim, which reports the failure.
+  const unwatch = host.store.watch(sessionId, () => void look().catch(() => {}));
+  try {
+    await host.store.requestCancel(sessionId);
+    return await hold(host, sessionId, landed.signal, async (journal) => {
+      unwatch();
+      await look();
+      if (cancelled) return cancelled;
+      if (exists(journal.session)) await endCancelled(journal);
+      else cancelStart(journal);
+      return outcomeOf(journal.session);
+    });
+  } catch (error) {
+    if (cancelled) return cancelled;
+    throw error;
+  } finally {
+    unwatch();
+  }
+}
+
+function cancelStart(journal: Journal): void {
+  const [first] = journal.claim.queued;
+  if (!first) throw new UnknownSessionError(journal.session.id);
+  endUnstarted(journal, first.body as Envelope, failure(new TurnCancelledError()));
+  journal.dequeue(first.id);
+}
+
+function isCancellation(record: SessionRecord): boolean {
+  return record.type === "end" && record.ending.kind === "failed" && record.ending.code === "turn-cancelled";
+}
+
+/** Children go first, so that a crash in between leaves none waiting for a caller that is gone. */
+export async function cancelChildren(journal: Journal): Promise<void> {
+  const { host, session } = journal;
+  for (const { child } of openChildCalls(session)) {
+    const status = (await host.store.head(child.sessionId))?.status;
+    if (status === "running" || status?.startsWith("awaiting"))
+      await hold(host, child.sessionId, undefined, endCancelled);
+  }
+}
+
+async function endCancelled(journal: Journal): Promise<void> {
+  const { session } = journal;
+  if (!exists(session) || !(isRunning(session) || session.pending)) return;
+  await cancelChildren(journal);
+  journal.record([end(failure(new TurnCancelledError())), STEP]);
+}

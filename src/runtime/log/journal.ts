@@ -1,0 +1,155 @@
+import { setMaxListeners } from "node:events";
+import { eventsOf, type StoredEvent } from "../../session/events.js";
+import { apply } from "../../session/fold.js";
+import type { Entry, SessionRecord } from "../../session/records.js";
+import type { Session } from "../../session/session.js";
+import { headOf } from "../../session/views.js";
+import { isOutage, StoreFormatError } from "../../store/errors.js";
+import type { Blob, Claim, Commit, SessionStore } from "../../store/port.js";
+import { Halt } from "../errors.js";
+import type { Host } from "../host.js";
+
+/** How long a record may wait to share a commit with the next ones. Nothing outside is told or done in that time. */
+const LINGER_MS = 4;
+
+const CHANGES_HEAD: ReadonlySet<Entry["type"]> = new Set(["turn", "end", "forked"]);
+
+interface Unwritten {
+  records: SessionRecord[];
+  events: [StoredEvent, ts: number][];
+  blobs: Blob[];
+  head: boolean;
+  dequeue?: string;
+}
+
+/**
+ * The one writer of a claimed session. A record changes the session at once, and reaches the store by the next
+ * `flush`, which the runtime awaits before each effect and each answer. Records made in one tick are stored together.
+ */
+export class Journal {
+  readonly host: Host;
+  readonly session: Session;
+  readonly claim: Claim;
+  /** The deaths of earlier holders that no turn has answered for yet. */
+  deaths: number;
+  readonly #controller = new AbortController();
+  /** Bytes that the store does not have yet. */
+  readonly #bytes = new Map<string, Uint8Array>();
+  #unwritten = nothingUnwritten();
+  #writing = Promise.resolve();
+  #linger: NodeJS.Timeout | undefined;
+  #halt: Halt | undefined;
+
+  constructor(host: Host, session: Session, claim: Claim) {
+    this.host = host;
+    this.session = session;
+    this.claim = claim;
+    this.deaths = claim.deaths ?? 0;
+    setMaxListeners(0, this.signal);
+  }
+
+  /** Aborts when the work on this session must stop. */
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  cancel(reason: unknown): void {
+    if (reason instanceof Halt) this.#halt ??= reason;
+    this.#controller.abort(reason);
+  }
+
+  halt(cause: unknown): void {
+    this.cancel(cause instanceof Halt ? cause : new Halt("halted", { cause }));
+  }
+
+  throwIfHalted(): void {
+    if (this.#halt) throw this.#halt;
+  }
+
+  record(entries: readonly Entry[]): void {
+    const { host, session } = this;
+    const unwritten = this.#unwritten;
+    const ts = host.now();
+    const observed = host.observed();
+    for (const entry of entries) {
+      const record = ts === session.updatedAt ? entry : { ...entry, ts };
+      if (observed) for (const event of eventsOf(session, record)) unwritten.events.push([event, ts]);
+      apply(session, record);
+      unwritten.records.push(record);
+      unwritten.head ||= CHANGES_HEAD.has(entry.type);
+    }
+    this.#linger ??= setTimeout(() => this.flushInBackground(), LINGER_MS);
+  }
+
+  /** Takes over another session's records as they are, announcing nothing. */
+  inherit(records: readonly SessionRecord[]): void {
+    for (const record of records) {
+      apply(this.session, record);
+      this.#unwritten.records.push(record);
+    }
+  }
+
+  /** Stores a blob with the records made in this tick. */
+  attach({ hash, bytes }: Blob): void {
+    this.#unwritten.blobs.push({ hash, bytes });
+    if (bytes) this.#bytes.set(hash, bytes);
+  }
+
+  /** Takes a firing off the queue with the records made in this tick. */
+  dequeue(id: string): void {
+    this.#unwritten.dequeue = id;
+  }
+
+  /** An outage halts the turn, so that it is not stored as the answer of whichever call was reading. */
+  readonly readBlob = async (hash: string): Promise<Uint8Array> => {
+    try {
+      return this.#bytes.get(hash) ?? (await readBlob(this.host.store, hash));
+    } catch (error) {
+      if (isOutage(error)) this.halt(error);
+      throw error;
+    }
+  };
+
+  /** Resolves once everything recorded so far is durable. After one failure, every later flush fails too. */
+  flush(options: Pick<Commit, "release"> = {}): Promise<void> {
+    this.#writing = this.#writing.then(() => this.#write(options));
+    return this.#writing;
+  }
+
+  /** The same for the session's first `count` records, which costs nothing if a commit has taken them already. */
+  flushThrough(count: number): Promise<void> {
+    return count > this.session.counts.records - this.#unwritten.records.length ? this.flush() : this.#writing;
+  }
+
+  /** A failure reaches the turn through `signal`. */
+  flushInBackground(): void {
+    this.flush().catch(() => {});
+  }
+
+  async #write({ release }: Pick<Commit, "release">): Promise<void> {
+    clearTimeout(this.#linger);
+    this.#linger = undefined;
+    const { records, events, blobs, head, dequeue } = this.#unwritten;
+    if (records.length === 0 && dequeue === undefined) return;
+    this.#unwritten = nothingUnwritten();
+    try {
+      await this.claim.append({ records, blobs, dequeue, release, head: head ? headOf(this.session) : undefined });
+    } catch (error) {
+      this.halt(error);
+      throw this.#halt;
+    }
+    for (const { hash } of blobs) this.#bytes.delete(hash);
+    for (const [event, ts] of events) this.host.emit(this.session, event, ts);
+  }
+}
+
+function nothingUnwritten(): Unwritten {
+  return { records: [], events: [], blobs: [], head: false };
+}
+
+export async function readBlob(store: SessionStore, hash: string): Promise<Uint8Array> {
+  const bytes = await store.readBlob(hash);
+  if (!bytes)
+    throw new StoreFormatError(`The session store has lost the blob ${hash}. Restore the store from a backup.`);
+  return bytes;
+}

@@ -1,0 +1,60 @@
+// A host's own access to a session's files, outside any turn.
+import { InvalidInputError } from "../../base/errors.js";
+import { areaOf, canonicalPath, SCRATCHPAD } from "../../policy/paths.js";
+import { end } from "../../session/moves.js";
+import { stateOf } from "../../session/next-step.js";
+import type { Entry } from "../../session/records.js";
+import { exists, type Session } from "../../session/session.js";
+import { fileChange } from "../../tools/files/open-files.js";
+import { fileEntries } from "../calls/results.js";
+import type { Host } from "../host.js";
+import { newUid } from "../input/open-turn.js";
+import { catchUp } from "../input/take-turn.js";
+import { STEP } from "../loop/loop.js";
+import { filesOf, scopeOf } from "../turn.js";
+import { definitionOfTurn } from "./definitions.js";
+import { type Journal, readBlob } from "./journal.js";
+import { readSession } from "./reading.js";
+
+/** Evidence may lie in a mount, or in the child on whose behalf the session waits. Nothing else outside it is served. */
+export async function readSessionFile(host: Host, session: Session, path: string): Promise<Uint8Array | undefined> {
+  const { pending } = session;
+  if (pending?.channel !== "decision" || !pending.evidence.includes(path)) {
+    const file = session.files.get(path.replace(/^\//, ""));
+    return file && readBlob(host.store, file.blob);
+  }
+  if (pending.child) return readSessionFile(host, await readSession(host, pending.child.sessionId), path);
+  const { machine } = await definitionOfTurn(host, session);
+  const scope = scopeOf(host, machine, stateOf(session, machine), "hook", session);
+  const files = filesOf({ host, readBlob: (hash) => readBlob(host.store, hash) }, session, scope, "read_file");
+  return (await files.stat(path)) && files.read(path);
+}
+
+/** A session that is seeded before its first turn is stored as finished, in no state, so that its first firing starts it. */
+export async function seedFiles(
+  journal: Journal,
+  workflow: string | undefined,
+  files: readonly { path: string; bytes: Uint8Array }[],
+): Promise<void> {
+  const changes = files.map(({ path, bytes }) => fileChange(sessionPath(journal.host, path), bytes));
+  await catchUp(journal, {});
+  const opening: Entry[] = [];
+  if (!exists(journal.session)) {
+    if (workflow === undefined)
+      throw new InvalidInputError("To seed a session that does not exist yet, name its workflow.");
+    await journal.host.definition(workflow);
+    opening.push({ type: "created", uid: newUid(), workflow }, end({ kind: "completed" }));
+  }
+  journal.record([...opening, ...fileEntries({ journal }, changes), STEP]);
+}
+
+/** The canonical form of a path that a session's own file may have. */
+function sessionPath({ mounts }: Host, written: string): string {
+  const canonical = canonicalPath(written);
+  if ("problem" in canonical) throw new InvalidInputError(`A file cannot be seeded: ${canonical.problem}.`);
+  const { path } = canonical;
+  if (path === "" || path === SCRATCHPAD || (areaOf(path) ?? "scratchpad") !== "scratchpad" || mounts.isMounted(path)) {
+    throw new InvalidInputError(`'${written}' is not a path for a session's own file. Use one under scratchpad/.`);
+  }
+  return path;
+}

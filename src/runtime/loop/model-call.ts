@@ -1,0 +1,84 @@
+import { untilAborted, withDeadline } from "../../base/abort.js";
+import { costOf } from "../../model/cost.js";
+import type { ModelAnswer, ModelPurpose, ModelRequest, Prices } from "../../model/port.js";
+import { answerWithRetries } from "../../model/retry.js";
+import type { LiveEvent } from "../../session/events.js";
+import type { UsageEntry } from "../../session/records.js";
+import { checkBudget } from "../budget.js";
+import { StateFailure } from "../errors.js";
+import type { Turn } from "../turn.js";
+
+const CHARS_PER_TOKEN = 3;
+
+/** Every model call goes through here: within the budget, after all before it is stored, and with its usage recorded. */
+export async function callModel(
+  turn: Turn,
+  purpose: ModelPurpose,
+  content: Omit<ModelRequest, "asker">,
+  parent: AbortSignal = turn.signal,
+): Promise<ModelAnswer> {
+  const { host, session, machine, state } = turn;
+  checkBudget(turn);
+  const models = host.models(machine, state);
+  const asker = { sessionId: session.id, workflow: machine.slug, state: state.slug, purpose };
+  const request = { ...content, promptCache: machine.settings.promptCache, asker };
+  const emit = (event: LiveEvent): void => host.emit(session, event);
+  // Whether or not anyone listens yet: a stream may be opened in the middle of the call.
+  const speaks = purpose === "agent" || purpose === "reply";
+
+  // A grader's timeout is for its whole run, and so is already in `parent`.
+  const ms = purpose === "grader" ? undefined : state.budget.timeoutMs;
+  const reason = (): Error =>
+    new StateFailure(`a model call in '${state.slug}' ran past its budget.timeoutMs of ${ms} ms`);
+  turn.modelCallsInFlight++;
+  try {
+    await turn.journal.flush();
+    parent.throwIfAborted();
+    emit({ type: "model-start", state: state.slug, model: models[0]?.id ?? "", purpose });
+    const ask = (): ReturnType<typeof answerWithRetries> =>
+      withDeadline(parent, { ms, reason }, (signal) => {
+        const answering = answerWithRetries(models, request, {
+          signal,
+          onText: speaks ? (text) => emit({ type: "agent-text-delta", state: state.slug, text }) : undefined,
+          onRetry: (retry) => emit({ type: "model-retry", state: state.slug, ...retry }),
+          onFallback: (fallback) => emit({ type: "model-fallback", state: state.slug, ...fallback }),
+        });
+        return untilAborted(answering, signal);
+      });
+    const { answer, model } = await (turn.trace?.modelCall(models, request, ask) ?? ask());
+    turn.journal.record([usageEntry(model, request, answer, host.prices)]);
+    return answer;
+  } finally {
+    turn.modelCallsInFlight--;
+  }
+}
+
+function usageEntry(model: string, request: ModelRequest, answer: ModelAnswer, prices: Prices | undefined): UsageEntry {
+  const usage = answer.usage ?? estimate(request, answer);
+  const { inputTokens, outputTokens, cacheReadTokens, cacheCreationTokens } = usage;
+  const cached = cacheReadTokens > 0 || cacheCreationTokens > 0;
+  return {
+    type: "usage",
+    model,
+    tokens: cached ? [inputTokens, outputTokens, cacheReadTokens, cacheCreationTokens] : [inputTokens, outputTokens],
+    ...(prices && { costUsd: costOf(usage, prices) }),
+    ...(!answer.usage && { estimated: true }),
+  };
+}
+
+const sizes = new WeakMap<object, number>();
+
+/** Unknown usage is not zero: a budget must still run out. */
+function estimate({ system, tools, messages }: ModelRequest, answer: ModelAnswer): NonNullable<ModelAnswer["usage"]> {
+  const tokensIn = (part: object): number => {
+    const size = sizes.get(part) ?? Math.ceil(JSON.stringify(part).length / CHARS_PER_TOKEN);
+    sizes.set(part, size);
+    return size;
+  };
+  return {
+    inputTokens: messages.reduce((total, message) => total + tokensIn(message), tokensIn(system) + tokensIn(tools)),
+    outputTokens: tokensIn(answer),
+    cacheReadTokens: 0,
+    cacheCreationTokens: 0,
+  };
+}

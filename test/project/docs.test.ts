@@ -1,0 +1,130 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { expect, test } from "vitest";
+import { caseSchema } from "../../src/cases/case-schema.js";
+import { parseScript } from "../../src/spec/script-source.js";
+import { readYaml } from "../../src/spec/yaml-file.js";
+import { inspectWorkflow } from "../../src/workspace/definition.js";
+import { advance, call, flow, say } from "../support/flow.js";
+import { archmax, workspace } from "../support/workspace.js";
+
+const pages = [
+  "README.md",
+  "examples/retail/README.md",
+  ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
+];
+const blocks = pages.flatMap((page) =>
+  Array.from(readFileSync(page, "utf8").matchAll(/^```(\w+)\n(.*?)^```/gms), ([, language, text = ""], index) => ({
+    name: `${page.replace(/\W/g, "-")}-${index + 1}`,
+    language,
+    text,
+  })),
+);
+const inLanguage = (language: string, pattern = /^/) =>
+  blocks.filter((block) => block.language === language && pattern.test(block.text));
+
+test("the TypeScript and JavaScript blocks compile against the built package", () => {
+  const snippets = [...inLanguage("ts"), ...inLanguage("js")].map(({ name, language, text }) => [
+    `app/${name}.${language}`,
+    `${text}\nexport {};`,
+  ]);
+  const compilerOptions = {
+    strict: true,
+    noEmit: true,
+    allowJs: true,
+    skipLibCheck: true,
+    module: "nodenext",
+    target: "es2023",
+    types: ["node"],
+  };
+  const root = workspace({
+    ...Object.fromEntries(snippets),
+    "app/package.json": { type: "module" },
+    "app/tsconfig.json": { compilerOptions },
+  });
+  symlinkSync(resolve("node_modules"), join(root, "node_modules"));
+  mkdirSync(join(root, "app/node_modules"));
+  symlinkSync(resolve("."), join(root, "app/node_modules/archmax-runtime"));
+  const { status, stdout } = spawnSync(resolve("node_modules/.bin/tsc"), ["-p", "app"], {
+    cwd: root,
+    encoding: "utf8",
+  });
+  expect([status, stdout]).toEqual([0, ""]);
+  for (const { text } of inLanguage("js", /\/sandbox"/)) expect(parseScript(text)).toHaveProperty("program");
+});
+
+test.each(inLanguage("yaml", /^states:/m))("the workflow in $name loads", async ({ text }) => {
+  const scripts = Array.from(text.matchAll(/script: ([\w/.-]+)/g), ([, path]) => [`workflows/w/${path}`, ""]);
+  const rootDir = workspace({ "workflows/w/workflow.yaml": text, ...Object.fromEntries(scripts) });
+  expect((await inspectWorkflow(rootDir, "w", {})).diagnostics.filter(({ field }) => field !== "instructions")).toEqual(
+    [],
+  );
+});
+
+test.each(inLanguage("yaml", /^steps:/m))("the case in $name is well formed", ({ name, text }) => {
+  const file = readYaml(text, name);
+  file.parse(caseSchema);
+  expect(file.diagnostics).toEqual([]);
+});
+
+test("the README's workflow does what the README says", async () => {
+  const { send, effects } = await flow(
+    {},
+    {
+      files: { "workflows/main/workflow.yaml": inLanguage("yaml")[0]?.text },
+      results: { get_order: "", issue_refund: "" },
+      answers: {
+        collect: [
+          call("get_order", { id: "B-1" }),
+          call("issue_refund", { id: "A-7" }),
+          call("get_order", { id: "A-7" }),
+          advance("review"),
+        ],
+        review: [say("Sent on.")],
+        pay: [call("issue_refund", { id: "A-7" }), say("Refunded.")],
+      },
+    },
+  );
+  await send({ message: "It arrived broken.", variables: { order_id: "A-7" } });
+  expect(effects).toEqual([["get_order", { id: "A-7" }]]);
+  expect((await send({ decision: { target: "pay", by: "finance" } })).reply).toBe("Refunded.");
+  expect(effects).toHaveLength(2);
+});
+
+test("every command and option in the shell blocks exists", async () => {
+  const { scripts } = JSON.parse(readFileSync("package.json", "utf8"));
+  for (const page of pages) {
+    for (const [, script] of readFileSync(page, "utf8").matchAll(/npm run (?:-s )?([\w:]+)/g))
+      expect(scripts).toHaveProperty([script]);
+  }
+  const options = new Map<string, string[]>();
+  for (const { text } of inLanguage("sh")) {
+    for (const [, command = "", rest = ""] of text.matchAll(/\barchmax ((?:token )?\w+)([^#|\n]*)/g)) {
+      options.set(command, [...(options.get(command) ?? []), ...(rest.match(/(?<= )--?[a-z][\w-]*/g) ?? [])]);
+    }
+  }
+  for (const [command, used] of options) {
+    const { stdout } = await archmax(".", [...command.split(" "), "--help"]);
+    for (const text of [`Usage: archmax ${command}`, ...used]) expect(stdout).toContain(text);
+  }
+});
+
+test("every link leads somewhere", () => {
+  const anchorsOf = (file: string) =>
+    Array.from(readFileSync(file, "utf8").matchAll(/^#+ (.+)/gm), ([, title = ""]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const broken = pages.flatMap((page) =>
+    Array.from(readFileSync(page, "utf8").matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g))
+      .filter(([, path, anchor]) => {
+        const target = path ? join(dirname(page), path) : page;
+        return !existsSync(target) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
+      })
+      .map(([link]) => `${page}: ${link}`),
+  );
+  expect(broken).toEqual([]);
+});
