@@ -35,6 +35,6 @@ export type { SessionQuery, SessionStatus, SessionStore } from "./store/port.js"
 export { openPostgresStore } from "./store/postgres/open.js";
 export type { PostgresStoreOptions } from "./store/postgres/options.js";
 export { openSqliteStore } from "./store/sqlite/index.js";
-export { type HostTool, type HostToolContext, ReservedToolNameError } from "./tools/host-tool.js";
+export { type HostTool, type HostToolContext, NothingDoneError, ReservedToolNameError } from "./tools/host-tool.js";
 export { UnknownWorkflowError } from "./workspace/definition.js";
 export type { MountBackend, MountEntry, MountOption } from "./workspace/mounts.js";

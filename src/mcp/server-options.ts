@@ -7,7 +7,7 @@ interface Shared {
   /** How long connecting, and each call, may take. Default: 60,000. */
   timeoutMs?: number;
   /** What the runtime cannot take on a server's word, by the server's own name for the tool. */
-  tools?: Record<string, Pick<HostTool, "paths" | "idempotent" | "timeoutMs">>;
+  tools?: Record<string, Pick<HostTool, "paths" | "readOnly" | "idempotent" | "timeoutMs">>;
 }
 
 interface StdioMcpServer extends Shared {
@@ -38,7 +38,8 @@ const timeoutMs = z
   .positive()
   .max(2 ** 31 - 1)
   .optional();
-const tool = z.strictObject({ paths: strings, idempotent: z.boolean().optional(), timeoutMs });
+const flag = z.boolean().optional();
+const tool = z.strictObject({ paths: strings, readOnly: flag, idempotent: flag, timeoutMs });
 const shared = { timeoutMs, tools: z.record(z.string(), tool).optional() };
 const stdio = z.strictObject({
   ...shared,

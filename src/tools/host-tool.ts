@@ -1,4 +1,4 @@
-import { ConfigurationError, messageOf } from "../base/errors.js";
+import { ArchmaxError, ConfigurationError, messageOf } from "../base/errors.js";
 import { quoted } from "../base/text.js";
 import type { PathAccess } from "../policy/scope.js";
 import type { JsonSchema } from "../spec/machine.js";
@@ -15,6 +15,8 @@ export interface HostTool<Schema = JsonSchema> {
   inputSchema: Schema & InputSchema;
   /** The arguments that hold workspace paths, and how the tool uses each. They arrive canonical and governed. */
   paths?: Record<string, PathAccess>;
+  /** The tool changes nothing, so its calls spend no approval and may be repeated. Implies `idempotent`. Default: `false`. */
+  readOnly?: boolean;
   /** Whether a call that a crash interrupted may be made again, with the same `idempotencyKey`. Default: `false`. */
   idempotent?: boolean;
   /** How long one call may take before its `signal` aborts and its caller gets an error answer. */
@@ -38,6 +40,7 @@ export type HostTools<Schemas = Record<string, unknown>> = { [Name in keyof Sche
 
 export interface PreparedHostTool extends Tool<HostToolContext> {
   paths: Record<string, PathAccess>;
+  readOnly: boolean;
   idempotent: boolean;
   timeoutMs?: number;
 }
@@ -47,7 +50,18 @@ export class ReservedToolNameError extends ConfigurationError {
   override readonly name = "ReservedToolNameError";
 }
 
-const KEYS = ["description", "inputSchema", "paths", "idempotent", "timeoutMs", "handler"];
+/**
+ * A handler throws this when it is certain that its call had no effect. The call then gives back the approval and the
+ * count that it took, and may be made again. After any other error, the call's outcome is unknown.
+ */
+export class NothingDoneError extends ArchmaxError {
+  override readonly name = "NothingDoneError";
+}
+
+/** By name, since a workspace's config may import the class from another copy of this package. */
+export const saysNothingDone = (error: unknown): boolean => error instanceof Error && error.name === "NothingDoneError";
+
+const KEYS = ["description", "inputSchema", "paths", "readOnly", "idempotent", "timeoutMs", "handler"];
 const ACCESSES: readonly PathAccess[] = ["read", "list", "search", "write", "remove", "execute"];
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -77,7 +91,7 @@ export async function prepareHostTools<Schemas>(
 async function prepare(name: string, tool: HostTool<unknown>): Promise<PreparedHostTool> {
   const problem = definitionProblem(name, tool);
   if (problem) throw new ConfigurationError(problem);
-  const { description, paths = {}, idempotent = false, timeoutMs } = tool;
+  const { description, paths = {}, readOnly = false, idempotent = readOnly, timeoutMs } = tool;
   const { parameters, check } = await prepareSchema(tool.inputSchema);
   for (const argument of Object.keys(paths)) {
     // A misspelt name would leave the real argument ungoverned.
@@ -90,6 +104,7 @@ async function prepare(name: string, tool: HostTool<unknown>): Promise<PreparedH
     description,
     parameters,
     paths,
+    readOnly,
     idempotent,
     timeoutMs,
     async parse(args) {
@@ -106,12 +121,14 @@ async function prepare(name: string, tool: HostTool<unknown>): Promise<PreparedH
 function definitionProblem(name: string, tool: HostTool<unknown>): string | undefined {
   if (name.trim() === "" || name === "*") return "give it a name.";
   if (typeof tool !== "object" || tool === null) return "define it as { description, inputSchema, handler }.";
-  const { description, handler, paths = {}, idempotent = false, timeoutMs = 1 } = tool;
+  const { description, handler, paths = {}, readOnly = false, idempotent = readOnly, timeoutMs = 1 } = tool;
   const unknown = Object.keys(tool).filter((key) => !KEYS.includes(key));
   if (unknown.length > 0) return `it has the unknown key ${quoted(unknown)}; a tool takes ${quoted(KEYS)}.`;
   if (typeof description !== "string") return "'description' must be a string.";
   if (typeof handler !== "function") return "'handler' must be a function.";
+  if (typeof readOnly !== "boolean") return "'readOnly' must be true or false.";
   if (typeof idempotent !== "boolean") return "'idempotent' must be true or false.";
+  if (readOnly && !idempotent) return "a 'readOnly' tool is always idempotent. Remove 'idempotent: false'.";
   if (!(typeof timeoutMs === "number" && timeoutMs > 0 && timeoutMs <= LONGEST_TIMER_MS)) {
     return `'timeoutMs' must be a number above 0 and at most ${LONGEST_TIMER_MS}.`;
   }
