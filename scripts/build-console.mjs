@@ -1,6 +1,8 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { build } from "esbuild";
 
-/** Bundles console/ into dist/console/. Gives the metafile, which names what went into it. */
+/** Bundles console/ and its libraries into dist/console/, since a browser cannot import from node_modules. */
 export async function buildConsole() {
   const { metafile } = await build({
     entryPoints: [
@@ -14,11 +16,23 @@ export async function buildConsole() {
     assetNames: "[name]",
     bundle: true,
     minify: true,
+    sourcemap: true,
     format: "esm",
     target: ["chrome123", "firefox120", "safari17.5"],
     legalComments: "none",
     metafile: true,
     logLevel: "warning",
   });
-  return metafile;
+  const folders = Object.keys(metafile.inputs).flatMap(
+    (file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? [],
+  );
+  const notices = [...new Set(folders)].sort().map(licenseOf);
+  writeFileSync("dist/console/THIRD-PARTY-LICENSES.txt", notices.join(`\n${"-".repeat(80)}\n\n`));
+}
+
+function licenseOf(folder) {
+  const read = (file) => readFileSync(join(folder, file), "utf8");
+  const { name, version, license } = JSON.parse(read("package.json"));
+  const files = readdirSync(folder).filter((file) => /^licen[cs]e/i.test(file));
+  return [`${name} ${version} (${license})`, ...files.map(read)].join("\n\n");
 }

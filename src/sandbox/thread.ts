@@ -50,7 +50,7 @@ export class Thread {
   constructor(onChange: () => void) {
     // Loaded here, so that a workspace with no scripts never pays for it.
     const { Worker } = process.getBuiltinModule("node:worker_threads");
-    this.#worker = new Worker(createRequire(import.meta.url).resolve("#dist/sandbox-worker.cjs"), {
+    this.#worker = new Worker(createRequire(import.meta.url).resolve("#dist/sandbox-worker.js"), {
       workerData: this.#slots,
       execArgv: [],
       env: {},

@@ -1,13 +1,13 @@
-// Built as CommonJS, since setting up the ES module loader would be a good part of a worker's start-up.
 import { on } from "node:events";
 import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { Engine } from "./engine.js";
 import { type FromWorker, SLOT_COUNT, Slot, type ToWorker } from "./protocol.js";
 import { runStep } from "./run-step.js";
 
 async function serve(port: MessagePort, slots: Int32Array): Promise<void> {
-  const wasm = readFileSync(`${__dirname}/quickjs.wasm`);
+  const wasm = readFileSync(createRequire(import.meta.url).resolve("quickjs-wasi/quickjs.wasm"));
   let engine: Engine | undefined;
 
   for await (const [message] of on(port, "message") as AsyncIterable<[ToWorker]>) {
