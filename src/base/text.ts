@@ -13,3 +13,8 @@ export function shorten(text: string, length: number): string {
 export function quoted(names: Iterable<string>): string {
   return Array.from(names, (name) => `'${name}'`).join(", ");
 }
+
+/** `text` with `***` for the password of each URL in it. */
+export function hidePasswords(text: string): string {
+  return text.replace(/(:\/\/[^\s:/]*:)[^\s/]+@/g, "$1***@").replace(/([?&](?:ssl)?password=)[^\s&'"]+/gi, "$1***");
+}

@@ -1,0 +1,83 @@
+// Reading JSON that comes from outside. `JSON.parse` rounds an integer past 2^53, which turns one id into another.
+import { shorten } from "./text.js";
+
+/** JSON without one of these has no number past 2^53. */
+const MAY_BE_LARGE = /\d{16}|\d[eE]\+?\d/;
+const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]*/g;
+
+/**
+ * `JSON.parse`, for a sender who can be told to do better: a number that would lose digits gives a `problem` that names
+ * its field. Throws a `SyntaxError` if `text` is not JSON.
+ */
+export function readJson(text: string): { value: unknown } | { problem: string } {
+  const value: unknown = JSON.parse(text);
+  const kept = quoteLargeNumbers(text);
+  const field = kept === text ? undefined : findField(value, JSON.parse(kept), (read, exact) => read !== exact);
+  return field === undefined ? { value } : { problem: tooLarge(field) };
+}
+
+/** `JSON.parse`, for a sender whose format is fixed: a number that would lose digits is the string of those digits. */
+export function readJsonKeepingDigits(text: string): unknown {
+  const value: unknown = JSON.parse(text);
+  const kept = quoteLargeNumbers(text);
+  return kept === text ? value : JSON.parse(kept);
+}
+
+/** For a value that something else has parsed, where any number past 2^53 may have been rounded already. */
+export function largeNumberProblem(value: unknown): string | undefined {
+  const field = largeNumberField(value);
+  return field === undefined ? undefined : tooLarge(field);
+}
+
+/** The dotted path of a number past 2^53 in a JSON value. */
+export function largeNumberField(value: unknown): string | undefined {
+  return findField(value, value, (leaf) => typeof leaf === "number" && Math.abs(leaf) > Number.MAX_SAFE_INTEGER);
+}
+
+/** Whether a number, as it is written, is past 2^53 and would not come back the same. `6.02e23` does come back. */
+export function losesDigits(written: string): boolean {
+  const number = Number(written);
+  if (!(Math.abs(number) > Number.MAX_SAFE_INTEGER)) return false;
+  return !/e/i.test(written) || significand(written) !== significand(number.toExponential());
+}
+
+function significand(written: string): string | undefined {
+  return /[1-9](\d*[1-9])?/.exec(written.replace(/e.*|\./gi, ""))?.[0];
+}
+
+function tooLarge(field: string): string {
+  const subject = field === "" ? "The value" : `'${shorten(field, 200)}'`;
+  return `${subject} is a number past 2^53, which would lose digits. Write it as a string, in quotes.`;
+}
+
+/** `json` is known to be valid. */
+function quoteLargeNumbers(json: string): string {
+  if (!MAY_BE_LARGE.test(json)) return json;
+  let inString = false;
+  return json.replace(ESCAPE_QUOTE_OR_NUMBER, (token) => {
+    if (token === '"') inString = !inString;
+    return !inString && losesDigits(token) ? `"${token}"` : token;
+  });
+}
+
+interface Place {
+  value: unknown;
+  twin: unknown;
+  field: string;
+}
+
+/** Walks two values of one shape, without recursion, since their depth has not been checked yet. */
+function findField(value: unknown, twin: unknown, test: (leaf: unknown, twin: unknown) => boolean): string | undefined {
+  const places: Place[] = [{ value, twin, field: "" }];
+  for (const place of places) {
+    if (typeof place.value !== "object" || place.value === null) {
+      if (test(place.value, place.twin)) return place.field;
+      continue;
+    }
+    for (const [key, member] of Object.entries(place.value)) {
+      const field = place.field === "" ? key : `${place.field}.${key}`;
+      places.push({ value: member, twin: (place.twin as Record<string, unknown>)[key], field });
+    }
+  }
+  return undefined;
+}
