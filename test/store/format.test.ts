@@ -1,66 +1,33 @@
-// The stored format is a promise. If this fails, make the build read the old store; do not write the fixture again.
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it, onTestFinished } from "vitest";
-import { createAgent, openSqliteStore } from "../../src/index.js";
-import { drive, INVOICE, payoutOptions } from "../support/payout.mjs";
+import Sqlite from "better-sqlite3";
+import { expect, it } from "vitest";
+import { openSqliteStore } from "../../src/index.js";
+import { formatSuite } from "../support/format-suite.js";
+import { save } from "../support/store-fixtures.js";
 import { workspace } from "../support/workspace.js";
 
-async function openFormat1() {
+function copyOfFormat1() {
   const directory = workspace();
   copyFileSync(new URL("../fixtures/format-1/store.db", import.meta.url), join(directory, "store.db"));
-  const store = openSqliteStore({ directory });
-  const ledger = [];
-  const agent = await createAgent(payoutOptions(store, (entry) => ledger.push(entry)));
-  onTestFinished(() => agent.close().then(() => store.close()));
-  return { ...agent, ledger };
+  return directory;
 }
 
-it("reads the sessions, files and children of a format 1 store", async () => {
-  const { sessions } = await openFormat1();
-  const standing = (await sessions.list()).map(({ sessionId, status, state }) => `${sessionId}: ${status} in ${state}`);
-  expect(standing.sort()).toEqual([
-    "child-decision: awaiting_decision in work",
-    "completed: completed in confirm",
-    "decision: awaiting_decision in approve",
-    "in-child: running in work",
-    "in-script: running in screen",
-    "input: awaiting_input in confirm",
-    "queued: awaiting_decision in approve",
-  ]);
-  const { messages, variables, children } = await sessions.export("completed");
-  expect([messages[0].text, messages.at(-1).text]).toEqual(["Pay this.", "agent in confirm 2"]);
-  expect(variables).toMatchObject({ total: { value: 40, locked: false }, reference: { value: "B-9", locked: true } });
-  expect(children.map(({ workflow }) => workflow)).toEqual(["ship", "label", "label"]);
-  expect(Buffer.from(await sessions.readFile("completed", variables.invoice.value)).toString()).toBe(INVOICE);
-});
+formatSuite(() => openSqliteStore({ directory: copyOfFormat1() }));
 
-it("resumes what a format 1 store has interrupted or queued", async () => {
-  const outcomes = await (await openFormat1()).workflow.resume();
-  const standing = outcomes.map(({ sessionId, kind, state }) => `${sessionId}: ${kind} in ${state}`);
-  expect(standing.sort()).toEqual([
-    "in-child: parked in approve",
-    "in-script: parked in work",
-    "queued: parked in confirm",
-  ]);
-});
-
-const AFTER_APPROVAL = ["payout", "label paid", "receipt"];
-
-it.each([
-  ["completed", []],
-  ["input", ["receipt"]],
-  ["decision", AFTER_APPROVAL],
-  ["queued", AFTER_APPROVAL],
-  ["in-child", ["toll", "audit", ...AFTER_APPROVAL]],
-  ["child-decision", ["courier", "toll", "audit", ...AFTER_APPROVAL]],
-  [
-    "in-script",
-    ["goods", "wrapping", "stock", "tip", "postage", "label fragile", "courier", "toll", "audit", ...AFTER_APPROVAL],
-  ],
-])("finishes the format 1 session '%s' with only the effects that it still owed", async (sessionId, owed) => {
-  const { workflow, sessions, ledger } = await openFormat1();
-  await drive(workflow, sessionId, () => {});
-  expect(await sessions.get(sessionId)).toMatchObject({ status: "completed", state: "confirm" });
-  expect(ledger.flatMap(({ what }) => what ?? []).sort()).toEqual(owed.toSorted());
+it("gives a format 1 store the schema of a new one", async () => {
+  async function schemaAfterUse(directory: string) {
+    const store = openSqliteStore({ directory });
+    await save(store, "new");
+    await store.close();
+    const sqlite = new Sqlite(join(directory, "store.db"));
+    const schema = sqlite
+      .prepare("SELECT name, sql, user_version FROM sqlite_schema, pragma_user_version ORDER BY name")
+      .all();
+    sqlite.close();
+    return schema;
+  }
+  const migrated = await schemaAfterUse(copyOfFormat1());
+  expect(migrated[0]).toMatchObject({ user_version: 2 });
+  expect(migrated).toEqual(await schemaAfterUse(workspace()));
 });

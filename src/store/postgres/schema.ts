@@ -11,7 +11,7 @@ export const locks = {
 export const missingBlobCode = "AX001";
 
 /** Every text column that holds a caller's string holds it as JSON. */
-const tables = `
+const format1 = `
   CREATE TABLE archmax.sessions (
     key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     id text COLLATE "C" NOT NULL UNIQUE,
@@ -69,9 +69,12 @@ const tables = `
   CREATE TABLE archmax.named_values (space text COLLATE "C", key text COLLATE "C", value text NOT NULL, PRIMARY KEY (space, key));
 `;
 
+const format2 = `
+`;
+
 /** A blob's lock is shared by those who refer to it, and taken alone by whoever may delete it. */
 const blobFunctions = `
-  CREATE FUNCTION archmax.refer(_referrer bigint, _hashes text[], _bytes bytea[]) RETURNS void LANGUAGE plpgsql AS $$
+  CREATE OR REPLACE FUNCTION archmax.refer(_referrer bigint, _hashes text[], _bytes bytea[]) RETURNS void LANGUAGE plpgsql AS $$
   DECLARE _missing text;
   BEGIN
     PERFORM pg_advisory_xact_lock_shared(${locks.blobs}, bucket) FROM archmax.buckets(_hashes) bucket;
@@ -85,7 +88,7 @@ const blobFunctions = `
   END $$;
 
   -- Deletes the referrers' blobs that nothing else refers to. Those that the heir keeps need no lock.
-  CREATE FUNCTION archmax.drop_blobs(_referrers bigint[], _heir bigint) RETURNS void LANGUAGE plpgsql AS $$
+  CREATE OR REPLACE FUNCTION archmax.drop_blobs(_referrers bigint[], _heir bigint) RETURNS void LANGUAGE plpgsql AS $$
   DECLARE _hashes text[];
   BEGIN
     WITH dropped AS (DELETE FROM archmax.blob_references WHERE referrer = ANY (_referrers) RETURNING hash)
@@ -100,22 +103,22 @@ const blobFunctions = `
 
 const lineFunctions = `
   -- The locks to take for some names: few, and in one order for everyone.
-  CREATE FUNCTION archmax.buckets(_names text[]) RETURNS SETOF int LANGUAGE sql IMMUTABLE AS $$
+  CREATE OR REPLACE FUNCTION archmax.buckets(_names text[]) RETURNS SETOF int LANGUAGE sql IMMUTABLE AS $$
     SELECT DISTINCT hashtext(name) & 255 FROM unnest(_names) name ORDER BY 1
   $$;
 
   -- A restart of the server drops every owner's lock, so they all have a moment to take theirs again.
-  CREATE FUNCTION archmax.is_alive(_owner bigint) RETURNS boolean LANGUAGE sql AS $$
+  CREATE OR REPLACE FUNCTION archmax.is_alive(_owner bigint) RETURNS boolean LANGUAGE sql AS $$
     SELECT NOT pg_try_advisory_xact_lock_shared(_owner) OR now() < pg_postmaster_start_time() + interval '3 seconds'
   $$;
 
   -- Takes dead owners' tickets out of every line, and counts a death for each session that one of them held.
-  CREATE FUNCTION archmax.evict(_owners bigint[]) RETURNS void LANGUAGE sql AS $$
+  CREATE OR REPLACE FUNCTION archmax.evict(_owners bigint[]) RETURNS void LANGUAGE sql AS $$
     WITH evicted AS (DELETE FROM archmax.tickets WHERE owner = ANY (_owners) RETURNING session, granted)
     INSERT INTO archmax.deaths SELECT session FROM evicted WHERE granted
   $$;
 
-  CREATE FUNCTION archmax.leave(_owner bigint, _serials bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+  CREATE OR REPLACE FUNCTION archmax.leave(_owner bigint, _serials bigint[]) RETURNS void LANGUAGE plpgsql AS $$
   BEGIN
     WITH gone AS (DELETE FROM archmax.tickets WHERE owner = _owner AND serial = ANY (_serials) RETURNING session, granted)
     DELETE FROM archmax.deaths WHERE session IN (SELECT session FROM gone WHERE granted);
@@ -123,7 +126,7 @@ const lineFunctions = `
 
   -- Lines up the tickets that are not in line, and grants those of the owner's that are first in these lines.
   -- It does not wait for the disk: a crash that undoes it makes the holder's first append fail at the fence.
-  CREATE FUNCTION archmax.serve(_owner bigint, _leaving bigint[], _serials bigint[], _sessions text[])
+  CREATE OR REPLACE FUNCTION archmax.serve(_owner bigint, _leaving bigint[], _serials bigint[], _sessions text[])
   RETURNS TABLE (serial bigint, cancels int, deaths int, head text, length int, queued json) LANGUAGE plpgsql AS $$
   #variable_conflict use_column
   DECLARE _session text; _serial bigint; _front archmax.tickets;
@@ -159,7 +162,7 @@ const lineFunctions = `
 
 /** `append` and `erase` give false at the fence. Sent again after a broken connection, they do nothing twice. */
 const writeFunctions = `
-  CREATE FUNCTION archmax.append(
+  CREATE OR REPLACE FUNCTION archmax.append(
     _owner bigint, _serial bigint, _session text, _length int, _records text, _head json,
     _hashes text[], _bytes bytea[], _dequeue text, _release boolean
   ) RETURNS boolean LANGUAGE plpgsql AS $$
@@ -195,7 +198,7 @@ const writeFunctions = `
     RETURN true;
   END $$;
 
-  CREATE FUNCTION archmax.erase(_owner bigint, _serial bigint, _session text) RETURNS boolean LANGUAGE plpgsql AS $$
+  CREATE OR REPLACE FUNCTION archmax.erase(_owner bigint, _serial bigint, _session text) RETURNS boolean LANGUAGE plpgsql AS $$
   DECLARE _key bigint; _referrers bigint[]; _newest bigint;
   BEGIN
     SELECT newest_firing INTO _newest FROM archmax.tickets
@@ -209,7 +212,7 @@ const writeFunctions = `
     RETURN true;
   END $$;
 
-  CREATE FUNCTION archmax.enqueue(_id text, _session text, _body text, _hashes text[], _bytes bytea[])
+  CREATE OR REPLACE FUNCTION archmax.enqueue(_id text, _session text, _body text, _hashes text[], _bytes bytea[])
   RETURNS void LANGUAGE plpgsql AS $$
   DECLARE _number bigint;
   BEGIN
@@ -219,7 +222,10 @@ const writeFunctions = `
 `;
 
 /**
- * What brings the store to each format in turn. Every write is one call of a function, so a step costs one round trip,
- * and a process that freezes is never in the middle of a transaction.
+ * Every write is one call of a function, so a step costs one round trip, and a process that freezes is never in the
+ * middle of a transaction. The last release's processes go on calling them during an upgrade.
  */
-export const storeMigrations: readonly string[] = [tables + lineFunctions + blobFunctions + writeFunctions];
+const functions = lineFunctions + blobFunctions + writeFunctions;
+
+/** What brings the store to each format in turn. The newest step replaces the functions. */
+export const storeMigrations: readonly string[] = [format1, format2 + functions];

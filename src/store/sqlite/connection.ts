@@ -4,7 +4,7 @@ import type Sqlite from "better-sqlite3";
 import { newerFormat } from "../errors.js";
 import { openDatabase } from "./driver.js";
 import { codeOf, damaged } from "./failures.js";
-import { applicationId, formatVersion, schema } from "./schema.js";
+import { applicationId, migrations } from "./schema.js";
 
 /** How long SQLite itself waits for a lock. It blocks the event loop meanwhile, so longer waits are timers. */
 const blockingWaitMs = 3;
@@ -72,7 +72,7 @@ export class Connection {
 }
 
 export function connectToMemory(location: string): Connection {
-  return new Connection(openDatabase(":memory:").exec(schema), location);
+  return new Connection(openDatabase(":memory:").exec(migrations.join("")), location);
 }
 
 /** Gives nothing if there is no store yet and `create` is false. Nothing is written before the format is known. */
@@ -83,8 +83,8 @@ export function connectToFile(file: string, location: string, create: boolean): 
   }
   const sqlite = openDatabase(file, { timeout: blockingWaitMs, fileMustExist: true });
   try {
-    const blank = isBlank(sqlite, location);
-    if (blank && !create) {
+    const format = formatOf(sqlite, location);
+    if (format === 0 && !create) {
       sqlite.close();
       return undefined;
     }
@@ -99,8 +99,13 @@ export function connectToFile(file: string, location: string, create: boolean): 
       PRAGMA journal_size_limit = 8000000;
     `);
     const connection = new Connection(sqlite, location);
-    // Another process may have got there first, so look again under the lock.
-    if (blank) connection.transaction(true, () => isBlank(sqlite, location) && sqlite.exec(schema));
+    if (format < migrations.length) {
+      connection.transaction(true, () => {
+        // Another process may have got there first, so look again under the lock.
+        const missing = migrations.slice(formatOf(sqlite, location));
+        sqlite.exec(`${missing.join("")} PRAGMA user_version = ${migrations.length}`);
+      });
+    }
     return connection;
   } catch (error) {
     sqlite.close();
@@ -108,18 +113,18 @@ export function connectToFile(file: string, location: string, create: boolean): 
   }
 }
 
-/** Whether the database has nothing in it yet. Throws unless it is that, or a store that this version can use. */
-function isBlank(sqlite: Sqlite.Database, location: string): boolean {
+/** 0 for a database with nothing in it. Throws unless it is that, or a store that this version can use. */
+function formatOf(sqlite: Sqlite.Database, location: string): number {
   const { application, version, objects } = sqlite
     .prepare(
       `SELECT application_id AS application, user_version AS version, (SELECT count(*) FROM sqlite_schema) AS objects
        FROM pragma_application_id, pragma_user_version`,
     )
     .get() as { application: number; version: number; objects: number };
-  if (application === 0 && version === 0 && objects === 0) return true;
+  if (application === 0 && version === 0 && objects === 0) return 0;
   if (application !== applicationId || version < 1) throw damaged(location, "it is another program's database");
-  if (version > formatVersion) throw newerFormat(location, version, formatVersion);
-  return false;
+  if (version > migrations.length) throw newerFormat(location, version, migrations.length);
+  return version;
 }
 
 function createFiles(file: string): void {

@@ -66,7 +66,7 @@ describe("the store's files", () => {
   });
 
   it.each([
-    ["of a newer format", () => runSql("PRAGMA user_version = 2"), /format 2.*newer.*Upgrade/],
+    ["of a newer format", () => runSql("PRAGMA user_version = 99"), /format 99.*newer.*Upgrade/],
     ["of another program", () => runSql("PRAGMA application_id = 0"), /another program.*move the folder/],
     ["that is no database", () => writeFileSync(file, "Some notes.\n".repeat(99)), /not a session store/],
     ["that was cut short", () => rewrite((bytes) => bytes.subarray(0, bytes.length / 2)), /damaged.*backup/],

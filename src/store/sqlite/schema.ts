@@ -1,5 +1,3 @@
-export const formatVersion = 1;
-
 /** "amax" in ASCII. Tells a session store from any other SQLite database. */
 export const applicationId = 0x616d6178;
 
@@ -7,9 +5,8 @@ export const applicationId = 0x616d6178;
  * Every TEXT column that holds a caller's string holds it as JSON, because SQLite's text is UTF-8, which has no room
  * for half a character. A commit costs by the pages that it touches, so the tables that each step writes have no index.
  */
-export const schema = `
+const format1 = `
   PRAGMA application_id = ${applicationId};
-  PRAGMA user_version = ${formatVersion};
 
   CREATE TABLE sessions (
     key INTEGER PRIMARY KEY,
@@ -72,3 +69,9 @@ export const schema = `
 
   CREATE TABLE named_values (space TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (space, key)) WITHOUT ROWID;
 `;
+
+const format2 = `
+`;
+
+/** What brings the store to each format in turn. A step that has been released is never changed. */
+export const migrations: readonly string[] = [format1, format2];
