@@ -29,6 +29,8 @@ export interface ModelRequest {
   promptCache?: { enabled?: boolean; ttl?: "5m" | "1h" };
   /** Outranks the settings that the model was made with. */
   sampling?: { temperature?: number; maxTokens?: number };
+  /** Gives the bytes of a message's file. */
+  readBlob?: (blob: string) => Promise<Uint8Array>;
   /** Who is asking. Never sent to a provider. */
   asker: { sessionId: string; workflow: string; state: string; purpose: ModelPurpose };
 }
@@ -37,9 +39,17 @@ export interface ModelRequest {
 export type ModelPurpose = "agent" | "reply" | "grader" | "summary" | "judge";
 
 export type ModelMessage =
-  | { role: "user"; text: string }
+  | { role: "user"; text: string; files?: readonly ModelFile[] }
   | { role: "assistant"; text: string; calls: readonly ToolCall[]; opaque?: Opaque }
-  | { role: "tool"; id: string; tool: string; text: string };
+  | { role: "tool"; id: string; tool: string; text: string; files?: readonly ModelFile[] };
+
+/** An image or a PDF that a model is to see. Its bytes are in a blob, and are read only to be sent. */
+export interface ModelFile {
+  path: string;
+  mediaType: string;
+  blob: string;
+  size: number;
+}
 
 /** JSON that a provider wants back unchanged, such as reasoning and signatures. Only the model that made it reads it. */
 export type Opaque = Record<string, unknown>;
@@ -66,6 +76,8 @@ export interface ModelAnswer {
   calls: Omit<ToolCall, "id">[];
   /** Set when the output limit, or a provider's filter, ended the answer early. */
   cut?: true;
+  /** Set when the model wrote a tool call as text. Such an answer is unusable, and has no text or calls. */
+  callAsText?: true;
   opaque?: Opaque;
   /** Absent when the provider reported none. */
   usage?: TokenUsage;

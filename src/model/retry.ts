@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { uptimeMs } from "../base/uptime.js";
+import { askModel } from "./ask.js";
 import { ModelError } from "./errors.js";
 import type { AnswerOptions, Model, ModelAnswer, ModelRequest } from "./port.js";
 
@@ -46,7 +47,7 @@ async function retrying(model: Model, request: ModelRequest, options: RetryOptio
   for (let attempt = 1; ; attempt++) {
     signal.throwIfAborted();
     try {
-      return await model.answer(request, { signal, onText });
+      return await askModel(model, request, { signal, onText });
     } catch (error) {
       signal.throwIfAborted();
       if (!(error instanceof ModelError) || error.fault === "overflow" || error.fault === "refused") throw error;

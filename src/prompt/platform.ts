@@ -29,4 +29,7 @@ export const SUMMARY_PROMPT = `You condense the earlier part of an agent's conve
 export const CUT_OFF_NOTE =
   "Your last message was cut off at the output limit, so it was not delivered and its calls did not run. Send it again, shorter or in smaller steps.";
 
+export const CALL_AS_TEXT_NOTE =
+  "Your last message wrote a tool call as text, so it was not delivered and nothing ran. Make a real tool call.";
+
 export const EMPTY_NOTE = "Your last message was empty. Answer in words, or call a tool.";

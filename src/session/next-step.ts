@@ -54,7 +54,10 @@ export function nextInThread(
     return { type: "fail", reason: `${name} spent its budget.maxTurns of ${maxTurns} model calls` };
   }
   if (thread.misfires >= MAX_MISFIRES) {
-    return { type: "fail", reason: `${name} got ${MAX_MISFIRES} empty or cut-off answers in a row from the model` };
+    return {
+      type: "fail",
+      reason: `${name} got ${MAX_MISFIRES} empty or cut-off answers in a row from the model, or calls written as text`,
+    };
   }
   return { type: "ask" };
 }

@@ -1,6 +1,6 @@
 // The two steps of the model loop, which the agent and a grader share.
 import type { ModelAnswer, ToolCall } from "../../model/port.js";
-import { CUT_OFF_NOTE, EMPTY_NOTE } from "../../prompt/platform.js";
+import { CALL_AS_TEXT_NOTE, CUT_OFF_NOTE, EMPTY_NOTE } from "../../prompt/platform.js";
 import { isMisfire } from "../../session/fold-calls.js";
 import { note } from "../../session/moves.js";
 import type { AnswerEntry, Entry } from "../../session/records.js";
@@ -21,7 +21,8 @@ export function answerEntries(session: Session, answer: ModelAnswer, by?: "grade
     ...(calls.length > 0 && { calls }),
     ...(cut ? { cut } : { opaque }),
   };
-  return isMisfire(entry) ? [entry, note("reminder", cut ? CUT_OFF_NOTE : EMPTY_NOTE)] : [entry];
+  if (!isMisfire(entry)) return [entry];
+  return [entry, note("reminder", cut ? CUT_OFF_NOTE : answer.callAsText ? CALL_AS_TEXT_NOTE : EMPTY_NOTE)];
 }
 
 /** Nine letters and digits, which is the one form that every provider accepts. */
