@@ -28,7 +28,8 @@ describe("the surface", () => {
     expect(surface({ state: { type: "code", transitions: [] } })).toEqual(["ls", ...shared, "archmax_get_history"]);
     expect(surface({ role: "interpreter", host: { essentialTools: ["mail"] } })).toEqual(["ls", "mail"]);
     expect(surface({ role: "hook", forbid: ["*"] })).toEqual([...DEFAULT_TOOLS.slice(0, 9), "mail", "upload"]);
-    expect(surface({ forbid: ["*"] })).toEqual([]);
+    expect(surface({ forbid: ["*"] })).toEqual(["archmax_advance"]);
+    expect(surface({ forbid: ["*", "archmax_advance"] })).toEqual([]);
   });
 
   it("is exactly what may be called, and never holds a denied tool", () => {

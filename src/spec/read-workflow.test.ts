@@ -99,6 +99,11 @@ test.each<[RegExp, object, object?, object?]>([
   ],
   [/can rewrite 'order' in 'b'/, { requires: ["order"], ...to("b") }, { b: guarded }],
   [/can rewrite 'order' in 'a'/, { ...guarded, triggers: { manual: { requires: ["order"], returns: ["order"] } } }],
+  [
+    /^states.a.on_error: 'c' .*code state 'b'/,
+    { ...to("b"), on_error: "c" },
+    { b: { ...script, ...to("d", "c") }, c: { tools: { allow: ["pay"] } }, d: { on_error: "c" } },
+  ],
   [/^states.a.on_error: 'c' .*human state 'b'/, { ...to("b"), on_error: "c" }, { b: { ...person, ...to("c") }, c: {} }],
   [/no tool 'pya'.*Did you mean 'pay'/, { tools: { forbid: ["pya"] } }],
   [/no skill 'biling'.*Did you mean 'billing'/, { skills: { allow: ["biling"] } }],
@@ -122,6 +127,12 @@ test.each<[string, object, object?, object?]>([
   ],
   ["a guard on what the trigger requires", { ...guarded, triggers: { manual: { requires: ["order"] } } }],
   ["a guard on what an earlier state owns", { requires: ["order"], locks: ["order"], ...to("b") }, { b: guarded }],
+  [
+    "an on_error target that only handles errors",
+    { ...to("b"), on_error: "oops" },
+    { b: { ...script, ...to("c", "oops"), on_error: "oops" }, c: {}, oops: {} },
+  ],
+  ["a trigger with no message", { triggers: { manual: { message: false } } }],
   ["an on_error that skips no gate", { ...script, ...to("b") }, { b: { ...to("c"), on_error: "c" }, c: {} }],
 ])("has nothing to say about %s", (_, ...workflow) => {
   expect([...found("error", ...workflow), ...found("warning", ...workflow)]).toEqual([]);
