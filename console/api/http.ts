@@ -1,4 +1,4 @@
-import type { ErrorBody, Issue, Routes } from "../../src/server/api-types.js";
+import type { ErrorBody, Issue, Routes } from "../../src/server/index.js";
 import { Store } from "../store.js";
 import { token } from "./token.js";
 
@@ -32,8 +32,8 @@ export function isRefusal(error: unknown): boolean {
 
 export interface Call<Route extends keyof Routes> {
   params?: Record<string, string>;
-  query?: Routes[Route] extends { query: infer Query } ? Query : never;
-  body?: Routes[Route] extends { body: infer Body } ? Body : never;
+  query?: Routes[Route]["query"];
+  body?: Routes[Route]["body"];
   headers?: Record<string, string>;
   signal?: AbortSignal;
 }

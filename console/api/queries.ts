@@ -11,11 +11,10 @@ import type {
   DecisionView,
   Identity,
   Routes,
-  SessionsQuery,
   SessionView,
   WorkflowSummary,
   WorkflowView,
-} from "../../src/server/api-types.js";
+} from "../../src/server/index.js";
 import { api, isRefusal, statusOf } from "./http.js";
 
 /** How often a list is asked for again while its tab is on show. */
@@ -54,7 +53,9 @@ export function useWorkflow(slug: string, { poll = false } = {}): UseQueryResult
   });
 }
 
-export function useSessions(query: SessionsQuery): UseQueryResult<Routes["GET /v1/sessions"]["response"]> {
+export function useSessions(
+  query: Routes["GET /v1/sessions"]["query"],
+): UseQueryResult<Routes["GET /v1/sessions"]["response"]> {
   return useQuery({
     queryKey: ["sessions", query],
     queryFn: () => api("GET /v1/sessions", { query }),

@@ -1,7 +1,7 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { type ReactNode, useMemo } from "react";
 import { graphOf, layOut, pathTaken } from "../../src/graph/index.js";
-import type { SessionView, WorkflowView } from "../../src/server/api-types.js";
+import type { SessionView, WorkflowView } from "../../src/server/index.js";
 import { STATUS_LOOKS } from "../ui/badge.js";
 import { Loaded } from "../ui/feedback.js";
 import { GraphDrawing } from "./graph-drawing.js";

@@ -1,6 +1,6 @@
 import { ArrowRight, Check, LoaderCircle, Lock, Undo2, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { DecisionBody, Identity, PendingDecision, SessionView, Transition } from "../../src/server/api-types.js";
+import type { DecisionBody, Identity, PendingDecision, SessionView, Transition } from "../../src/server/index.js";
 import { api } from "../api/http.js";
 import { useSubmission } from "../api/submission.js";
 import { sentenceCase } from "../format.js";

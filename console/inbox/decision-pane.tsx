@@ -1,6 +1,6 @@
 import { ArrowRight } from "lucide-react";
 import { type ReactNode, useEffect, useRef, useState } from "react";
-import type { Identity, PendingDecision, SessionView } from "../../src/server/api-types.js";
+import type { Identity, PendingDecision, SessionView } from "../../src/server/index.js";
 import { isRefusal } from "../api/http.js";
 import { useSession } from "../api/queries.js";
 import { FileView } from "../files/file-view.js";

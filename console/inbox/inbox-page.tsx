@@ -1,6 +1,6 @@
 import { CheckCheck } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
-import type { DecisionView, Identity } from "../../src/server/api-types.js";
+import type { DecisionView, Identity } from "../../src/server/index.js";
 import { useDecisions } from "../api/queries.js";
 import { sentenceCase } from "../format.js";
 import { hrefOf, navigate } from "../route.js";

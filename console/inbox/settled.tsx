@@ -1,7 +1,7 @@
 import { useQueryClient } from "@tanstack/react-query";
 import { CircleCheck, Clock, Info } from "lucide-react";
 import { type ReactNode, useEffect, useRef } from "react";
-import type { Identity } from "../../src/server/api-types.js";
+import type { Identity } from "../../src/server/index.js";
 import { sentenceCase } from "../format.js";
 import type { LineEvent, Row } from "../timeline/rows.js";
 import { Notice } from "../ui/feedback.js";

@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { strToU8, zipSync } from "fflate";
 import { CircleStop, Download, GitFork, Zap } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { DeliveryBody, SessionView } from "../../src/server/api-types.js";
+import type { DeliveryBody, SessionView } from "../../src/server/index.js";
 import { api } from "../api/http.js";
 import { ASYNC, useSubmission } from "../api/submission.js";
 import { bytesOf, saveFile } from "../files/bytes.js";

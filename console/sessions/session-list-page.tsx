@@ -1,6 +1,6 @@
 import { Activity, ChevronLeft, ChevronRight, ListFilter } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { SessionSummary } from "../../src/server/api-types.js";
+import type { SessionSummary } from "../../src/server/index.js";
 import { useSessions, useWorkflows } from "../api/queries.js";
 import { formatCost, formatCount } from "../format.js";
 import { hrefOf, navigate, sessionHref } from "../route.js";

@@ -1,5 +1,5 @@
 import { type ReactNode, useMemo, useState } from "react";
-import type { Identity, SessionView } from "../../src/server/api-types.js";
+import type { Identity, SessionView } from "../../src/server/index.js";
 import { useSession, useWorkflow } from "../api/queries.js";
 import { formatCost, formatCount } from "../format.js";
 import { GraphPane } from "../graph/graph-pane.js";

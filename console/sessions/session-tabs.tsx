@@ -1,6 +1,6 @@
 import { Braces, ChevronRight, FolderOpen, Lock } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { FileEntry, SessionView } from "../../src/server/api-types.js";
+import type { FileEntry, SessionView } from "../../src/server/index.js";
 import { FileView } from "../files/file-view.js";
 import { formatSize } from "../format.js";
 import { sessionHref } from "../route.js";

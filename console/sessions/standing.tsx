@@ -1,6 +1,6 @@
 import { Ban, CircleX, Clock, UserRound } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Identity, SessionView } from "../../src/server/api-types.js";
+import type { Identity, SessionView } from "../../src/server/index.js";
 import { sentenceCase } from "../format.js";
 import { hrefOf } from "../route.js";
 import { Notice } from "../ui/feedback.js";

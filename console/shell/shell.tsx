@@ -1,6 +1,6 @@
 import { Activity, Compass, Inbox, LogOut, Workflow } from "lucide-react";
 import { type ReactNode, useEffect, useRef } from "react";
-import type { Identity } from "../../src/server/api-types.js";
+import type { Identity } from "../../src/server/index.js";
 import { useDecisions } from "../api/queries.js";
 import { saveToken, token } from "../api/token.js";
 import { sentenceCase } from "../format.js";

@@ -1,7 +1,7 @@
 import { useQueryClient } from "@tanstack/react-query";
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { useEffect, useState } from "react";
-import type { SessionEvent } from "../../src/server/api-types.js";
+import type { SessionEvent } from "../../src/server/index.js";
 import { api, isRefusal, request } from "../api/http.js";
 import { type Row, Timeline } from "./rows.js";
 

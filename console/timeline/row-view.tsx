@@ -1,6 +1,6 @@
 import { Bot, Scale, SquareTerminal, UserRound, Workflow } from "lucide-react";
 import type { ReactNode } from "react";
-import type { StateType } from "../../src/server/api-types.js";
+import type { StateType } from "../../src/server/index.js";
 import { formatCost, formatCount, formatDuration } from "../format.js";
 import { sessionHref } from "../route.js";
 import { Badge, STATE_LOOKS } from "../ui/badge.js";

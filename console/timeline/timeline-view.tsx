@@ -1,7 +1,7 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, GitFork } from "lucide-react";
 import { type ReactNode, useLayoutEffect, useRef, useState } from "react";
-import type { StateType } from "../../src/server/api-types.js";
+import type { StateType } from "../../src/server/index.js";
 import { Button } from "../ui/button.js";
 import type { LiveTimeline } from "./follow.js";
 import { DraftRow, RowView } from "./row-view.js";

@@ -1,6 +1,6 @@
 import { CircleCheck, CircleX, ShieldCheck, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Diagnostic, Identity, WorkflowView } from "../../src/server/api-types.js";
+import type { Diagnostic, Identity, WorkflowView } from "../../src/server/index.js";
 import { Section } from "../ui/page.js";
 
 export function Checks({ workflow, me }: { workflow: WorkflowView; me: Identity }): ReactNode {

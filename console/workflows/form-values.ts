@@ -1,6 +1,6 @@
 // From a trigger's signature to what its form says, and from the form's text to variables.
 // Whether a value is acceptable is for the server to say.
-import type { SignatureEntry } from "../../src/server/api-types.js";
+import type { SignatureEntry } from "../../src/server/index.js";
 import { formatSize } from "../format.js";
 
 /** Undefined for a field left empty. Throws a `SyntaxError` for JSON that does not parse. */

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { SignatureEntry } from "../../src/server/api-types.js";
+import type { SignatureEntry } from "../../src/server/index.js";
 import { sentenceCase } from "../format.js";
 import { type ControlProps, Field } from "../ui/field.js";
 import { hintOf } from "./form-values.js";

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { Play } from "lucide-react";
 import { type ReactNode, useEffect, useRef } from "react";
-import type { FileBody, FiringBody, Issue, TriggerView, WorkflowView } from "../../src/server/api-types.js";
+import type { FileBody, FiringBody, Issue, TriggerView, WorkflowView } from "../../src/server/index.js";
 import { ApiError, api } from "../api/http.js";
 import { ASYNC, useSubmission } from "../api/submission.js";
 import { base64Of } from "../files/bytes.js";

@@ -1,6 +1,6 @@
 import { ArrowRight, MousePointerClick, ShieldCheck } from "lucide-react";
 import { Fragment, type ReactNode } from "react";
-import type { StateDetail, StateView } from "../../src/server/api-types.js";
+import type { StateDetail, StateView } from "../../src/server/index.js";
 import { formatCount, formatDuration } from "../format.js";
 import { Badge, STATE_LOOKS } from "../ui/badge.js";
 import { CodeBlock } from "../ui/code-block.js";

@@ -1,6 +1,6 @@
 import { Workflow, Zap } from "lucide-react";
 import type { ReactNode } from "react";
-import type { WorkflowSummary } from "../../src/server/api-types.js";
+import type { WorkflowSummary } from "../../src/server/index.js";
 import { useWorkflows } from "../api/queries.js";
 import { workflowHref } from "../route.js";
 import { Empty, Loaded } from "../ui/feedback.js";

@@ -1,7 +1,7 @@
 import { Activity } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { triggerNodeId } from "../../src/graph/graph.js";
-import type { Identity } from "../../src/server/api-types.js";
+import type { Identity } from "../../src/server/index.js";
 import { useWorkflow } from "../api/queries.js";
 import { formatCount } from "../format.js";
 import { GraphPane } from "../graph/graph-pane.js";

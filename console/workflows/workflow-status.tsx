@@ -1,6 +1,6 @@
 import { Ban, CircleCheck, CircleX, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import type { WorkflowSummary } from "../../src/server/api-types.js";
+import type { WorkflowSummary } from "../../src/server/index.js";
 import { Badge, type Look } from "../ui/badge.js";
 
 const LOOKS: Record<WorkflowSummary["status"] | "disabled", Look> = {

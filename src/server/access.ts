@@ -1,13 +1,15 @@
 // Who may do what.
 import type { Runtime } from "../sdk/runtime.js";
+import type { Identity, Role } from "../sdk/server-options.js";
 import type { SessionDetail } from "../sdk/sessions.js";
+import type { Pending } from "../session/park.js";
 import type { SessionHead } from "../store/port.js";
-import type { Identity, Pending, Role } from "./api-types.js";
 import { HttpError } from "./http-error.js";
 
 const CHILDREN_PAGE = 500;
 
 const RIGHTS = {
+  read: { roles: ["caller", "approver", "admin"], what: "read workflows and sessions" },
   /** Fire triggers; and message, deliver to and cancel the sessions that one can see. */
   send: { roles: ["caller", "admin"], what: "start or steer sessions" },
   decide: { roles: ["approver", "admin"], what: "see or make decisions" },
@@ -21,8 +23,8 @@ export function has({ role }: Identity, right: Right): boolean {
   return RIGHTS[right].roles.some((allowed) => allowed === role);
 }
 
-export function demand(identity: Identity, right: Right): void {
-  if (has(identity, right)) return;
+export function demand(identity: Identity, right: Right): Identity {
+  if (has(identity, right)) return identity;
   const { roles, what } = RIGHTS[right];
   throw new HttpError("forbidden", `The role '${identity.role}' may not ${what}. That takes ${roles.join(" or ")}.`);
 }

@@ -1,13 +1,47 @@
+// Every route, and what is common to their answers.
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
 import { inspect } from "node:util";
-import { Hono, type MiddlewareHandler } from "hono";
+import { serveStatic } from "@hono/node-server/serve-static";
+import { Hono } from "hono";
+import { z } from "zod";
 import { HttpError, toHttpError } from "./http-error.js";
-import { openApiDocument } from "./openapi.js";
-import { routeConsole } from "./routes/console.js";
-import { routeSessionActions } from "./routes/session-actions.js";
-import { routeSessions } from "./routes/sessions.js";
-import { routeTimeline } from "./routes/timeline.js";
-import { routeWorkflows } from "./routes/workflows.js";
-import type { App, AppEnv, Services } from "./services.js";
+import { route, type Services, type TypesOf } from "./route.js";
+import { inputRoutes } from "./routes/inputs.js";
+import { sessionRoutes } from "./routes/sessions.js";
+import { timelineRoutes } from "./routes/timeline.js";
+import { workflowRoutes } from "./routes/workflows.js";
+import { ROLES } from "./tokens.js";
+
+const ROUTES = [
+  route(
+    "GET /healthz",
+    {
+      id: "health",
+      summary: "Whether the server takes work",
+      needs: "nothing",
+      answers: { 200: z.object({ status: z.literal("ok") }) },
+    },
+    async () => ({ status: "ok" as const }),
+  ),
+  route(
+    "GET /v1/me",
+    {
+      id: "me",
+      summary: "Who you are",
+      needs: "read",
+      answers: { 200: z.object({ name: z.string(), role: z.enum(ROLES) }) },
+    },
+    async ({ identity }) => identity,
+  ),
+  ...workflowRoutes,
+  ...inputRoutes,
+  ...sessionRoutes,
+  ...timelineRoutes,
+];
+
+/** The HTTP API as types. Percent-encode each `:parameter` of a path. Any failure is an `ErrorBody`. */
+export type Routes = TypesOf<(typeof ROUTES)[number]>;
 
 const HEADERS = {
   "Content-Security-Policy": [
@@ -28,35 +62,33 @@ const HEADERS = {
   "Cache-Control": "no-store",
 };
 
-export function createApp(services: Services): App {
+export function createApp(services: Services): Hono {
   const { catalog, authenticate, draining, report } = services;
-  const app: App = new Hono();
+  const app = new Hono();
   const shuttingDown = (): HttpError =>
     new HttpError("unavailable", "The server is shutting down. A turn that had begun continues when it is back.");
-
-  const identify: MiddlewareHandler<AppEnv> = async (c, next) => {
-    c.set("identity", await authenticate(c.req.raw));
-    await next();
-  };
 
   app.use(async (c, next) => {
     if (draining.aborted) c.res = shuttingDown().toResponse();
     else await next();
     for (const [name, value] of Object.entries(HEADERS)) c.res.headers.set(name, value);
   });
-  app.use("/v1/*", identify);
 
-  app.get("/healthz", (c) => c.json({ status: "ok" }));
-  app.get("/openapi.json", identify, (c) => c.json(openApiDocument(catalog.workflows())));
-  app.get("/v1/me", (c) => c.json(c.var.identity));
-  app.all("/mcp", identify, async (c) =>
-    (await import("./mcp/http.js")).answerMcp(services, c.var.identity, c.req.raw),
-  );
-  routeWorkflows(app, services);
-  routeSessions(app, services);
-  routeTimeline(app, services);
-  routeSessionActions(app, services);
-  routeConsole(app);
+  for (const { name, answer } of ROUTES) {
+    const [method = "", path = ""] = name.split(" ");
+    app.on(method, path.replace(/:path$/, ":path{.+}"), (c) => answer(c, services));
+  }
+  app.get("/openapi.json", async (c) => {
+    await authenticate(c.req.raw);
+    return c.json((await import("./describe-routes.js")).describeRoutes(ROUTES, catalog.workflows(), c.req.raw));
+  });
+  app.all("/mcp", async ({ req: { raw } }) => {
+    const identity = await authenticate(raw);
+    return (await import("./mcp/mcp-server.js")).answerMcp(services, identity, raw);
+  });
+  // The console's files hold no data, so they need no token.
+  const root = join(dirname(createRequire(import.meta.url).resolve("#dist/index.js")), "console");
+  app.get("*", serveStatic({ root }));
 
   app.notFound(({ req }) =>
     new HttpError("not-found", `There is no route ${req.method} ${req.path}. /openapi.json lists them.`).toResponse(),

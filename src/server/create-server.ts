@@ -1,9 +1,14 @@
+// Putting a server together, and on a port.
+import { once } from "node:events";
+import { createServer as createHttpServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { ConfigurationError, messageOf } from "../base/errors.js";
 import type { AgentOptions, ToolSchemas } from "../sdk/options.js";
 import { createRuntime, type Runtime } from "../sdk/runtime.js";
 import { createApp } from "./app.js";
-import { authenticator } from "./authenticate.js";
 import { Intake } from "./intake.js";
-import { openTokens, type Tokens } from "./tokens.js";
+import { authenticator, openTokens, type Tokens } from "./tokens.js";
 import { openConnections } from "./webhooks.js";
 import { checkLimits, openWorker, type WorkerOptions } from "./worker.js";
 
@@ -71,4 +76,48 @@ export async function serveRuntime(runtime: Runtime, options: ServeOptions): Pro
 
   await start(reportClosedHooks);
   return { fetch: async (request) => app.fetch(request), runtime, tokens, close };
+}
+
+export interface Listener {
+  /** With the port that was really bound, and no slash at the end. */
+  url: string;
+  /** Drains the server, and then closes its connections. */
+  close: Server["close"];
+}
+
+const DEFAULT_PORT = 8787;
+const DEFAULT_HOST = "127.0.0.1";
+
+/** Longer than the 60 s for which common proxies keep an idle connection, so that they are the ones to close it. */
+const KEEP_ALIVE_MS = 65_000;
+const BACKLOG = 4_096;
+/** For the last answers to reach slow clients. */
+const FLUSH_MS = 1_000;
+
+/** Puts a server on a port. Port 0 takes any that is free. */
+export async function listen(
+  server: Server,
+  { port = DEFAULT_PORT, host = DEFAULT_HOST }: { port?: number; host?: string } = {},
+): Promise<Listener> {
+  // Host tools and model providers share this process, and must find the real Request and Response.
+  const handler = getRequestListener((request) => server.fetch(request), { overrideGlobalObjects: false });
+  const http = createHttpServer({ keepAliveTimeout: KEEP_ALIVE_MS }, handler);
+  try {
+    await once(http.listen({ port, host, backlog: BACKLOG }), "listening");
+  } catch (cause) {
+    throw new ConfigurationError(
+      `Could not listen on ${host}:${port} (${messageOf(cause)}). Choose another --port or --host.`,
+      { cause },
+    );
+  }
+
+  return {
+    url: `http://${host.includes(":") ? `[${host}]` : host}:${(http.address() as AddressInfo).port}`,
+    async close(options) {
+      await server.close(options);
+      const timer = setTimeout(() => http.closeAllConnections(), FLUSH_MS);
+      await new Promise((resolve) => http.close(resolve));
+      clearTimeout(timer);
+    },
+  };
 }

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import { ArchmaxError, InvalidInputError, LimitExceededError } from "../base/errors.js";
 import { SessionOwnershipError } from "../runtime/errors.js";
 import {
@@ -6,10 +7,10 @@ import {
   UnknownSessionError,
   UnknownTriggerError,
 } from "../session/errors.js";
+import type { Issue } from "../session/views.js";
 import { WorkflowLoadError } from "../spec/diagnostics.js";
-import type { ErrorBody, ErrorCode, Issue } from "./api-types.js";
 
-export const STATUS_OF: Record<ErrorCode, number> = {
+const STATUS_OF = {
   "bad-request": 400,
   unauthenticated: 401,
   forbidden: 403,
@@ -21,6 +22,14 @@ export const STATUS_OF: Record<ErrorCode, number> = {
   internal: 500,
   unavailable: 503,
 };
+
+export type ErrorCode = keyof typeof STATUS_OF;
+
+const issues = z.array(z.object({ name: z.string().optional(), message: z.string() })).optional();
+const code = z.enum(Object.keys(STATUS_OF) as ErrorCode[]);
+export const errorBody = z.object({ error: z.object({ code, message: z.string(), issues }) }).meta({ id: "Error" });
+
+export type ErrorBody = z.output<typeof errorBody>;
 
 const HEADERS_OF: Partial<Record<ErrorCode, Record<string, string>>> = {
   unauthenticated: { "WWW-Authenticate": "Bearer" },

@@ -1,19 +1,21 @@
 // The one way in for work, whichever protocol brought it: checks the right, bounds the queue, and runs or stores it.
 import { createHash } from "node:crypto";
+import type { z } from "zod";
 import { messageOf } from "../base/errors.js";
 import { outcomeOfError } from "../runtime/errors.js";
 import type { SendOptions } from "../sdk/control.js";
 import { checkLabel, type SendInput, type TurnInput } from "../sdk/inputs.js";
 import type { Runtime } from "../sdk/runtime.js";
+import type { Identity } from "../sdk/server-options.js";
 import type { SessionDetail } from "../sdk/sessions.js";
 import type { Workflow } from "../sdk/workflow.js";
 import { InvalidDecisionTargetError } from "../session/errors.js";
+import type { Outcome } from "../session/views.js";
 import { demand, findHead, maySee, noSuchSession, startedHead } from "./access.js";
-import type { Accepted, DecisionBody, DeliveryBody, FiringBody, Identity, Outcome } from "./api-types.js";
-import { seedsOf } from "./bodies.js";
 import type { Catalog } from "./catalog.js";
 import type { Engine } from "./engine.js";
 import { HttpError } from "./http-error.js";
+import type { Accepted, decisionBody, deliveryBody, firingBody } from "./routes/inputs.js";
 
 export interface Manner {
   idempotencyKey?: string;
@@ -41,11 +43,17 @@ export class Intake {
     this.#maxQueue = parts.maxQueue;
   }
 
-  async fire(identity: Identity, slug: string, trigger: string, body: FiringBody, manner: Manner = {}): Answer {
+  async fire(
+    identity: Identity,
+    slug: string,
+    trigger: string,
+    { sessionId, ...seeds }: z.output<typeof firingBody>,
+    manner: Manner = {},
+  ): Answer {
     demand(identity, "send");
     const sender = { ...senderOf(identity.name, manner), onlyOwn: identity.role !== "admin" };
-    const firing = { ...seedsOf(body), trigger: { id: trigger } };
-    return this.#start(this.#catalog.workflow(slug), body.sessionId, firing, sender, manner);
+    const firing = { ...seeds, trigger: { id: trigger } };
+    return this.#start(this.#catalog.workflow(slug), sessionId, firing, sender, manner);
   }
 
   /** For a webhook, whose signature stands in for an identity. It may reach a session that someone else started. */
@@ -54,11 +62,16 @@ export class Intake {
     return this.#start(workflow, undefined, firing, sender, { async: true });
   }
 
-  async deliver(identity: Identity, sessionId: string, body: DeliveryBody, manner: Manner = {}): Answer {
+  async deliver(
+    identity: Identity,
+    sessionId: string,
+    body: z.output<typeof deliveryBody>,
+    manner: Manner = {},
+  ): Answer {
     demand(identity, "send");
     const { workflow } = await startedHead(this.#runtime, identity, sessionId);
     const trigger = typeof body.trigger === "string" ? { id: body.trigger } : body.trigger;
-    const delivery = { ...seedsOf(body), trigger, seq: body.seq };
+    const delivery = { ...body, trigger };
     const sender = senderOf(identity.name, manner);
     if (manner.async) return this.#store(this.#catalog.workflow(workflow), sessionId, { delivery }, sender);
     return this.#run(() => this.#runtime.deliver(sessionId, delivery, sender));
@@ -75,7 +88,12 @@ export class Intake {
     return this.#start(workflow, sessionId, { ...followUp(session, workflow), message }, sender, manner);
   }
 
-  async decide(identity: Identity, sessionId: string, { to, comment, seq }: DecisionBody, manner: Manner = {}): Answer {
+  async decide(
+    identity: Identity,
+    sessionId: string,
+    { to, comment, seq }: z.output<typeof decisionBody>,
+    manner: Manner = {},
+  ): Answer {
     demand(identity, "decide");
     const head = await findHead(this.#runtime, sessionId);
     if (!head) throw noSuchSession(sessionId);

@@ -1,9 +1,9 @@
 // What anyone but an admin is shown of a session: its conversation and progress, and nothing of how graders and
 // scripts do their work.
 import type { EventBody } from "../session/events.js";
+import type { HistoryMessage } from "../session/history.js";
 import type { Machine } from "../spec/machine.js";
 import { INTERPRETER_TOOLS } from "../spec/tool-names.js";
-import type { HistoryMessage } from "./api-types.js";
 
 /** Their results can be the text of a skill's script. */
 const FILE_READERS: ReadonlySet<string | undefined> = new Set(["read_file", "grep", ...INTERPRETER_TOOLS]);

@@ -283,7 +283,8 @@ test("an admin is shown each state's tools and guards, and what is guaranteed", 
 
 test("the OpenAPI document has each trigger's signature, and real answers fit it", async () => {
   const { ask, refund } = await serveDesk();
-  const { paths, components } = (await ask("app", "GET /openapi.json")).body;
+  const { paths, components, servers } = (await ask("app", "GET /openapi.json")).body;
+  expect(servers).toEqual([{ url: "http://127.0.0.1" }]);
   const fits = ({ content }, value) =>
     new Validator({ ...content["application/json"].schema, components }, { defaultDraft: "2020-12" }).validate(value)
       .valid;

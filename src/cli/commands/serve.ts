@@ -1,5 +1,4 @@
-import { serveRuntime } from "../../server/create-server.js";
-import { listen } from "../../server/listen.js";
+import { listen, serveRuntime } from "../../server/create-server.js";
 import { FIRST_ADMIN } from "../../server/tokens.js";
 import type { Context } from "../context.js";
 import { type DaemonOptions, startDaemon } from "../daemon.js";

@@ -1,13 +1,32 @@
 import { inspect } from "node:util";
-import { ProtocolError, ProtocolErrorCode, Server, type ServerContext } from "@modelcontextprotocol/server";
+import {
+  createMcpHandler,
+  ProtocolError,
+  ProtocolErrorCode,
+  Server,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
 import { shorten } from "../../base/text.js";
 import { IDEMPOTENCY_KEY, IMPLEMENTATION } from "../../mcp/implementation.js";
+import type { Identity } from "../../sdk/server-options.js";
 import { didYouMean } from "../../spec/suggest.js";
-import type { Identity } from "../api-types.js";
-import { toHttpError } from "../http-error.js";
+import { demand } from "../access.js";
+import { HttpError, toHttpError } from "../http-error.js";
+import type { Services } from "../route.js";
 import { type McpServices, toolsOf } from "./tools.js";
 
 const HEARTBEAT_MS = 10_000;
+
+/** Answers one request at `/mcp`. Nothing is kept between requests, so any node of a cluster can take the next. */
+export function answerMcp(services: Services, identity: Identity, request: Request): Promise<Response> {
+  demand(identity, "send");
+  const origin = request.headers.get("origin");
+  if (origin !== null && URL.parse(origin)?.host !== new URL(request.url).host) {
+    throw new HttpError("forbidden", "A page from another origin may not use /mcp.");
+  }
+  const options = { maxRequestBodySize: services.maxBodyBytes, maxSubscriptions: 0 };
+  return createMcpHandler(() => mcpServer(services, identity), options).fetch(request);
+}
 
 /**
  * What `identity` is served. It is the SDK's plain server, since the tools follow the workspace from one request to

@@ -3,16 +3,17 @@ import { isUtf8 } from "node:buffer";
 import type { CallToolResult, ContentBlock, Tool } from "@modelcontextprotocol/server";
 import type { Runtime } from "../../sdk/runtime.js";
 import type { SessionDetail } from "../../sdk/sessions.js";
+import type { Outcome } from "../../session/views.js";
 import type { SignatureEntry } from "../../spec/machine.js";
 import { signatureJsonSchema } from "../../spec/signature.js";
-import type { Accepted, Outcome, SessionStatus } from "../api-types.js";
-import { STATUSES } from "../bodies.js";
-import { locationOf } from "../services.js";
+import type { SessionStatus } from "../../store/port.js";
+import { type Accepted, locationOf } from "../routes/inputs.js";
+import { STATUSES } from "../routes/session-schemas.js";
 
 /** Of all the files in one result. Clients on stdio commonly refuse a message over 10 MB. */
 const EMBEDDED_BYTES = 1_000_000;
 
-type Standing = Pick<
+type Reported = Pick<
   Outcome,
   "sessionId" | "workflow" | "state" | "reply" | "exit" | "rejected" | "pending" | "returns" | "trail"
 >;
@@ -62,17 +63,17 @@ export function sessionResult(runtime: Runtime, session: SessionDetail): Promise
   return resultOf(runtime, { ...session, reply }, session.status);
 }
 
-async function resultOf(runtime: Runtime, standing: Standing, status: SessionStatus): Promise<CallToolResult> {
-  const { sessionId, state, reply, returns, exit, rejected } = standing;
+async function resultOf(runtime: Runtime, session: Reported, status: SessionStatus): Promise<CallToolResult> {
+  const { sessionId, state, reply, returns, exit, rejected } = session;
   const failure = exit?.success === false ? { code: exit.code, reason: exit.reason } : { reason: rejected };
-  const text = JSON.stringify({ sessionId, status, state, reply, returns, ...failure, next: nextOf(standing, status) });
+  const text = JSON.stringify({ sessionId, status, state, reply, returns, ...failure, next: nextOf(session, status) });
   return {
     structuredContent: JSON.parse(text),
-    content: [{ type: "text", text }, ...(await returnedFiles(runtime, standing))],
+    content: [{ type: "text", text }, ...(await returnedFiles(runtime, session))],
   };
 }
 
-function nextOf({ pending }: Standing, status: SessionStatus): string | undefined {
+function nextOf({ pending }: Reported, status: SessionStatus): string | undefined {
   if (status === "running") return "It is still running. Ask again with archmax_get_session.";
   if (pending?.channel === "decision") {
     return `A person must decide '${pending.state}', in the console or with 'archmax decide'. No tool here can. Call archmax_get_session later to see the result; archmax_send_message asks a question meanwhile.`;
@@ -82,15 +83,15 @@ function nextOf({ pending }: Standing, status: SessionStatus): string | undefine
   return `It is waiting for input (${pending.reason}). Continue it with archmax_send_message or archmax_deliver, giving this sessionId.${timer}`;
 }
 
-function triggerOf({ trail }: Pick<Standing, "trail">): string | undefined {
+function triggerOf({ trail }: Pick<Reported, "trail">): string | undefined {
   return trail.findLast(({ kind }) => kind === "trigger")?.reason;
 }
 
 /** The session's own files that it returns, as far as they fit. */
-async function returnedFiles(runtime: Runtime, standing: Standing): Promise<ContentBlock[]> {
-  const { sessionId, workflow, returns } = standing;
+async function returnedFiles(runtime: Runtime, session: Reported): Promise<ContentBlock[]> {
+  const { sessionId, workflow, returns } = session;
   if (!returns) return [];
-  const declared = (await runtime.workflow(workflow)).machine.triggers.get(triggerOf(standing) ?? "")?.returns ?? [];
+  const declared = (await runtime.workflow(workflow)).machine.triggers.get(triggerOf(session) ?? "")?.returns ?? [];
   const paths = declared.flatMap(({ name, type }) => (type === "file" ? String(returns[name]).replace(/^\//, "") : []));
   const blocks: ContentBlock[] = [];
   let room = EMBEDDED_BYTES;

@@ -1,6 +1,6 @@
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import type { Runtime } from "../../sdk/runtime.js";
-import type { Identity } from "../api-types.js";
+import type { Identity } from "../../sdk/server-options.js";
 import { DEFAULT_LIMITS } from "../create-server.js";
 import type { Engine } from "../engine.js";
 import { Intake } from "../intake.js";

@@ -4,18 +4,19 @@ import { z } from "zod";
 import { InvalidInputError } from "../../base/errors.js";
 import { quoted } from "../../base/text.js";
 import { wireName } from "../../model/tool-aliases.js";
+import type { Identity } from "../../sdk/server-options.js";
 import type { JsonSchema, Machine, SignatureEntry, Trigger } from "../../spec/machine.js";
 import { signatureJsonSchema } from "../../spec/signature.js";
 import { visibleSession } from "../access.js";
-import type { Identity } from "../api-types.js";
-import { checked, deliveryBody, fileBody, firingBody, messageBody } from "../bodies.js";
 import type { Manner } from "../intake.js";
-import type { Services } from "../services.js";
+import { checked } from "../read-request.js";
+import type { Services } from "../route.js";
+import { deliveryBody, fileBody, firingBody, messageBody } from "../routes/inputs.js";
 import { outcomeResult, resultSchema, sessionResult } from "./results.js";
 
 export type McpServices = Pick<Services, "runtime" | "catalog" | "intake" | "report">;
 
-interface Caller {
+interface ToolRequest {
   services: McpServices;
   identity: Identity;
   manner: Manner;
@@ -24,7 +25,7 @@ interface Caller {
 export interface McpTool {
   name: string;
   describe(): Omit<Tool, "name">;
-  call(args: Record<string, unknown>, caller: Caller): Promise<CallToolResult>;
+  call(args: Record<string, unknown>, request: ToolRequest): Promise<CallToolResult>;
 }
 
 export function toolsOf({ catalog }: McpServices): McpTool[] {
@@ -35,7 +36,7 @@ export function toolsOf({ catalog }: McpServices): McpTool[] {
   ];
 }
 
-const ENVELOPE = {
+const COMMON_INPUTS = {
   message: { type: "string", description: "What the person says, if anything." },
   sessionId: { type: "string", description: "Names a new session, or continues one. Leave it out to start afresh." },
 };
@@ -52,7 +53,7 @@ function triggerTool({ slug, title }: Machine, { id, description, requires, retu
         title: `${title ?? slug}: ${id}`,
         description: description ?? `Start the workflow '${title ?? slug}' by its trigger '${id}'.`,
         inputSchema: objectSchema({
-          properties: { ...ENVELOPE, ...properties, ...uploads },
+          properties: { ...COMMON_INPUTS, ...properties, ...uploads },
           required,
           additionalProperties: false,
         }),
@@ -60,7 +61,7 @@ function triggerTool({ slug, title }: Machine, { id, description, requires, retu
       };
     },
     async call(args, { services, identity, manner }) {
-      const known = new Set([...names, ...Object.keys(ENVELOPE)]);
+      const known = new Set([...names, ...Object.keys(COMMON_INPUTS)]);
       const unknown = Object.keys(args).filter((name) => !known.has(name));
       // A seed lands locked, so an undeclared one would let the client's model forge the session's facts.
       if (unknown.length > 0) throw new InvalidInputError(`This tool takes ${quoted(known)}, not ${quoted(unknown)}.`);
@@ -114,12 +115,12 @@ function sessionTool<Input>(
   name: string,
   about: Pick<Tool, "description" | "annotations">,
   input: z.ZodType<Input>,
-  run: (input: Input, caller: Caller) => Promise<CallToolResult>,
+  run: (input: Input, request: ToolRequest) => Promise<CallToolResult>,
 ): McpTool {
   return {
     name,
     describe: () => ({ ...about, inputSchema: objectSchema(jsonSchemaOf(input)), outputSchema: resultSchema([]) }),
-    call: (args, caller) => run(checked(input, args, "call"), caller),
+    call: (args, request) => run(checked(input, args, "call"), request),
   };
 }
 

@@ -1,98 +1,224 @@
+// Finding and reading sessions, their files and their decisions; and cancelling, forking and copying one.
+import { z } from "zod";
+import type { Runtime } from "../../sdk/runtime.js";
+import type { Identity } from "../../sdk/server-options.js";
+import type { HistoryMessage } from "../../session/history.js";
+import type { SessionSummary } from "../../session/views.js";
 import type { SessionQuery } from "../../store/port.js";
-import { childrenOf, demand, has, mayDecide, maySee, visibleHead, visibleSession } from "../access.js";
-import type { CaseView, DecisionView, FileEntry, Identity, SessionSummary, SessionView } from "../api-types.js";
-import { decisionQuery, readQuery, sessionsQuery } from "../bodies.js";
+import { childrenOf, has, mayDecide, maySee, startedHead, visibleHead, visibleSession } from "../access.js";
 import { HttpError } from "../http-error.js";
 import { redactMessage } from "../redaction.js";
-import type { App, Services } from "../services.js";
+import { route } from "../route.js";
+import { locationOf } from "./inputs.js";
+import { openObject, outcome, pendingDecision, STATUSES, sessionSummary } from "./session-schemas.js";
 
-export function routeSessions(app: App, { runtime }: Services): void {
-  const { sessions } = runtime;
+const LONGEST_PAGE = 200;
 
-  /** The part of a query that keeps it to what this person may see. */
-  async function scopeOf(identity: Identity, parent: string | undefined): Promise<Partial<SessionQuery>> {
-    if (identity.role === "approver") return { decidableBy: identity.name, parentSessionId: parent };
-    if (parent !== undefined) return { parentSessionId: (await visibleHead(runtime, identity, parent)).sessionId };
-    return { parentSessionId: null, ...(identity.role === "caller" && { principal: identity.name }) };
+const text = z.string();
+const optionalText = z.string().optional();
+
+const pageQuery = z.strictObject({
+  workflow: optionalText,
+  limit: z.coerce
+    .number()
+    .int()
+    .min(1)
+    .transform((limit) => Math.min(limit, LONGEST_PAGE))
+    .default(50)
+    .describe(`No page is longer than ${LONGEST_PAGE}.`),
+  cursor: optionalText.describe("The next of the page before."),
+});
+
+const file = z.object({ path: text, size: z.int() });
+
+const decision = pendingDecision.and(
+  z.object({
+    sessionId: text,
+    workflow: text,
+    sessionTitle: optionalText,
+    principal: optionalText,
+    mayDecide: z.boolean(),
+  }),
+);
+
+const session = sessionSummary.and(
+  z.object({
+    queued: z.boolean().describe("An input that got 202 has not been taken yet, so the rest does not show it."),
+    messages: z.array(openObject<HistoryMessage>()),
+    children: z.array(
+      z.object({ sessionId: text, workflow: text, status: z.enum(STATUSES), state: text, title: optionalText }),
+    ),
+    files: z.array(file),
+    may: z.record(z.enum(["decide", "message", "deliver", "cancel", "fork", "downloadCase"]), z.boolean()),
+  }),
+);
+
+export type FileEntry = z.output<typeof file>;
+export type DecisionView = z.output<typeof decision>;
+export type SessionView = z.output<typeof session>;
+
+export const sessionRoutes = [
+  route(
+    "GET /v1/decisions",
+    {
+      id: "listDecisions",
+      summary: "The decisions that you may make, oldest first",
+      needs: "decide",
+      query: pageQuery.extend({ all: z.stringbool().default(false).describe("For admins: other people's too.") }),
+      answers: { 200: z.object({ decisions: z.array(decision), next: optionalText }) },
+    },
+    async ({ identity, query: { all, ...query } }, { runtime }) => {
+      const decidableBy = all && identity.role === "admin" ? true : identity.name;
+      const { sessions, next } = await runtime.sessions.page({ ...query, decidableBy, order: "waiting" });
+      return { decisions: sessions.flatMap((session) => decisionOf(identity, session)), next };
+    },
+  ),
+
+  route(
+    "GET /v1/sessions",
+    {
+      id: "listSessions",
+      summary: "The sessions that you may see, newest first",
+      needs: "read",
+      query: pageQuery.extend({
+        status: text
+          .transform((list) => list.split(","))
+          .pipe(z.array(z.enum(STATUSES)))
+          .optional()
+          .describe(`Any of ${STATUSES.join(", ")}, with commas between.`),
+        parent: optionalText.describe("Lists the children of this session, in place of top-level sessions."),
+        principal: optionalText.describe("Who started it."),
+      }),
+      answers: { 200: z.object({ sessions: z.array(sessionSummary), next: optionalText }) },
+    },
+    async ({ identity, query: { status, parent, ...query } }, { runtime }) =>
+      runtime.sessions.page({ ...query, statuses: status, ...(await scopeOf(runtime, identity, parent)) }),
+  ),
+
+  route(
+    "GET /v1/sessions/:id",
+    { id: "getSession", summary: "A session", needs: "read", answers: { 200: session } },
+    async ({ identity, params: { id } }, { runtime }) => {
+      // Asked first, so that an input which is taken meanwhile shows as one or the other.
+      const queued = (await runtime.sessions.queued(id)) !== undefined;
+      const session = await visibleSession(runtime, identity, id);
+      return {
+        ...session,
+        queued,
+        messages: identity.role === "admin" ? session.messages : session.messages.map(redactMessage),
+        children: await visibleChildren(runtime, identity, id),
+        files: await filesOf(runtime, identity, session),
+        may: actionsOn(identity, session),
+      };
+    },
+  ),
+
+  route(
+    "GET /v1/sessions/:id/files",
+    {
+      id: "listFiles",
+      summary: "A session's files",
+      needs: "read",
+      answers: { 200: z.object({ files: z.array(file) }) },
+    },
+    async ({ identity, params: { id } }, { runtime }) => ({
+      files: await filesOf(runtime, identity, await visibleSession(runtime, identity, id)),
+    }),
+  ),
+
+  route(
+    "GET /v1/sessions/:id/files/:path",
+    { id: "getFile", summary: "A file, or evidence", needs: "read", answers: { 200: "application/octet-stream" } },
+    async ({ identity, params: { id, path } }, { runtime }) => {
+      const session = await visibleSession(runtime, identity, id);
+      const bytes = (await mayRead(runtime, identity, session, path)) && (await runtime.sessions.readFile(id, path));
+      if (!bytes) throw new HttpError("not-found", `Session '${id}' has no file '${path}' that you may read.`);
+      return new Response(bytes as Uint8Array<ArrayBuffer>, { headers: attachmentHeaders(path) });
+    },
+  ),
+
+  route(
+    "GET /v1/sessions/:id/case",
+    {
+      id: "getCase",
+      summary: "A session as a test case, with paths from the workflow's tests/ folder",
+      needs: "copy",
+      answers: { 200: z.object({ path: text, yaml: text, fixtures: z.array(z.object({ path: text, base64: text })) }) },
+    },
+    async ({ identity, params: { id } }, { runtime }) => {
+      const { status } = await visibleHead(runtime, identity, id);
+      if (status === "running") throw new HttpError("conflict", `Session '${id}' is in mid-turn. Let it end first.`);
+      const { caseOf } = await import("../../cases/write-case.js");
+      const { path, text, fixtures } = await caseOf(runtime, id);
+      const encoded = Array.from(fixtures, ([path, bytes]) => ({
+        path,
+        base64: Buffer.from(bytes).toString("base64"),
+      }));
+      return { path, yaml: text, fixtures: encoded };
+    },
+  ),
+
+  route(
+    "POST /v1/sessions/:id/cancel",
+    { id: "cancel", summary: "Cancel a session", needs: "send", answers: { 200: outcome } },
+    async ({ identity, params: { id } }, { runtime }) => {
+      await visibleHead(runtime, identity, id);
+      return runtime.cancel(id);
+    },
+  ),
+
+  route(
+    "POST /v1/sessions/:id/fork",
+    {
+      id: "fork",
+      summary: "Make a new session from a step. One made in mid-turn carries on by itself",
+      needs: "copy",
+      body: z.strictObject({ at: z.int().min(1).describe("The last step to keep."), sessionId: optionalText }),
+      answers: { 201: sessionSummary },
+    },
+    async ({ identity, params: { id }, body, http }, { runtime, engine }) => {
+      await startedHead(runtime, identity, id);
+      const fork = await runtime.fork(id, { ...body, principal: identity.name });
+      if (fork.status === "running") await engine.run(fork.sessionId);
+      http.status(201);
+      http.header("Location", locationOf(fork.sessionId));
+      return fork;
+    },
+  ),
+];
+
+/** The part of a query that keeps it to what this person may see. */
+async function scopeOf(
+  runtime: Runtime,
+  identity: Identity,
+  parent: string | undefined,
+): Promise<Partial<SessionQuery>> {
+  if (identity.role === "approver") return { decidableBy: identity.name, parentSessionId: parent };
+  if (parent !== undefined) return { parentSessionId: (await visibleHead(runtime, identity, parent)).sessionId };
+  return { parentSessionId: null, ...(identity.role === "caller" && { principal: identity.name }) };
+}
+
+async function visibleChildren(runtime: Runtime, identity: Identity, parent: string): Promise<SessionView["children"]> {
+  const children: SessionView["children"] = [];
+  for (const child of await childrenOf(runtime, parent)) {
+    const { sessionId, workflow, status, state, title } = child;
+    if (identity.role === "approver" && !(await maySee(runtime, identity, child))) continue;
+    children.push({ sessionId, workflow, status, state, title });
   }
+  return children;
+}
 
-  async function visibleChildren(identity: Identity, parent: string): Promise<SessionView["children"]> {
-    const children: SessionView["children"] = [];
-    for (const child of await childrenOf(runtime, parent)) {
-      const { sessionId, workflow, status, state, title } = child;
-      if (identity.role === "approver" && !(await maySee(runtime, identity, child))) continue;
-      children.push({ sessionId, workflow, status, state, title });
-    }
-    return children;
-  }
+async function filesOf(runtime: Runtime, identity: Identity, session: SessionSummary): Promise<FileEntry[]> {
+  const files = session.steps === 0 ? [] : await runtime.sessions.files(session.sessionId);
+  if (identity.role !== "approver") return files;
+  const evidence = evidenceFor(identity, session).map((path) => path.replace(/^\//, ""));
+  return files.filter(({ path }) => evidence.includes(path));
+}
 
-  async function filesOf(identity: Identity, session: SessionSummary): Promise<FileEntry[]> {
-    const files = session.steps === 0 ? [] : await sessions.files(session.sessionId);
-    if (identity.role !== "approver") return files;
-    const evidence = evidenceFor(identity, session).map((path) => path.replace(/^\//, ""));
-    return files.filter(({ path }) => evidence.includes(path));
-  }
-
-  /** Evidence may lie outside the session, so a caller is held to the session's own files. */
-  async function mayRead(identity: Identity, session: SessionSummary, path: string): Promise<boolean> {
-    if (identity.role === "admin" || evidenceFor(identity, session).includes(path)) return true;
-    return (await filesOf(identity, session)).some((file) => file.path === path);
-  }
-
-  app.get("/v1/decisions", async (c) => {
-    const { identity } = c.var;
-    demand(identity, "decide");
-    const { all, ...query } = readQuery(c.req.query(), decisionQuery);
-    const decidableBy = all && identity.role === "admin" ? true : identity.name;
-    const page = await sessions.page({ ...query, decidableBy, order: "waiting" });
-    return c.json({ decisions: page.sessions.flatMap((session) => decisionOf(identity, session)), next: page.next });
-  });
-
-  app.get("/v1/sessions", async (c) => {
-    const { status, parent, ...query } = readQuery(c.req.query(), sessionsQuery);
-    return c.json(await sessions.page({ ...query, statuses: status, ...(await scopeOf(c.var.identity, parent)) }));
-  });
-
-  app.get("/v1/sessions/:id", async (c) => {
-    const { identity } = c.var;
-    const id = c.req.param("id");
-    // Asked first, so that an input which is taken meanwhile shows as one or the other.
-    const queued = (await sessions.queued(id)) !== undefined;
-    const session = await visibleSession(runtime, identity, id);
-    const view: SessionView = {
-      ...session,
-      queued,
-      messages: identity.role === "admin" ? session.messages : session.messages.map(redactMessage),
-      children: await visibleChildren(identity, session.sessionId),
-      files: await filesOf(identity, session),
-      may: actionsOn(identity, session),
-    };
-    return c.json(view);
-  });
-
-  app.get("/v1/sessions/:id/files", async (c) => {
-    const { identity } = c.var;
-    return c.json({ files: await filesOf(identity, await visibleSession(runtime, identity, c.req.param("id"))) });
-  });
-
-  app.get("/v1/sessions/:id/files/:path{.+}", async (c) => {
-    const { id, path } = c.req.param();
-    const session = await visibleSession(runtime, c.var.identity, id);
-    const bytes = (await mayRead(c.var.identity, session, path)) && (await sessions.readFile(id, path));
-    if (!bytes) throw new HttpError("not-found", `Session '${id}' has no file '${path}' that you may read.`);
-    return new Response(bytes, { headers: attachmentHeaders(path) });
-  });
-
-  app.get("/v1/sessions/:id/case", async (c) => {
-    demand(c.var.identity, "copy");
-    const { sessionId, status } = await visibleHead(runtime, c.var.identity, c.req.param("id"));
-    if (status === "running")
-      throw new HttpError("conflict", `Session '${sessionId}' is in mid-turn. Let it end first.`);
-    const { caseOf } = await import("../../cases/write-case.js");
-    const { path, text, fixtures } = await caseOf(runtime, sessionId);
-    const encoded = Array.from(fixtures, ([path, bytes]) => ({ path, base64: Buffer.from(bytes).toString("base64") }));
-    return c.json({ path, yaml: text, fixtures: encoded } satisfies CaseView);
-  });
+/** Evidence may lie outside the session, so a caller is held to the session's own files. */
+async function mayRead(runtime: Runtime, identity: Identity, session: SessionSummary, path: string): Promise<boolean> {
+  if (identity.role === "admin" || evidenceFor(identity, session).includes(path)) return true;
+  return (await filesOf(runtime, identity, session)).some((file) => file.path === path);
 }
 
 function evidenceFor(identity: Identity, { pending }: SessionSummary): string[] {

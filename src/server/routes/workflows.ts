@@ -1,36 +1,147 @@
-import { demand } from "../access.js";
-import { firingBody, readBody, readBytes } from "../bodies.js";
-import { HttpError } from "../http-error.js";
-import { type App, mannerOf, respond, type Services } from "../services.js";
-import { firingOf } from "../webhooks.js";
-import { workflowSummary, workflowView } from "../workflow-view.js";
+// A workflow as the API shows it. Anyone but an admin gets its triggers and its shape, and nothing that it was told.
+import { z } from "zod";
+import type { Identity } from "../../sdk/server-options.js";
+import type { Workflow } from "../../sdk/workflow.js";
+import { describeGuarantee } from "../../spec/check-guarantees.js";
+import { type Diagnostic, stopsLoad } from "../../spec/diagnostics.js";
+import type { SignatureEntry, State, Trigger } from "../../spec/machine.js";
+import type { CatalogEntry } from "../catalog.js";
+import { route } from "../route.js";
+import { openObject, transition } from "./session-schemas.js";
 
-export function routeWorkflows(app: App, { catalog, intake, connections, maxBodyBytes }: Services): void {
-  app.get("/v1/workflows", (c) => c.json({ workflows: catalog.entries().map(workflowSummary) }));
+const optionalText = z.string().optional();
+const texts = z.array(z.string());
+const signature = z.array(openObject<SignatureEntry>());
 
-  app.get("/v1/workflows/:slug", (c) => c.json(workflowView(catalog.entry(c.req.param("slug")), c.var.identity)));
+const triggerSchema = z.object({
+  id: z.string(),
+  entry: z.string(),
+  description: optionalText,
+  requires: signature,
+  returns: signature,
+  schedule: optionalText,
+  timezone: optionalText,
+  connection: optionalText,
+});
 
-  app.post("/v1/workflows/:slug/triggers/:id", async (c) => {
-    const { slug, id } = c.req.param();
-    demand(c.var.identity, "send");
-    const body = await readBody(c.req.raw, firingBody, maxBodyBytes);
-    return respond(c, await intake.fire(c.var.identity, slug, id, body, mannerOf(c)));
-  });
+const detailSchema = z.object({
+  instructions: optionalText,
+  model: optionalText,
+  tools: texts.describe("The tools on offer, controls included."),
+  guards: texts.describe("One line for each limit on a tool's arguments or paths."),
+  skills: texts,
+  mounts: z.array(z.object({ mount: z.string(), writable: z.boolean() })),
+  requires: texts,
+  locks: texts,
+  budget: openObject<State["budget"]>(),
+  approvers: texts,
+  evidence: texts,
+  script: z.object({ path: z.string(), source: z.string() }).optional(),
+  before: texts,
+  after: texts,
+});
 
-  app.post("/hooks/:slug/:trigger", async (c) => {
-    const workflow = catalog.find(c.req.param("slug"));
-    const trigger = workflow?.machine.triggers.get(c.req.param("trigger"));
-    if (!workflow || trigger?.connection === undefined) {
-      throw new HttpError("not-found", "There is no such webhook. Only a trigger that declares 'connection' has one.");
-    }
-    const verify = connections.get(trigger.connection);
-    if (!verify) throw new HttpError("unavailable", "This trigger's connection is not in the config's 'connections'.");
+const stateSchema = z.object({
+  slug: z.string(),
+  type: z.enum(["agent", "human", "grader", "code"]),
+  title: optionalText,
+  summary: optionalText,
+  transitions: z.array(transition),
+  onError: optionalText,
+  timeout: z.object({ afterMs: z.number(), to: z.string() }).optional(),
+  detail: detailSchema.optional(),
+});
 
-    const body = await readBytes(c.req.raw, maxBodyBytes);
-    const { deliveryId, variables } = await verify(body, c.req.raw.headers);
-    const firing = firingOf(trigger, body, variables);
-    const { sessionId } = await intake.fireSigned(trigger.connection, workflow, firing, `${trigger.id} ${deliveryId}`);
-    // A repeat is not given the outcome: a signature is no right to read.
-    return respond(c, { sessionId, status: "accepted" });
-  });
+const summarySchema = z.object({
+  slug: z.string(),
+  title: optionalText,
+  disabled: z.boolean(),
+  status: z.enum(["ok", "stale", "invalid"]).describe("Stale: its files have errors, so its last good version runs."),
+  triggers: z.array(triggerSchema),
+});
+
+const workflowSchema = summarySchema.extend({
+  instructions: optionalText,
+  states: z.array(stateSchema),
+  guarantees: texts.describe("What has been proved about it, each as a sentence."),
+  diagnostics: z.array(openObject<Diagnostic>()),
+});
+
+export type TriggerView = z.output<typeof triggerSchema>;
+export type StateDetail = z.output<typeof detailSchema>;
+export type StateView = z.output<typeof stateSchema>;
+export type WorkflowSummary = z.output<typeof summarySchema>;
+export type WorkflowView = z.output<typeof workflowSchema>;
+
+export const workflowRoutes = [
+  route(
+    "GET /v1/workflows",
+    {
+      id: "listWorkflows",
+      summary: "The workflows and their triggers",
+      needs: "read",
+      answers: { 200: z.object({ workflows: z.array(summarySchema) }) },
+    },
+    async (_, { catalog }) => ({ workflows: catalog.entries().map(workflowSummary) }),
+  ),
+
+  route(
+    "GET /v1/workflows/:slug",
+    { id: "getWorkflow", summary: "A workflow's graph", needs: "read", answers: { 200: workflowSchema } },
+    async ({ identity, params }, { catalog }) => workflowView(catalog.entry(params.slug), identity),
+  ),
+];
+
+function workflowSummary({ slug, workflow, diagnostics }: CatalogEntry): WorkflowSummary {
+  if (!workflow) return { slug, disabled: false, status: "invalid", triggers: [] };
+  const { title, disabled, triggers } = workflow.machine;
+  const status = diagnostics.some(stopsLoad) ? "stale" : "ok";
+  return { slug, title, disabled, status, triggers: Array.from(triggers.values(), triggerView) };
+}
+
+function workflowView(entry: CatalogEntry, { role }: Identity): WorkflowView {
+  const { workflow } = entry;
+  const isAdmin = role === "admin";
+  const shown = { ...workflowSummary(entry), diagnostics: isAdmin ? entry.diagnostics : [] };
+  if (!workflow) return { ...shown, states: [], guarantees: [] };
+  const { states, instructions, guarantees } = workflow.machine;
+  return {
+    ...shown,
+    instructions: isAdmin ? instructions : undefined,
+    guarantees: guarantees.map(describeGuarantee),
+    states: Array.from(states.values(), (state) =>
+      isAdmin ? { ...stateView(state), detail: stateDetail(workflow, state) } : stateView(withoutCriteria(state)),
+    ),
+  };
+}
+
+function triggerView(trigger: Trigger): TriggerView {
+  const { id, entry, description, requires, returns, schedule, timezone, connection } = trigger;
+  return { id, entry, description, requires, returns, schedule, timezone, connection };
+}
+
+function stateView({ slug, type, title, summary, transitions, onError, timeout }: State): StateView {
+  return { slug, type, title, summary, transitions, onError, timeout };
+}
+
+function withoutCriteria(state: State): State {
+  if (state.type !== "grader") return state;
+  return { ...state, summary: undefined, transitions: state.transitions.map(({ to }) => ({ to })) };
+}
+
+function stateDetail(workflow: Workflow, state: State): StateDetail {
+  const { instructions, model, requires, locks, budget, approvers, evidence, script } = state;
+  return {
+    instructions,
+    model,
+    ...workflow.reach(state.slug),
+    requires,
+    locks,
+    budget,
+    approvers,
+    evidence,
+    script: script === undefined ? undefined : { path: script, source: workflow.definition.scripts.get(script) ?? "" },
+    before: state.before.map((hook) => hook.script),
+    after: state.after.map((hook) => hook.script),
+  };
 }

@@ -1,0 +1,55 @@
+// Reading a request within its limits, and saying what is wrong with it.
+import type { z } from "zod";
+import { messageOf } from "../base/errors.js";
+import type { Issue } from "../session/views.js";
+import { HttpError } from "./http-error.js";
+
+const LISTED_ISSUES = 50;
+
+/** Refuses a body that is too long before reading it, or as soon as it proves to be. */
+export async function readBytes(request: Request, maxBytes: number): Promise<Buffer> {
+  const tooLarge = (): HttpError => new HttpError("too-large", `A request's body has at most ${maxBytes} bytes.`);
+  if (Number(request.headers.get("content-length")) > maxBytes) throw tooLarge();
+  const chunks: Uint8Array[] = [];
+  let length = 0;
+  try {
+    for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
+      length += chunk.length;
+      if (length > maxBytes) break;
+      chunks.push(chunk);
+    }
+  } catch {
+    throw new HttpError("bad-request", "The connection broke before the body had arrived.");
+  }
+  if (length > maxBytes) throw tooLarge();
+  return Buffer.concat(chunks);
+}
+
+/** An empty body is an empty object. */
+export async function readJson(request: Request, maxBytes: number): Promise<unknown> {
+  const bytes = await readBytes(request, maxBytes);
+  try {
+    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes).trim() || "{}");
+  } catch (error) {
+    throw new HttpError("bad-request", `The body must be JSON, in UTF-8. ${messageOf(error)}`);
+  }
+}
+
+/** A field that is `null` counts as left out, since that is how many languages' clients send one. */
+export function checked<Value>(schema: z.ZodType<Value>, input: unknown, what: string): Value {
+  const isObject = typeof input === "object" && input !== null && !Array.isArray(input);
+  const given = isObject ? Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null)) : input;
+  const result = schema.safeParse(given);
+  if (result.success) return result.data;
+  const issues = result.error.issues.flatMap(issuesOf).slice(0, LISTED_ISSUES);
+  const listed = issues.map(({ message }) => message).join("; ");
+  throw new HttpError("invalid-input", `The ${what} was refused: ${listed}.`, issues);
+}
+
+function issuesOf(issue: z.core.$ZodIssue): Issue[] {
+  const [field, key] = issue.path.map(String);
+  const name = field === "files" ? (key ?? field) : field;
+  if (name !== undefined) return [{ name, message: `'${name}': ${issue.message}` }];
+  if (issue.code !== "unrecognized_keys") return [{ message: issue.message }];
+  return issue.keys.map((name) => ({ name, message: `there is no field '${name}'` }));
+}
