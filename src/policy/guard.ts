@@ -1,3 +1,4 @@
+import { losesDigits } from "../base/json.js";
 import type { ToolEntry } from "../spec/machine.js";
 import { parseTemplate } from "../spec/references.js";
 import { compileGlob, EMPTY_GLOB, escapeGlob, literalOf, type Matcher } from "./glob.js";
@@ -12,6 +13,8 @@ export interface Globs {
   text: Matcher;
   /** For a canonical path. */
   path: Matcher;
+  /** The numbers and booleans that the author's globs spell in another way than their text, such as `1.10`. */
+  spelled?: ReadonlySet<unknown>;
 }
 
 /** An entry with its references resolved and its globs compiled. */
@@ -39,11 +42,31 @@ export function guardOf(listed: Listed, variables: Variables): Guard | Refusal {
   if ("rule" in entry) return entry;
   const compile = listed.list === "grant" ? grantGlobs : denialGlobs;
   const guard: Guard = {
-    args: Object.entries(entry.args ?? {}).map(([name, globs]) => [name, compile(globs)]),
+    args: Object.entries(entry.args ?? {}).map(([name, globs]) => [
+      name,
+      { ...compile(globs), spelled: valuesSpelledBy(listed, name) },
+    ]),
     paths: entry.paths && compile(entry.paths),
   };
   if (entry === listed.entry) constantGuards.set(listed, guard);
   return guard;
+}
+
+const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
+
+/** A denial of `00417` also catches the number 417, but a grant of it admits only that text. */
+function valuesSpelledBy({ entry, list }: Listed, argument: string): Set<unknown> {
+  const values = (entry.args?.[argument] ?? []).flatMap((glob): unknown[] => {
+    if (/^(true|false)$/i.test(glob)) return [glob.toLowerCase() === "true"];
+    const isNumber = list === "grant" ? JSON_NUMBER.test(glob) && !losesDigits(glob) : /\d/.test(glob);
+    return isNumber ? [Number(glob)] : [];
+  });
+  return new Set(values);
+}
+
+/** Whether an argument's value, which is not a declared path, matches. */
+export function matchesScalar({ text, spelled }: Globs, value: string | number | boolean): boolean {
+  return text(String(value)) || spelled?.has(value) === true;
 }
 
 /** The entry with each reference replaced by a glob for exactly its value; the same object if it has none. */

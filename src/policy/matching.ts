@@ -1,5 +1,5 @@
 import { refuse } from "./areas.js";
-import { type Globs, isBare, isScalar, type Listed } from "./guard.js";
+import { type Globs, isBare, isScalar, type Listed, matchesScalar } from "./guard.js";
 import type { Refusal } from "./scope.js";
 import { describeEntry } from "./surface.js";
 
@@ -20,7 +20,7 @@ export function grantsArgument(call: Call, name: string, globs: Globs, isOpen: (
   if (!Object.hasOwn(call.args, name)) return false;
   const paths = call.paths.filter(({ argument }) => argument === name);
   if (paths.length > 0) return paths.every(({ path }) => isOpen(path) || globs.path(path));
-  const grants = (value: unknown): boolean => isScalar(value) && globs.text(String(value));
+  const grants = (value: unknown): boolean => isScalar(value) && matchesScalar(globs, value);
   const value = call.args[name];
   return Array.isArray(value) ? value.length > 0 && value.every(grants) : grants(value);
 }
@@ -31,7 +31,7 @@ export function deniesArgument(call: Call, name: string, globs: Globs): boolean 
   const pending = Object.hasOwn(call.args, name) ? [call.args[name]] : [];
   for (const value of pending) {
     if (Array.isArray(value)) for (const element of value) pending.push(element);
-    else if (isScalar(value) ? globs.text(String(value)) : value !== null && value !== undefined) return true;
+    else if (isScalar(value) ? matchesScalar(globs, value) : value !== null && value !== undefined) return true;
   }
   return false;
 }

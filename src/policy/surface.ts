@@ -100,8 +100,9 @@ export function denialsFor({ machine, inherited }: Scope, variables: Variables):
   };
 }
 
+/** A bare `*` spares `archmax_advance`, so that a state with no tools can still be left. */
 export function names(entry: ToolEntry, tool: string): boolean {
-  return entry.tool === tool || entry.tool === "*";
+  return entry.tool === tool || (entry.tool === "*" && !(tool === "archmax_advance" && isBare(entry)));
 }
 
 /** A tool's declared path arguments. */

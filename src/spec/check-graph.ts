@@ -2,8 +2,9 @@
 import { listingsOf } from "./check-lists.js";
 import type { Report } from "./diagnostics.js";
 import type { Machine, State, ToolEntry } from "./machine.js";
-import { isTransition, type Route, reach } from "./routes.js";
+import { isTransition, type Route, reach, routesFrom } from "./routes.js";
 import { variablesReadBy } from "./to-machine.js";
+import { DEFAULT_TOOLS } from "./tool-names.js";
 
 type Predecessors = ReadonlyMap<string, State[]>;
 
@@ -63,11 +64,14 @@ function warnOfErrorShortcuts(machine: Machine, predecessors: Predecessors, repo
     return gates;
   }
 
+  const handlers = new Map<State, boolean>();
   for (const state of machine.states.values()) {
     const target = machine.states.get(state.onError ?? "");
     const gates = target && lastGates(target);
     if (!gates || gates.size === 0 || gates.has("trigger")) continue;
     if ([...lastGates(state)].every((gate) => gates.has(gate))) continue;
+    if (!handlers.has(target)) handlers.set(target, onlyHandlesErrors(machine, target, predecessors));
+    if (handlers.get(target)) continue;
     const [gate] = gates as Set<State>;
     report(
       "warning",
@@ -76,6 +80,26 @@ function warnOfErrorShortcuts(machine: Machine, predecessors: Predecessors, repo
         "A model can cause a failure, and so go round it. Route failures to a state of their own.",
     );
   }
+}
+
+/** Whether the graph marks a state as the place for failures, and no tool is to be gained by getting there. */
+function onlyHandlesErrors(machine: Machine, target: State, predecessors: Predecessors): boolean {
+  const before = predecessors.get(target.slug) ?? [];
+  const edges = before.flatMap(({ transitions }) => transitions.filter(({ to }) => to === target.slug));
+  const failing = [...machine.states.values()].filter(({ onError }) => onError === target.slug);
+  const isMarked =
+    failing.length > 1 ||
+    failing.some((state) => before.includes(state)) ||
+    edges.some(({ type }) => type === "reject");
+  if (!isMarked || edges.some(({ type }) => type === "approve")) return false;
+
+  const onward = new Set([target]);
+  for (const state of onward) {
+    if (state.type === "human") continue;
+    if (state.tools.allow.some(({ tool }) => !DEFAULT_TOOLS.includes(tool))) return false;
+    for (const next of routesFrom(state).flatMap(({ to }) => machine.states.get(to) ?? [])) onward.add(next);
+  }
+  return true;
 }
 
 function warnOfWeakGuards(machine: Machine, report: Report): void {

@@ -76,6 +76,9 @@ export function checkLists(machine: Machine, facts: HostFacts, report: Report): 
       );
     }
   }
+  for (const [index, tool] of machine.tests.realTools.entries()) {
+    warnUnknown("tool", tool, tools, ["tests", "realTools", index]);
+  }
   for (const { entry, path } of listingsOf(machine, "skills")) warnUnknown("skill", entry, facts.skills, path);
   for (const { entry, path } of listingsOf(machine, "mounts")) {
     const prefix = (typeof entry === "string" ? entry : entry.mount).split("/").filter((part) => part && part !== ".");

@@ -57,6 +57,7 @@ export interface Milestone {
 export interface TestSettings {
   maxConcurrency?: number;
   caseTimeoutMs: number;
+  realTools: string[];
   judge: { model?: string; modelOptions?: { temperature?: number; maxTokens?: number } };
 }
 

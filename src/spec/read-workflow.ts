@@ -20,7 +20,7 @@ export interface WorkflowFile {
 }
 
 export function readWorkflow(slug: string, text: string, facts: HostFacts): WorkflowFile {
-  const yaml = readYaml(text, `workflows/${slug}/workflow.yaml`);
+  const yaml = readYaml(text, `workflows/${slug}/workflow.yaml`, isGuardValue);
   const dropped = new Set<string>();
   const document = yaml.value === undefined ? undefined : salvage(yaml, dropped);
   if (!document) return { yaml };
@@ -50,6 +50,13 @@ export function readWorkflow(slug: string, text: string, facts: HostFacts): Work
   }
   if (dropped.size === 0 && isConnected(machine)) checkGraph(machine, report);
   return { yaml, document, machine };
+}
+
+/** Whether a path leads to a glob under an entry's `args`: the only one, or one of a list. */
+function isGuardValue(path: FieldPath): boolean {
+  const args = typeof path.at(-1) === "number" ? -3 : -2;
+  const isHostData = fieldOf(path).at(-1) === "metadata" || fieldOf(path).at(-1) === "triggers";
+  return path.at(args) === "args" && typeof path.at(args - 1) === "number" && !isHostData;
 }
 
 /** Without a start, or with an edge to nowhere, warnings about the graph would only echo that error. */

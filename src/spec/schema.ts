@@ -93,7 +93,10 @@ export const triggerSchema = z.looseObject({
   requires: optional(signature, "The variables that a firing must supply."),
   returns: optional(signature, "The variables that the session must have set when it completes."),
   session: optional(text, "A dotted path into the firing's variables that gives the session id."),
-  message: optional(text, "A dotted path to the firing's words, for a webhook or another host."),
+  message: optional(
+    z.union([text, z.literal(false)]),
+    "A dotted path to the firing's words, for a webhook or another host; or false, if it has none.",
+  ),
   connection: optional(name, "The entry of the config's connections that verifies this trigger's webhook."),
   schedule: optional(name, "A cron expression. The server fires the trigger at each tick."),
   timezone: optional(name, "The schedule's IANA time zone. UTC unless given."),
@@ -243,6 +246,7 @@ export const workflowSchema = z.strictObject({
     z.strictObject({
       maxConcurrency: optional(positive, "How many cases run at once."),
       caseTimeoutMs: optional(milliseconds, "Default 120000."),
+      realTools: optional(z.array(name), "Host tools that a case may really run, though they are not readOnly."),
       judge: optional(
         z.strictObject({
           model: described(z.optional(name), "The judge's model id."),

@@ -51,6 +51,7 @@ export function toMachine(slug: string, document: WorkflowDocument): Machine {
     tests: {
       maxConcurrency: tests?.maxConcurrency ?? undefined,
       caseTimeoutMs: tests?.caseTimeoutMs ?? 120_000,
+      realTools: tests?.realTools ?? [],
       judge: tests?.judge ?? {},
     },
     metadata: document.metadata,
@@ -124,7 +125,7 @@ function toTrigger(id: string, entry: string, declaration: TriggerDocument): Tri
     entry,
     description: declaration.description ?? undefined,
     session: declaration.session ?? undefined,
-    message: declaration.message ?? undefined,
+    message: declaration.message === false ? undefined : (declaration.message ?? undefined),
     connection: declaration.connection ?? undefined,
     schedule: declaration.schedule ?? undefined,
     timezone: declaration.timezone ?? undefined,

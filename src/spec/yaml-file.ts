@@ -9,9 +9,11 @@ import {
   type Node,
   type Pair,
   parseDocument,
+  type Scalar,
 } from "yaml";
 import type * as z from "zod/mini";
 import { messageOf } from "../base/errors.js";
+import { losesDigits } from "../base/json.js";
 import { limits } from "../base/limits.js";
 import { shorten } from "../base/text.js";
 import { type Diagnostic, type FieldPath, isError, type Report } from "./diagnostics.js";
@@ -46,7 +48,11 @@ function pastedIn(excerpt: string): string | undefined {
   return excerpt.includes("\u00a0") ? "Replace the no-break spaces here with plain ones." : undefined;
 }
 
-export function readYaml(text: string, file: string): YamlFile {
+/** Whether what YAML reads as a number or a boolean at a path, such as `00417`, is meant as the text that is written. */
+type MeansText = (path: FieldPath, written: string) => boolean;
+
+/** A key is always the text that is written, and so is an integer past 2^53 that is not a bound. */
+export function readYaml(text: string, file: string, meansText?: MeansText): YamlFile {
   const lineCounter = new LineCounter();
   // The library's own check for repeated keys takes quadratic time.
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
@@ -74,6 +80,10 @@ export function readYaml(text: string, file: string): YamlFile {
   let value: unknown;
   try {
     if (!diagnostics.some(isError)) value = document.toJS({ maxAliasCount: -1 });
+    if (value !== undefined && outline.respelled.length > 0) {
+      for (const scalar of outline.respelled) scalar.value = scalar.source;
+      value = withSpelling(value, document.toJS({ maxAliasCount: -1 }), [], meansText);
+    }
   } catch (error) {
     refuse(0, `This is not valid YAML: ${messageOf(error)}.`);
   }
@@ -100,6 +110,25 @@ export function readYaml(text: string, file: string): YamlFile {
   };
 }
 
+/** `written` is `value` with each respelled scalar as its text. Going by paths lets an alias mean text in one place only. */
+function withSpelling(value: unknown, written: unknown, path: FieldPath, meansText: MeansText | undefined): unknown {
+  if (typeof written === "string") {
+    const isBound = path.at(-1) === "minimum" || path.at(-1) === "maximum";
+    return meansText?.(path, written) || (losesDigits(written) && !isBound) ? written : value;
+  }
+  const member = (inner: unknown, key: string | number): unknown =>
+    withSpelling(inner, Reflect.get(Object(written), key), [...path, key], meansText);
+  if (Array.isArray(value)) return value.map(member);
+  if (typeof value !== "object" || value === null || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, member(inner, key)]));
+}
+
+/** A number or a boolean that would not be printed as it is written. */
+function isRespelled({ value, source = "" }: Scalar): boolean {
+  if (typeof value === "boolean") return source !== String(value) && source.toLowerCase() === String(value);
+  return typeof value === "number" && (source !== String(value) || losesDigits(source));
+}
+
 interface Extent {
   /** In characters, with aliases expanded. */
   size: number;
@@ -108,6 +137,7 @@ interface Extent {
 
 /** One walk that indexes every mapping, and refuses repeated keys and what would be too large once expanded. */
 class Outline {
+  readonly respelled: Scalar[] = [];
   readonly #refuse: (offset: number, message: string, path: FieldPath) => void;
   readonly #anchors = new Map<string, { node: Node; extent?: Extent }>();
   readonly #targets = new Map<unknown, Node>();
@@ -149,6 +179,7 @@ class Outline {
       this.#pairs.set(node, pairs);
       for (const pair of node.items) {
         if (!isScalar(pair.key)) return this.#stop(pair.key, path, "A key must be plain text. Put this in quotes.");
+        if (isRespelled(pair.key)) pair.key.value = pair.key.source;
         const key = String(pair.key.value);
         if (pairs.has(key) && typeof pair.key.value !== "symbol") {
           this.#refuse(startOf(pair.key), `The key '${shorten(key, 100)}' is repeated. Keep one.`, [...path, key]);
@@ -157,6 +188,7 @@ class Outline {
         children.push([pair.key, key], [pair.value, key]);
       }
     }
+    if (isScalar(node) && isRespelled(node)) this.respelled.push(node);
     const extent = { size: isScalar(node) ? String(node.value).length + 1 : 1, depth: 0 };
     for (const [child, segment] of children) {
       const { size, depth } = this.measure(child, [...path, segment]);
