@@ -2,7 +2,8 @@
 import { isBare } from "../policy/guard.js";
 import { PERSONA_FILE, resolveSegments } from "../policy/paths.js";
 import type { Scope } from "../policy/scope.js";
-import { describeEntry, mountsOf, names, reachOf } from "../policy/surface.js";
+import { mountsOf, names, reachOf } from "../policy/surface.js";
+import { describeNarrowing } from "../spec/describe-rule.js";
 import type { MountLists, ToolEntry } from "../spec/machine.js";
 import { AGENT_ONLY_TOOLS, CONTROL_TOOLS, DEFAULT_TOOLS, FILE_TOOLS, isAutomated } from "../spec/tool-names.js";
 
@@ -72,7 +73,7 @@ export function guardRulings(scope: Scope): Ruling[] {
 }
 
 function guardRuling(entry: ToolEntry, allowed: boolean): Ruling {
-  return { name: entry.tool, allowed, reason: `with ${describeEntry(entry)}`, field: entry.field };
+  return { name: entry.tool, allowed, reason: `with ${describeNarrowing(entry)}`, field: entry.field };
 }
 
 export function skillRulings(scope: Scope): Ruling[] {

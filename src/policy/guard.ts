@@ -1,6 +1,6 @@
 import { losesDigits } from "../base/json.js";
-import type { ToolEntry } from "../spec/machine.js";
-import { parseTemplate } from "../spec/references.js";
+import type { Bounds, Narrowing, ToolEntry } from "../spec/machine.js";
+import { parseTemplate, soleReference } from "../spec/references.js";
 import { compileGlob, EMPTY_GLOB, escapeGlob, literalOf, type Matcher } from "./glob.js";
 import { foldName } from "./paths.js";
 import { destinationsOf, spellingsOf, withAsciiHost, withoutCredentials, withPlainOrigin } from "./readings.js";
@@ -20,6 +20,7 @@ export interface Globs {
 /** An entry with its references resolved and its globs compiled. */
 export interface Guard {
   args: [name: string, globs: Globs][];
+  bounds: [name: string, bounds: Bounds][];
   paths?: Globs;
 }
 
@@ -29,8 +30,8 @@ export interface Listed {
   list: "grant" | "state" | "workflow" | "inherited";
 }
 
-export function isBare(entry: ToolEntry): boolean {
-  return entry.paths === undefined && Object.keys(entry.args ?? {}).length === 0;
+export function isBare(entry: Narrowing): boolean {
+  return entry.paths === undefined && entry.bounds === undefined && Object.keys(entry.args ?? {}).length === 0;
 }
 
 const constantGuards = new WeakMap<Listed, Guard>();
@@ -46,6 +47,7 @@ export function guardOf(listed: Listed, variables: Variables): Guard | Refusal {
       name,
       { ...compile(globs), spelled: valuesSpelledBy(listed, name) },
     ]),
+    bounds: Object.entries(entry.bounds ?? {}),
     paths: entry.paths && compile(entry.paths),
   };
   if (entry === listed.entry) constantGuards.set(listed, guard);
@@ -69,18 +71,41 @@ export function matchesScalar({ text, spelled }: Globs, value: string | number |
   return text(String(value)) || spelled?.has(value) === true;
 }
 
-/** The entry with each reference replaced by a glob for exactly its value; the same object if it has none. */
+/** The entry with each reference replaced by its value, or a glob for exactly that; the same object if it has none. */
 export function resolveEntry(entry: ToolEntry, variables: Variables): ToolEntry | Refusal {
+  const bounded = resolveBounds(entry, variables);
+  return "rule" in bounded ? bounded : resolveGlobs(bounded, variables);
+}
+
+function unresolved({ field }: Narrowing, problem: string): Refusal {
+  const reason = `the guard at ${field} cannot be evaluated: ${problem}`;
+  return { allowed: false, rule: "guard.unresolved", reason, fatal: true };
+}
+
+function resolveBounds(entry: ToolEntry, variables: Variables): ToolEntry | Refusal {
+  let resolved = entry;
+  for (const [name, bounds] of Object.entries(entry.bounds ?? {})) {
+    for (const [side, bound] of Object.entries(bounds)) {
+      if (typeof bound !== "string") continue;
+      const reference = soleReference(bound);
+      const found = reference ? lookUp(reference, variables) : { value: undefined };
+      if ("problem" in found) return unresolved(entry, found.problem);
+      if (typeof found.value !== "number") return unresolved(entry, `${bound} is not a number`);
+      const range = { ...resolved.bounds?.[name], [side]: found.value };
+      resolved = { ...resolved, bounds: { ...resolved.bounds, [name]: range } };
+    }
+  }
+  return resolved;
+}
+
+function resolveGlobs(entry: ToolEntry, variables: Variables): ToolEntry | Refusal {
   const written = [...Object.values(entry.args ?? {}).flat(), ...(entry.paths ?? [])];
   if (!written.some((glob) => glob.includes("${{"))) return entry;
 
   const resolved = new Map<string, string[]>();
   for (const glob of written) {
     const result = elementGlobs(glob, variables) ?? resolveGlob(glob, variables);
-    if ("problem" in result) {
-      const reason = `the guard at ${entry.field} cannot be evaluated: ${result.problem}`;
-      return { allowed: false, rule: "guard.unresolved", reason, fatal: true };
-    }
+    if ("problem" in result) return unresolved(entry, result.problem);
     resolved.set(glob, result);
   }
   const replace = (globs: string[]): string[] => globs.flatMap((glob) => resolved.get(glob) ?? glob);
@@ -94,9 +119,8 @@ export function resolveEntry(entry: ToolEntry, variables: Variables): ToolEntry 
 
 /** A glob that is just `${{list.*}}` stands for one glob for each element. Any other gives nothing here. */
 function elementGlobs(glob: string, variables: Variables): string[] | { problem: string } | undefined {
-  const parts = parseTemplate(glob);
-  const only = Array.isArray(parts) && parts.length === 1 ? parts[0] : undefined;
-  if (typeof only !== "object" || only.path.at(-1) !== "*") return undefined;
+  const only = soleReference(glob);
+  if (only?.path.at(-1) !== "*") return undefined;
   const list = lookUp({ ...only, path: only.path.slice(0, -1) }, variables);
   if ("problem" in list || !Array.isArray(list.value)) return undefined;
   if (!list.value.every(isScalar)) return { problem: `${only.source} holds more than strings, numbers and booleans` };

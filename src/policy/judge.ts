@@ -3,8 +3,8 @@ import { shorten } from "../base/text.js";
 import { nearest } from "../spec/suggest.js";
 import { FILE_TOOLS } from "../spec/tool-names.js";
 import { refuse, refuseArea, refuseLink } from "./areas.js";
-import { type Guard, guardOf, isBare, type Listed } from "./guard.js";
-import { type Call, deniesArgument, grantsArgument, refuseDenied, type UsedPath } from "./matching.js";
+import { type Guard, guardOf, isBare } from "./guard.js";
+import { type Call, covers, grantsArgument, grantsBounds, refuseDenied, type UsedPath } from "./matching.js";
 import { canonicalPath, isOpenPath, SKILLS } from "./paths.js";
 import type { Refusal, Scope, Variables, Verdict } from "./scope.js";
 import { grantLine, names, pathArgumentsOf, reachOf } from "./surface.js";
@@ -89,23 +89,10 @@ function refuseScript({ tool, paths }: Call): Refusal | undefined {
 
 function refuseForbidden(scope: Scope, call: Call, variables: Variables): Refusal | undefined {
   for (const denial of reachOf(scope).denials) {
-    if (!couldDeny(denial, call)) continue;
-    const guard = guardOf(denial, variables);
-    if ("rule" in guard) return guard;
-    const { args, paths } = guard;
-    const matches =
-      args.every(([name, globs]) => deniesArgument(call, name, globs)) &&
-      (!paths || call.paths.some(({ path }) => paths.path(path)));
-    if (matches) return refuseDenied(call.tool, denial);
+    const covered = names(denial.entry, call.tool) && covers(denial, call, variables);
+    if (covered) return covered === true ? refuseDenied(call.tool, denial) : covered;
   }
   return undefined;
-}
-
-/** A denial of arguments that the call does not have is not evaluated, so its references cannot fail the state. */
-function couldDeny({ entry }: Listed, { tool, args, paths }: Call): boolean {
-  const isGiven = (name: string): boolean =>
-    Object.hasOwn(args, name) || paths.some(({ argument }) => argument === name);
-  return names(entry, tool) && (!entry.paths || paths.length > 0) && Object.keys(entry.args ?? {}).every(isGiven);
 }
 
 function refuseUngranted(scope: Scope, call: Call, variables: Variables): Refusal | undefined {
@@ -122,9 +109,10 @@ function refuseUngranted(scope: Scope, call: Call, variables: Variables): Refusa
     guards.push(guard);
   }
   const granted = guards.some(
-    ({ args, paths }) =>
-      args.every(([name, globs]) => grantsArgument(call, name, globs, isOpen)) &&
-      (!paths || (hasPaths && call.paths.every(({ path }) => isOpen(path) || paths.path(path)))),
+    (guard) =>
+      guard.args.every(([name, globs]) => grantsArgument(call, name, globs, isOpen)) &&
+      grantsBounds(call, guard) &&
+      (!guard.paths || (hasPaths && call.paths.every(({ path }) => isOpen(path) || guard.paths?.path(path)))),
   );
   return granted
     ? undefined

@@ -1,7 +1,7 @@
 import { blockedText, refuse, refuseArea } from "./areas.js";
 import type { Matcher } from "./glob.js";
 import { type Guard, guardOf, isBare } from "./guard.js";
-import { deniesArgument, refuseDenied } from "./matching.js";
+import { deniesArgument, deniesBounds, refuseDenied } from "./matching.js";
 import { isOpenPath, longestPrefix } from "./paths.js";
 import type { PathAccess, Refusal, Scope, Variables } from "./scope.js";
 import { grantLine, names, pathArgumentsOf, reachOf } from "./surface.js";
@@ -39,7 +39,7 @@ function denialChecks(scope: Scope, tool: string, variables: Variables, args?: R
     const matchers = pathMatchers(guard, declared);
     const others = guard.args.filter(([name]) => declared.length !== 1 || name !== declared[0]);
     const applies = !args || others.every(([name, globs]) => deniesArgument({ tool, args, paths: [] }, name, globs));
-    if (!applies || matchers.length === 0) return [];
+    if (!applies || (args && !deniesBounds({ args }, guard)) || matchers.length === 0) return [];
     const refusal = refuseDenied(tool, denial);
     return [(path) => (matchers.every((matches) => matches(path)) ? refusal : undefined)];
   });

@@ -1,3 +1,4 @@
+import { describeNarrowing } from "../spec/describe-rule.js";
 import type { MountLists, State, ToolEntry } from "../spec/machine.js";
 import {
   AGENT_CONTROLS,
@@ -68,21 +69,14 @@ export function constraintsOf(scope: Scope): string[] {
   const granted = surface.filter((tool) => grants.get(tool)?.length).map((tool) => grantLine(scope, tool));
   const denied = denials
     .filter(({ entry, list }) => list !== "inherited" && !isBare(entry) && surface.some((tool) => names(entry, tool)))
-    .map(({ entry }) => `${entry.tool === "*" ? "any tool" : entry.tool}: never with ${describeEntry(entry)}`);
+    .map(({ entry }) => `${entry.tool === "*" ? "any tool" : entry.tool}: never with ${describeNarrowing(entry)}`);
   return [...new Set([...granted, ...denied])];
 }
 
 export function grantLine(scope: Scope, tool: string): string {
-  const ways = (reachOf(scope).grants.get(tool) ?? []).map(({ entry }) => describeEntry(entry));
+  const ways = (reachOf(scope).grants.get(tool) ?? []).map(({ entry }) => describeNarrowing(entry));
   if (FILE_TOOLS.includes(tool)) ways.push("paths in scratchpad/");
   return `${tool}: only with ${ways.join(", or with ")}`;
-}
-
-export function describeEntry({ args = {}, paths }: ToolEntry): string {
-  const constraints = Object.entries(args);
-  if (paths) constraints.push(["paths", paths]);
-  const either = (globs: string[]): string => globs.map((glob) => `\`${glob}\``).join(" or ") || "nothing";
-  return constraints.map(([name, globs]) => `${name} matching ${either(globs)}`).join(" and ");
 }
 
 /** What a child session of this scope inherits. */

@@ -22,6 +22,14 @@ export interface PendingDecision extends Park {
   /** Empty when anyone may decide. */
   approvers: string[];
   transitions: Transition[];
+  /** On a confirmation, whose transitions are `approve` and `reject`: the call that would run. */
+  call?: { tool: string; args: Record<string, unknown> };
+  /** On a confirmation: what the call's checks said of it, if they said anything. */
+  summary?: string;
+  /** On a confirmation: the session's own sender, with `approvers: ["$user"]`, or one of `approvers` who is not. */
+  decider?: "user" | "staff";
+  /** On a confirmation by staff: how many different people must approve, and who has so far. */
+  approvals?: { needed: number; by: string[] };
 }
 
 export interface PendingInput extends Park {

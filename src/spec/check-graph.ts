@@ -116,7 +116,10 @@ function warnOfWeakGuards(machine: Machine, report: Report): void {
     });
   }
 
-  for (const { entry, path, state } of listingsOf(machine, "tools")) {
+  const rules = machine.rules.map((entry) => ({ entry, state: undefined }));
+  const byField = new Map([...listingsOf(machine, "tools"), ...rules].map((listed) => [listed.entry.field, listed]));
+  for (const [field, { entry, state }] of byField) {
+    const path = field.split(".");
     const states = state ? [state] : [...machine.states.values()];
     for (const name of variablesReadBy(entry).filter((name) => name !== "trigger")) {
       const { unset, unlocked } = exposure.get(name) ?? {};

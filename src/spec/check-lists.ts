@@ -1,8 +1,8 @@
 // The entries of the tool, skill and mount lists.
 import { quoted } from "../base/text.js";
 import type { FieldPath, Report } from "./diagnostics.js";
-import type { Machine, State, ToolEntry } from "./machine.js";
-import { parseTemplate } from "./references.js";
+import type { Bounds, Machine, Narrowing, State, ToolEntry } from "./machine.js";
+import { parseTemplate, soleReference } from "./references.js";
 import { didYouMean } from "./suggest.js";
 import { delegateNamedBy, globsOf } from "./to-machine.js";
 import { AGENT_ONLY_TOOLS, CONTROL_TOOLS, DEFAULT_TOOLS, isAutomated } from "./tool-names.js";
@@ -12,6 +12,8 @@ export interface HostFacts {
   tools?: ReadonlySet<string>;
   /** The argument names of each tool whose schema lists them. */
   argumentsOf?: (tool: string) => readonly string[] | undefined;
+  /** The JSON types of an argument, where its schema gives them. */
+  typesOf?: (tool: string, argument: string) => readonly string[] | undefined;
   skills?: ReadonlySet<string>;
   mounts?: ReadonlySet<string>;
   workflows?: readonly string[];
@@ -39,7 +41,11 @@ export function listingsOf<Kind extends "tools" | "skills" | "mounts">(
     (["allow", "forbid"] as const).flatMap((list) => {
       const entries = ((state ?? machine)[kind][list] ?? []) as Entries<Kind>[];
       const base = state ? ["states", state.slug, kind, list] : [kind, `${list}_always`];
-      return entries.map((entry, index) => ({ entry, path: [...base, index], isGrant: list === "allow", state }));
+      return entries.map((entry, index) => {
+        // The tools of one written entry share its place.
+        const path = typeof entry === "object" && "field" in entry ? entry.field.split(".") : [...base, index];
+        return { entry, path, isGrant: list === "allow", state };
+      });
     }),
   );
 }
@@ -56,25 +62,18 @@ export function checkLists(machine: Machine, facts: HostFacts, report: Report): 
     report("warning", path, `There is no ${what} '${name}', so this entry does nothing. ${remedy}`);
   };
 
+  const checked = new Set<string>();
   for (const listing of listingsOf(machine, "tools")) {
     const { entry, isGrant, state } = listing;
     const { tool } = entry;
-    const problem = toolProblem(listing);
-    if (problem) report("error", listing.path, problem);
-    else if (isGrant && state && isAutomated(state) && AGENT_ONLY_TOOLS.includes(tool)) {
+    if (isGrant && tool === "*") {
+      report("error", listing.path, "'*' is legal only in a denial. Name each tool that is granted.");
+    } else if (isGrant && state && isAutomated(state) && AGENT_ONLY_TOOLS.includes(tool)) {
       report("contained", listing.path, `A ${state.type} state is never offered '${tool}'. Remove it.`);
     } else if (tool !== "*" && delegateNamedBy(tool) === undefined) warnUnknown("tool", tool, tools, listing.path);
     checkArgumentNames(listing, facts.argumentsOf?.(tool), report);
-    for (const glob of globsOf(entry).filter((glob) => /^\{\{.*\}\}$|^\$\{[^{].*\}$/.test(glob))) {
-      report("warning", listing.path, `'${glob}' reads no variable. Write a reference as \${{name}}.`);
-    }
-    for (const glob of globsOf(entry).filter((glob) => /^!|[@+!]\(.*\)/.test(glob))) {
-      report(
-        "warning",
-        listing.path,
-        `A glob has no '!' or '@(…)', so '${glob}' matches those characters as they are.`,
-      );
-    }
+    if (!checked.has(entry.field)) checkNarrowing(entry, listing.path, report);
+    checked.add(entry.field);
   }
   for (const [index, tool] of machine.tests.realTools.entries()) {
     warnUnknown("tool", tool, tools, ["tests", "realTools", index]);
@@ -89,15 +88,36 @@ export function checkLists(machine: Machine, facts: HostFacts, report: Report): 
 /** A misspelt name makes a grant refuse every call, and a denial refuse none. */
 function checkArgumentNames(listing: Listing<ToolEntry>, known: readonly string[] | undefined, report: Report): void {
   const { entry, path, isGrant } = listing;
-  for (const name of Object.keys(entry.args ?? {})) {
+  for (const name of Object.keys({ ...entry.args, ...entry.bounds })) {
     if (!known || known.includes(name)) continue;
-    const problem = `'${entry.tool}' declares no argument '${name}', so this entry ${isGrant ? "grants" : "denies"} no call without one.`;
+    const denied = Object.hasOwn(entry.bounds ?? {}, name) ? "denies every" : "denies no";
+    const problem = `'${entry.tool}' declares no argument '${name}', so this entry ${isGrant ? "grants no" : denied} call without one.`;
     report("warning", [...path, "args", name], `${problem} ${didYouMean(name, known, `It takes ${quoted(known)}.`)}`);
   }
 }
 
-function toolProblem({ entry, isGrant }: Listing<ToolEntry>): string | undefined {
-  if (isGrant && entry.tool === "*") return "'*' is legal only in a denial. Name each tool that is granted.";
-  for (const parts of globsOf(entry).map(parseTemplate)) if ("problem" in parts) return `${parts.problem}.`;
-  return undefined;
+/** The globs and bounds of an entry or a rule. */
+export function checkNarrowing(entry: Narrowing, path: FieldPath, report: Report): void {
+  const malformed = globsOf(entry)
+    .map(parseTemplate)
+    .find((parts) => "problem" in parts);
+  if (malformed) report("error", path, `${malformed.problem}.`);
+  for (const glob of globsOf(entry).filter((glob) => /^\{\{.*\}\}$|^\$\{[^{].*\}$/.test(glob))) {
+    report("warning", path, `'${glob}' reads no variable. Write a reference as \${{name}}.`);
+  }
+  for (const glob of globsOf(entry).filter((glob) => /^!|[@+!]\(.*\)/.test(glob))) {
+    report("warning", path, `A glob has no '!' or '@(…)', so '${glob}' matches those characters as they are.`);
+  }
+  for (const [name, bounds] of Object.entries(entry.bounds ?? {})) {
+    const problem = boundsProblem(bounds);
+    if (problem) report("error", [...path, "args", name], problem);
+  }
+}
+
+function boundsProblem({ minimum, maximum }: Bounds): string | undefined {
+  if (minimum === undefined && maximum === undefined) return "Give this a 'minimum', a 'maximum' or a list of globs.";
+  const text = [minimum, maximum].find((bound) => typeof bound === "string" && !soleReference(bound));
+  if (text !== undefined) return `The bound '${text}' must be a number without quotes, or one \${{reference}}.`;
+  const isEmpty = typeof minimum === "number" && typeof maximum === "number" && minimum > maximum;
+  return isEmpty ? `No number is at least ${minimum} and at most ${maximum}. Swap them.` : undefined;
 }

@@ -11,6 +11,13 @@ export function parseDuration(text: string): number | undefined {
   return unitMs === undefined ? undefined : Math.round(Number(amount) * unitMs);
 }
 
+/** In the largest unit, up to days, that gives a whole number. */
+export function formatDuration(ms: number): string {
+  const [unit = "ms", unitMs = 1] =
+    Object.entries(UNIT_MS).findLast(([, size]) => size <= DAY_MS && ms % size === 0) ?? [];
+  return `${ms / unitMs}${unit}`;
+}
+
 /** The start, in UTC, of a real `YYYY-MM-DD` day. */
 export function parseDay(text: string): number | undefined {
   const time = /^\d{4}-\d\d-\d\d$/.test(text) ? Date.parse(text) : Number.NaN;

@@ -10,6 +10,7 @@ export interface Machine {
   tools: { allow?: ToolEntry[]; forbid: ToolEntry[] };
   skills: Lists<string>;
   mounts: MountLists;
+  rules: Rule[];
   guarantees: Guarantee[];
   tests: TestSettings;
   metadata?: unknown;
@@ -32,6 +33,7 @@ export interface Settings {
   memoryLimitBytes: number;
   maxPtcCalls: number;
   maxResultChars: number;
+  confirm: { yes: string[]; prompt?: string };
   promptCache: { enabled?: boolean; ttl?: "5m" | "1h" };
 }
 
@@ -108,16 +110,50 @@ export interface Lists<Entry> {
   forbid: Entry[];
 }
 
-/** A grant or a denial. One with neither `args` nor `paths` is bare: it covers every call of the tool. */
-export interface ToolEntry {
-  tool: string;
+/** Which calls an entry or a rule covers. With no `args`, `bounds` or `paths` it is bare, and covers them all. */
+export interface Narrowing {
+  /** By argument, its globs. */
   args?: Record<string, string[]>;
+  bounds?: Record<string, Bounds>;
   paths?: string[];
-  connection?: string;
-  source?: string;
-  /** The dotted path of the entry in workflow.yaml. */
+  /** The dotted path of the entry or rule in workflow.yaml. */
   field: string;
 }
+
+/** Inclusive. A string is a `${{reference}}`. */
+export interface Bounds {
+  minimum?: number | string;
+  maximum?: number | string;
+}
+
+/** A grant or a denial. An entry that is written with a list of tools is one of these for each. */
+export interface ToolEntry extends Narrowing {
+  tool: string;
+  connection?: string;
+  source?: string;
+}
+
+/** What a call must pass, wherever it is made. A rule grants nothing. */
+export interface Rule extends Narrowing {
+  tools: string[];
+  /** A script, relative to the workflow's folder. */
+  check?: string;
+  limit?: Limit;
+  confirm?: Confirm;
+}
+
+/** The calls of all of a rule's tools count together. */
+export interface Limit {
+  calls?: number;
+  /** By argument, the most that its values may add up to. */
+  sum: Record<string, number>;
+  /** The arguments whose values tell counts apart. */
+  per: string[];
+  across: "session" | "sessions";
+  withinMs?: number;
+}
+
+export type Confirm = { decider: "user" } | { decider: "staff"; by: string[]; approvals: number; timeoutMs?: number };
 
 export interface MountLists {
   allow: { mount: string; access?: "read" | "read_write" }[];
@@ -168,7 +204,7 @@ export interface Definition {
   machine: Machine;
   /** WORKFLOW.md without its comments. */
   prose?: string;
-  /** The source of each script and hook, by its path in the workflow's folder. */
+  /** The source of each script, hook and check, by its path in the workflow's folder. */
   scripts: ReadonlyMap<string, string>;
   /** The definition of each of `machine.delegates`. */
   children: ReadonlyMap<string, Definition>;

@@ -1,6 +1,7 @@
 import { checkGraph } from "./check-graph.js";
 import { checkGuarantees } from "./check-guarantees.js";
 import { checkLists, type HostFacts } from "./check-lists.js";
+import { checkRules } from "./check-rules.js";
 import { checkStates } from "./check-states.js";
 import { checkTriggers } from "./check-triggers.js";
 import type { FieldPath, Report } from "./diagnostics.js";
@@ -33,6 +34,7 @@ export function readWorkflow(slug: string, text: string, facts: HostFacts): Work
   checkStates(machine, document, report);
   checkTriggers(machine, document, report);
   checkLists(machine, facts, report);
+  checkRules(machine, document, facts, report);
   checkGuarantees(machine, facts, report);
   if (machine.triggers.size === 0 && ![...dropped].some((field) => field.endsWith(".triggers"))) {
     report(

@@ -32,6 +32,13 @@ export function valueAt(root: unknown, path: readonly string[]): unknown {
   return value;
 }
 
+/** The reference that a text consists of, if it is one and nothing else. */
+export function soleReference(text: string): Reference | undefined {
+  const parts = parseTemplate(text);
+  const only = Array.isArray(parts) && parts.length === 1 ? parts[0] : undefined;
+  return typeof only === "object" ? only : undefined;
+}
+
 /** Splits a text into literal parts, none of them empty, and references. `$${{` stands for the text `${{`. */
 export function parseTemplate(text: string): (string | Reference)[] | { problem: string } {
   const parts: (string | Reference)[] = [];

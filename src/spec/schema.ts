@@ -35,14 +35,21 @@ const scriptIn = (folder: string): z.ZodMiniString<string> =>
   );
 
 const glob = z.union([text, z.number(), z.boolean()]);
+const toolNames = z.union([name, z.array(name).check(z.minLength(1))]);
+const bound = z.union([z.number(), text]);
+const bounds = z.strictObject({
+  minimum: described(z.optional(bound), "Inclusive: a number or a ${{variable}}."),
+  maximum: described(z.optional(bound), "Inclusive: a number or a ${{variable}}."),
+});
+const toolArguments = described(
+  z.optional(z.record(text, z.union([glob, z.array(glob), bounds]))),
+  "By argument, the globs that it must match, or its minimum and maximum. Each may hold ${{variable}}.",
+);
 const toolEntry = z.union([
   name,
   z.strictObject({
-    tool: described(name, "The tool's name. '*' is every tool, in a denial only."),
-    args: described(
-      z.optional(z.record(text, z.union([glob, z.array(glob)]))),
-      "By argument, the globs that it must match. A glob may hold ${{variable}}.",
-    ),
+    tool: described(toolNames, "The tool's name, or a list of names. '*' is every tool, in a denial only."),
+    args: toolArguments,
     paths: described(z.optional(z.union([text, z.array(text)])), "Globs for the tool's path arguments."),
     connection: optional(text, "Kept for the host."),
     source: optional(text, "Kept for the host."),
@@ -61,7 +68,6 @@ const mountGrants = z.array(
 );
 const mountNames = z.array(name);
 
-const bound = z.union([z.number(), text]);
 const signature = z.array(
   z.union([
     variable,
@@ -183,6 +189,35 @@ const guarantee = z.strictObject({
   ),
 });
 
+const limit = z.strictObject({
+  calls: described(z.optional(positive), "The most calls."),
+  sum: described(
+    z.optional(z.record(name, z.number().check(z.positive()))),
+    "By argument, the most that its values may add up to.",
+  ),
+  per: described(z.optional(z.array(name)), "The arguments whose values tell counts apart."),
+  across: described(
+    z.optional(z.enum(["session", "sessions"])),
+    "One session with its children and forks (the default), or the whole workflow.",
+  ),
+  within: described(z.optional(name), "A sliding window, like 24h. For ever, unless given."),
+});
+const confirm = z.union([
+  z.literal("user"),
+  z.strictObject({
+    by: described(z.array(name).check(z.minLength(1)), "The names and groups that may approve."),
+    approvals: described(z.optional(positive), "How many different people must approve. Default 1."),
+    timeout: described(z.optional(name), "When the call is blocked if nobody has decided, like 2d."),
+  }),
+]);
+const rule = z.strictObject({
+  tool: described(toolNames, "The tool's name, or a list of names."),
+  args: toolArguments,
+  check: described(z.optional(scriptIn("checks")), "A script inside checks/ that admits or vetoes the call."),
+  limit: described(z.optional(limit), "How many such calls there may be, or what they may add up to."),
+  confirm: described(z.optional(confirm), "Who must say yes to the call: 'user', or { by: [names or groups] }."),
+});
+
 export const workflowSchema = z.strictObject({
   title: optional(text, "The workflow's label."),
   instructions: optional(text, "Standing direction, sent on every call of the agent's model."),
@@ -202,6 +237,13 @@ export const workflowSchema = z.strictObject({
       memoryLimitBytes: optional(positive, "A script's memory. Default 64 MiB."),
       maxPtcCalls: optional(count, "A script's tool calls. Default 256."),
       maxResultChars: optional(positive, "The largest result that a script may receive. Default 4000000."),
+      confirm: optional(
+        z.strictObject({
+          yes: described(z.optional(z.array(name).check(z.minLength(1))), "The answers that approve. Default yes."),
+          prompt: described(z.optional(name), "How to answer, shown after the call's summary."),
+        }),
+        "How the user is asked to confirm a call.",
+      ),
       prompt_cache: optional(
         z.strictObject({
           enabled: described(z.optional(z.boolean()), "Whether the markers are sent."),
@@ -241,6 +283,7 @@ export const workflowSchema = z.strictObject({
     }),
     "The workflow-wide mount lists.",
   ),
+  rules: optional(z.array(rule), "Checks, limits and confirmations that bind a call wherever it is made."),
   guarantees: optional(z.array(guarantee), "Rules of order, proved before the workflow may run."),
   tests: optional(
     z.strictObject({
@@ -271,4 +314,5 @@ export const workflowSchema = z.strictObject({
 
 export type WorkflowDocument = z.output<typeof workflowSchema>;
 export type StateDocument = z.output<typeof state>;
+export type RuleDocument = z.output<typeof rule>;
 export type TriggerDocument = z.output<typeof triggerSchema>;

@@ -1,7 +1,7 @@
 import { parseDuration } from "./duration.js";
-import type { Hook, Machine, MountLists, State, ToolEntry, Trigger } from "./machine.js";
+import type { Bounds, Hook, Machine, MountLists, Narrowing, Rule, State, ToolEntry, Trigger } from "./machine.js";
 import { parseTemplate } from "./references.js";
-import type { StateDocument, TriggerDocument, WorkflowDocument } from "./schema.js";
+import type { RuleDocument, StateDocument, TriggerDocument, WorkflowDocument } from "./schema.js";
 import { entryOf } from "./signature.js";
 import { WORKFLOW_TOOL_PREFIX } from "./tool-names.js";
 
@@ -25,6 +25,7 @@ export function toMachine(slug: string, document: WorkflowDocument): Machine {
   const everyList = [lists, ...Array.from(states.values(), (state) => state.tools)];
   const grants = everyList.flatMap(({ allow = [] }) => allow);
   const denials = everyList.flatMap(({ forbid }) => forbid);
+  const rules = (document.rules ?? []).map(toRule);
 
   return {
     slug,
@@ -38,12 +39,14 @@ export function toMachine(slug: string, document: WorkflowDocument): Machine {
       memoryLimitBytes: settings?.memoryLimitBytes ?? 64 * 1024 * 1024,
       maxPtcCalls: settings?.maxPtcCalls ?? 256,
       maxResultChars: settings?.maxResultChars ?? 4_000_000,
+      confirm: { yes: settings?.confirm?.yes ?? ["yes"], prompt: settings?.confirm?.prompt },
       promptCache: settings?.prompt_cache ?? {},
     },
     budget: document.budget ?? {},
     tools: lists,
     skills: { allow: skills?.allow_always ?? [], forbid: skills?.forbid_always ?? [] },
     mounts: toMounts({ allow: mounts?.allow_always, forbid: mounts?.forbid_always }),
+    rules,
     guarantees: (document.guarantees ?? []).map(({ after, ...subject }) => ({
       ...subject,
       after: [after].flat().map((milestone) => (typeof milestone === "string" ? { state: milestone } : milestone)),
@@ -58,19 +61,20 @@ export function toMachine(slug: string, document: WorkflowDocument): Machine {
     states,
     triggers,
     variableOwners: new Map([...states.values()].flatMap(({ slug, locks }) => locks.map((name) => [name, slug]))),
-    guardedVariables: new Set([...grants, ...denials].flatMap(variablesReadBy)),
+    guardedVariables: new Set([...grants, ...denials, ...rules].flatMap(variablesReadBy)),
     delegates: new Set(grants.flatMap(({ tool }) => delegateNamedBy(tool) ?? [])),
     messagePathForTrigger: (id) => triggers.get(id)?.message,
     connectionForTrigger: (id) => triggers.get(id)?.connection,
   };
 }
 
-export function globsOf({ args = {}, paths = [] }: ToolEntry): string[] {
+export function globsOf({ args = {}, paths = [] }: Narrowing): string[] {
   return [...Object.values(args).flat(), ...paths];
 }
 
-export function variablesReadBy(entry: ToolEntry): string[] {
-  const parts = globsOf(entry)
+export function variablesReadBy(entry: Narrowing): string[] {
+  const bounds = Object.values(entry.bounds ?? {}).flatMap((range) => Object.values(range).map(String));
+  const parts = [...globsOf(entry), ...bounds]
     .map(parseTemplate)
     .flatMap((template) => ("problem" in template ? [] : template));
   return [...new Set(parts.flatMap((part) => (typeof part === "string" ? [] : part.name)))];
@@ -137,20 +141,47 @@ function toTrigger(id: string, entry: string, declaration: TriggerDocument): Tri
 }
 
 function toEntries(written: Written<"tools">["allow"], list: string): ToolEntry[] {
-  return (written ?? []).map((entry, index) => {
+  return (written ?? []).flatMap((entry, index) => {
     const field = `${list}.${index}`;
     if (typeof entry === "string") return { tool: entry, field };
     const { tool, args, paths, connection, source } = entry;
-    const globs = Object.entries(args ?? {}).map(([name, given]) => [name, [given].flat().map(String)]);
-    return {
-      tool,
-      ...(args && { args: Object.fromEntries(globs) }),
+    return [tool].flat().map((name) => ({
+      tool: name,
+      ...toArguments(args),
       ...(paths !== undefined && { paths: [paths].flat() }),
       ...(connection && { connection }),
       ...(source && { source }),
       field,
-    };
+    }));
   });
+}
+
+/** Parts the arguments that have globs from those that have bounds. */
+function toArguments(written: RuleDocument["args"]): Pick<Narrowing, "args" | "bounds"> {
+  const globs: [string, string[]][] = [];
+  const bounds: [string, Bounds][] = [];
+  for (const [name, given] of Object.entries(written ?? {})) {
+    if (typeof given === "object" && !Array.isArray(given)) bounds.push([name, given]);
+    else globs.push([name, [given].flat().map(String)]);
+  }
+  return {
+    ...(written && { args: Object.fromEntries(globs) }),
+    ...(bounds.length > 0 && { bounds: Object.fromEntries(bounds) }),
+  };
+}
+
+function toRule({ tool, args, check, limit, confirm }: RuleDocument, index: number): Rule {
+  const rule: Rule = { tools: [...new Set([tool].flat())], ...toArguments(args), check, field: `rules.${index}` };
+  if (limit) {
+    const { calls, sum = {}, per = [], across = "session", within = "" } = limit;
+    rule.limit = { calls, sum, per, across, withinMs: parseDuration(within) };
+  }
+  if (confirm === "user") rule.confirm = { decider: "user" };
+  else if (confirm) {
+    const { by, approvals = 1, timeout = "" } = confirm;
+    rule.confirm = { decider: "staff", by, approvals, timeoutMs: parseDuration(timeout) };
+  }
+  return rule;
 }
 
 function toMounts({ allow, forbid }: Written<"mounts">): MountLists {

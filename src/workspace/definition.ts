@@ -4,8 +4,17 @@ import { InvalidInputError } from "../base/errors.js";
 import { quoted, shorten } from "../base/text.js";
 import { proveGuarantees } from "../policy/guarantees.js";
 import { type HostFacts, listingsOf } from "../spec/check-lists.js";
+import { checkRuleArguments } from "../spec/check-rules.js";
 import { writtenHooks } from "../spec/check-states.js";
-import { type Diagnostic, fileError, isError, stopsLoad, WorkflowLoadError } from "../spec/diagnostics.js";
+import {
+  type Diagnostic,
+  type FieldPath,
+  fileError,
+  isError,
+  type Report,
+  stopsLoad,
+  WorkflowLoadError,
+} from "../spec/diagnostics.js";
 import type { Definition, Machine } from "../spec/machine.js";
 import { readWorkflow, type WorkflowFile } from "../spec/read-workflow.js";
 import { SLUG, SLUG_RULE, type WorkflowDocument } from "../spec/schema.js";
@@ -89,11 +98,28 @@ export async function inspectWorkflow(rootDir: string, slug: string, facts: Work
   const definitions = new Set([definition]);
   for (const each of definitions) {
     const report = folders.get(each.machine.slug)?.yaml?.report;
+    if (report) checkRulesOnChildren(each, report);
     if (report) proveGuarantees(each, facts.essentialTools ?? [], report);
     for (const child of each.children.values()) definitions.add(child);
   }
   const diagnostics = inOrder(found());
   return diagnostics.some(stopsLoad) ? { diagnostics } : { definition, diagnostics };
+}
+
+/** A sub-workflow's arguments are known only once it has been read. */
+function checkRulesOnChildren({ machine, children }: Definition, report: Report): void {
+  for (const rule of machine.rules) {
+    for (const tool of rule.tools) {
+      const inputs = children.get(delegateNamedBy(tool) ?? "")?.machine.triggers.get("manual")?.requires;
+      if (!inputs) continue;
+      const argumentsOf = (): string[] => inputs.map(({ name }) => name);
+      const typesOf = (_: string, argument: string): string[] | undefined => {
+        const type = inputs.find(({ name }) => name === argument)?.type;
+        return type && [type];
+      };
+      checkRuleArguments(rule, tool, { argumentsOf, typesOf }, report);
+    }
+  }
 }
 
 interface Folder extends Partial<WorkflowFile> {
@@ -119,27 +145,35 @@ function readFolder(rootDir: string, slug: string, facts: WorkspaceFacts): Folde
   return { yaml, machine, diagnostics, sources: { document, prose: readProse(rootDir, folder, diagnostics), scripts } };
 }
 
+/** Each place where the document names a script, a hook or a check. */
+function namedScripts({ states, rules }: WorkflowDocument): { script?: string | null; field: FieldPath }[] {
+  const ofStates = Object.entries(states).flatMap(([slug, state]) => {
+    const hooks = writtenHooks(state ?? {}).map(({ hook, path }) => ({ script: hook.script, path }));
+    const named = [{ script: state?.script, path: [] }, ...hooks];
+    return named.map(({ script, path }) => ({ script, field: ["states", slug, ...path, "script"] }));
+  });
+  return [
+    ...ofStates,
+    ...(rules ?? []).map(({ check }, index) => ({ script: check, field: ["rules", index, "check"] })),
+  ];
+}
+
 function readScripts(rootDir: string, folder: string, document: WorkflowDocument, yaml: YamlFile): Sources["scripts"] {
   const scripts = new Map<string, string>();
-  for (const [slug, state] of Object.entries(document.states)) {
-    const hooks = writtenHooks(state ?? {}).map(({ hook, path }) => ({ script: hook.script, path }));
-    for (const { script, path } of [{ script: state?.script, path: [] }, ...hooks]) {
-      if (!script || scripts.has(script)) continue;
-      const field = ["states", slug, ...path, "script"];
-      const file = `${folder}/${script.replace(/^\.\//, "")}`;
-      const source = readAuthored(rootDir, file);
-      if (source === undefined)
-        yaml.report("error", field, `There is no file ${file}. Create it, or correct the path.`);
-      else if (typeof source === "object") yaml.diagnostics.push({ ...source, field: field.join(".") });
-      else {
-        scripts.set(script, source);
-        const parsed = parseScript(source);
-        if ("program" in parsed) continue;
-        const { problem, line, column, isImport } = parsed;
-        const message = `${script} cannot run: ${problem}.`;
-        const place = { field: field.join("."), file, line, column };
-        yaml.diagnostics.push({ severity: "error", message, ...place, ...(isImport && { contained: true }) });
-      }
+  for (const { script, field } of namedScripts(document)) {
+    if (!script || scripts.has(script)) continue;
+    const file = `${folder}/${script.replace(/^\.\//, "")}`;
+    const source = readAuthored(rootDir, file);
+    if (source === undefined) yaml.report("error", field, `There is no file ${file}. Create it, or correct the path.`);
+    else if (typeof source === "object") yaml.diagnostics.push({ ...source, field: field.join(".") });
+    else {
+      scripts.set(script, source);
+      const parsed = parseScript(source);
+      if ("program" in parsed) continue;
+      const { problem, line, column, isImport } = parsed;
+      const message = `${script} cannot run: ${problem}.`;
+      const place = { field: field.join("."), file, line, column };
+      yaml.diagnostics.push({ severity: "error", message, ...place, ...(isImport && { contained: true }) });
     }
   }
   return [...scripts];
