@@ -4,10 +4,9 @@ import { type Engine, type EngineOptions, isExpected, type Schedule } from "../s
 import { repeat } from "../server/repeat.js";
 import { Database } from "../store/postgres/database.js";
 import type { PostgresStore } from "../store/postgres/index.js";
-import { handOver, type Job, retryOf } from "./jobs.js";
+import { handOver, type Job, retryOf, runSessionJob } from "./jobs.js";
 import { launch } from "./launch.js";
 import { Schedules } from "./schedules.js";
-import { runSessionJob } from "./session-jobs.js";
 import { deleteFinishedJobs, strayFinder, takeOver } from "./upkeep.js";
 
 const TAKE_OVER_MS = 300;

@@ -1,9 +1,7 @@
-import { decode, encode, encodeOptional } from "../encoding.js";
+import { decode, encode, encodeOptional, rowOf } from "../encoding.js";
 import { ClaimLostError, missingHead } from "../errors.js";
-import { rowOf } from "../head-row.js";
-import { type Cause, Interrupts } from "../interrupts.js";
-import type { Claim, Commit, QueuedFiring, SessionHead } from "../port.js";
-import { blobColumns } from "./blobs.js";
+import { type Cause, Interrupts } from "../listeners.js";
+import type { Blob, Claim, Commit, QueuedFiring, SessionHead } from "../port.js";
 import type { Database } from "./database.js";
 
 /** A row of `archmax.serve`: the session as the grant found it. */
@@ -113,4 +111,9 @@ export class HeldClaim implements Claim {
     this.lose();
     throw new ClaimLostError(this.#sessionId);
   }
+}
+
+/** The two arrays in which the schema's functions take blobs. */
+export function blobColumns(blobs: readonly Blob[] = []): [hashes: string[], bytes: (Uint8Array | null)[]] {
+  return [blobs.map(({ hash }) => hash), blobs.map(({ bytes }) => bytes ?? null)];
 }

@@ -1,5 +1,4 @@
-import { encode } from "../encoding.js";
-import { openInbox } from "../head-row.js";
+import { encode, openInbox } from "../encoding.js";
 import { checkLimit, pageOf, type RankedHead, rankColumns, readCursor } from "../paging.js";
 import type { SessionQuery, SessionStore } from "../port.js";
 import type { Database } from "./database.js";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
-import type { Database } from "./database.js";
-import { StandingConnection } from "./standing-connection.js";
+import pg from "pg";
+import { type Database, retryPauseMs } from "./database.js";
 
 /**
  * This handle on the store, as other processes see it: an advisory lock on a connection of its own. The lock ends with
@@ -26,5 +26,82 @@ export class Owner {
 
   close(): Promise<void> {
     return this.#connection.close();
+  }
+}
+
+/** pg has had these since 8.7, but its type declarations lack them. */
+type Client = pg.Client & { ref(): void; unref(): void };
+
+interface Purpose {
+  /** Run on each new connection. */
+  setUp: string;
+  /** The server ends the connection when it has been silent for this long, as when this process is frozen or cut off. */
+  leaseMs: number;
+  /** Called after each try at replacing a connection that broke. */
+  onReturn?(): void;
+  onNotification?(payload: string): void;
+}
+
+/** A connection outside the pool, which is kept in use and replaced when it breaks. It keeps no process alive. */
+export class StandingConnection {
+  readonly #database: Database;
+  readonly #purpose: Purpose;
+  #client: Client | undefined;
+  #first: Promise<void> | undefined;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(database: Database, purpose: Purpose) {
+    this.#database = database;
+    this.#purpose = purpose;
+  }
+
+  /** Resolves after the first try, whether or not that worked. The tries go on until `close`. */
+  open(): Promise<void> {
+    this.#first ??= this.#connect();
+    return this.#first;
+  }
+
+  async close(): Promise<void> {
+    const client = this.#client;
+    this.#client = undefined;
+    clearTimeout(this.#timer);
+    client?.ref();
+    await client?.end();
+  }
+
+  async #connect(): Promise<void> {
+    if (this.#database.isClosed) return;
+    const { setUp, leaseMs, onNotification } = this.#purpose;
+    const client = new pg.Client({ ...this.#database.config, query_timeout: leaseMs }) as Client;
+    this.#client = client;
+    client.on("error", () => this.#replace(client));
+    client.on("notification", ({ payload = "" }) => onNotification?.(payload));
+    try {
+      await client.connect();
+      await client.query(`SET idle_session_timeout = ${leaseMs}; ${setUp}`);
+      client.unref();
+      this.#beatLater(client);
+    } catch {
+      this.#replace(client);
+    }
+  }
+
+  #beatLater(client: Client): void {
+    if (this.#client !== client) return;
+    const beat = (): void => {
+      client.query("").then(
+        () => this.#beatLater(client),
+        () => this.#replace(client),
+      );
+    };
+    this.#timer = setTimeout(beat, this.#purpose.leaseMs / 4).unref();
+  }
+
+  #replace(client: Client): void {
+    if (this.#client !== client) return;
+    this.#client = undefined;
+    void client.end();
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#connect().then(this.#purpose.onReturn), retryPauseMs).unref();
   }
 }

@@ -1,10 +1,10 @@
 import { uptimeMs } from "../../base/uptime.js";
-import { notify } from "../notify.js";
+import { notify } from "../listeners.js";
 import type { Relay } from "../port.js";
 import type { Database } from "./database.js";
 import type { Owner } from "./owner.js";
+import { StandingConnection } from "./owner.js";
 import { Rounds } from "./rounds.js";
-import { StandingConnection } from "./standing-connection.js";
 
 const channel = "archmax_live";
 const askAgainMs = 1_000;

@@ -1,5 +1,5 @@
 import { decode, encode } from "../encoding.js";
-import { notify } from "../notify.js";
+import { notify } from "../listeners.js";
 import type { Database } from "./database.js";
 import { Rounds } from "./rounds.js";
 

@@ -1,13 +1,20 @@
+import { type HeadRow, rowOf } from "../encoding.js";
 import { ClaimLostError, missingHead } from "../errors.js";
-import { type HeadRow, rowOf } from "../head-row.js";
-import { type Cause, Interrupts } from "../interrupts.js";
+import { type Cause, Interrupts } from "../listeners.js";
 import type { Claim, Commit, QueuedFiring, SessionHead } from "../port.js";
 import { dropBlobs, referToBlobs } from "./blobs.js";
 import type { Connection } from "./connection.js";
 import type { Database } from "./database.js";
 import { dequeue, firingsUpTo } from "./firings.js";
-import { deleteHead, findSession, insertHead, updateHead } from "./heads.js";
-import { appendRecords, checkedLength, deleteRecords } from "./log.js";
+import {
+  appendRecords,
+  checkedLength,
+  deleteHead,
+  deleteRecords,
+  findSession,
+  insertHead,
+  updateHead,
+} from "./sessions.js";
 import { frontTicket, removeTicket } from "./tickets.js";
 
 /** What a claim needs from the line that granted it. */

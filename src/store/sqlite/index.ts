@@ -4,15 +4,14 @@ import { checkPosition } from "../paging.js";
 import type { SessionHead, SessionStore } from "../port.js";
 import { readBlob } from "./blobs.js";
 import { Claims } from "./claims.js";
+import { checkDriver } from "./connection.js";
 import { Database } from "./database.js";
-import { checkDriver } from "./driver.js";
 import { countFirings, enqueue, oldestFiring } from "./firings.js";
-import { findSession } from "./heads.js";
 import { listSessions } from "./list-sessions.js";
-import { readRecords } from "./log.js";
 import { namedValues } from "./named-values.js";
 import { Owner } from "./owner.js";
 import { Poll } from "./poll.js";
+import { findSession, readRecords } from "./sessions.js";
 import { Watchers } from "./watchers.js";
 
 const defaultLeaseMs = 30_000;

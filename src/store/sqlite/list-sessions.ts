@@ -1,5 +1,4 @@
-import { encode, encodeOptional } from "../encoding.js";
-import { openInbox, wholeInbox } from "../head-row.js";
+import { encode, encodeOptional, openInbox, wholeInbox } from "../encoding.js";
 import { checkLimit, type Order, pageOf, type RankedHead, rankColumns, readCursor } from "../paging.js";
 import type { SessionHead, SessionQuery, SessionStatus } from "../port.js";
 import type { Database } from "./database.js";

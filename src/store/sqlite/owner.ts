@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import type Sqlite from "better-sqlite3";
 import { uptimeMs } from "../../base/uptime.js";
-import { openDatabase } from "./driver.js";
+import { openDatabase } from "./connection.js";
 
 /** Time enough for an owner that is running to reach its next poll and renew its lease. */
 const graceMs = 500;

@@ -1,9 +1,8 @@
-import { notify } from "../notify.js";
+import { notify } from "../listeners.js";
 import type { Connection } from "./connection.js";
 import type { Database } from "./database.js";
-import { findSession } from "./heads.js";
-import { lengthOf } from "./log.js";
 import type { Poll, Poller } from "./poll.js";
+import { findSession, lengthOf } from "./sessions.js";
 
 interface Watched {
   listeners: Set<() => void>;

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { checkDriver } from "./driver.js";
+import { checkDriver } from "./connection.js";
 
 it("refuses only the driver that would crash this Node", () => {
   expect(() => checkDriver("20.19.0", () => "13.2.0")).toThrow("better-sqlite3@12");
