@@ -2,6 +2,7 @@ import { ConfigurationError } from "../base/errors.js";
 import { shorten } from "../base/text.js";
 import { chatModel } from "./chat/chat-model.js";
 import { ModelNotConfiguredError } from "./errors.js";
+import { isObject, parseJson } from "./json.js";
 import type { Model, Prices } from "./port.js";
 import type { ModelSettings } from "./settings.js";
 
@@ -29,6 +30,21 @@ const key: Format<string> = {
   expected: "the key alone, in printable ASCII on one line",
   secret: true,
   parse: (text) => (/^[ -~]+$/.test(text) ? text : undefined),
+};
+
+const headers: Format<Record<string, string>> = {
+  expected: `a JSON object of header names and text values, such as {"x-team": "support"}`,
+  secret: true,
+  parse(text) {
+    const given = parseJson(text);
+    if (!isObject(given)) return undefined;
+    const parsed: Record<string, string> = {};
+    for (const [name, value] of Object.entries(given)) {
+      if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name) || typeof value !== "string" || /[^ -~]/.test(value)) return undefined;
+      parsed[name.toLowerCase()] = value;
+    }
+    return parsed;
+  },
 };
 
 const amount: Format<number> = {
@@ -59,6 +75,7 @@ export function readModelSettings(env: Environment): ModelSettings {
   return {
     baseUrl: read(env, "ARCHMAX_API_BASE_URL", url),
     apiKey: read(env, "ARCHMAX_API_KEY", key),
+    headers: read(env, "ARCHMAX_API_HEADERS", headers),
     model: env.ARCHMAX_MODEL?.trim() || undefined,
     temperature: read(env, "ARCHMAX_TEMPERATURE", amount),
     maxTokens: read(env, "ARCHMAX_MAX_TOKENS", count),

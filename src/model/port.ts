@@ -1,4 +1,4 @@
-import type { JsonSchema } from "../spec/machine.js";
+import type { JsonSchema, ModelOptions } from "../spec/machine.js";
 
 /** A language model as the runtime calls it. Streaming is the only path: a whole answer is a stream of one piece. */
 export interface Model {
@@ -25,14 +25,37 @@ export interface ModelRequest {
   system: { stable: string; state: string };
   /** Starts with a user message, answers every call, and puts no user message straight after a tool's. */
   messages: readonly ModelMessage[];
+  /** Exactly the state's. A reply-only call has those of the call before it, and none of them will run. */
   tools: readonly ToolSpec[];
+  /** For a model that can be told of a change without its earlier input being edited. Only the agent's calls have one. */
+  course?: () => Course;
   promptCache?: { enabled?: boolean; ttl?: "5m" | "1h" };
   /** Outranks the settings that the model was made with. */
-  sampling?: { temperature?: number; maxTokens?: number };
+  sampling?: ModelOptions;
   /** Gives the bytes of a message's file. */
   readBlob?: (blob: string) => Promise<Uint8Array>;
   /** Who is asking. Never sent to a provider. */
   asker: { sessionId: string; workflow: string; state: string; purpose: ModelPurpose };
+}
+
+/** What has changed in a conversation, and where. Each request's course extends that of the one before. */
+export interface Course {
+  /** Every tool that the agent has in some state. */
+  tools: readonly ToolSpec[];
+  /** At least one, in order. The last is in force. */
+  stages: readonly Stage[];
+  /** By index, the text of each message that must read otherwise than in `messages` if nothing is to be edited. */
+  texts: ReadonlyMap<number, string>;
+}
+
+/** A stretch of the conversation in one state, or at one park. */
+export interface Stage {
+  /** The index in `messages` of its first answer, which may be the one that is being asked for. */
+  from: number;
+  /** What `system.state` was. */
+  block: string;
+  /** The names of the tools that may be called. */
+  tools: readonly string[];
 }
 
 /** `reply` is a reply-only call at a park. */

@@ -6,6 +6,8 @@ export interface ModelSettings {
   baseUrl?: string;
   /** `ARCHMAX_API_KEY`, sent as a bearer token. */
   apiKey?: string;
+  /** `ARCHMAX_API_HEADERS`, sent with every request. The names are in lower case. */
+  headers?: Record<string, string>;
   /** `ARCHMAX_MODEL`: the model id for states that name none. */
   model?: string;
   /** `ARCHMAX_TEMPERATURE` */

@@ -24,6 +24,7 @@ const REFUSED_KEYS: Record<StateType, Record<string, string>> = {
   code: {
     instructions: NO_MODEL,
     model: NO_MODEL,
+    modelOptions: NO_MODEL,
     budget: NO_MODEL,
     evidence: HUMAN_ONLY,
     approvers: HUMAN_ONLY,

@@ -8,6 +8,7 @@ import { triggerSchema, type WorkflowDocument } from "./schema.js";
 import { didYouMean } from "./suggest.js";
 
 export function checkTriggers(machine: Machine, document: WorkflowDocument, report: Report): void {
+  checkTimezone(machine.settings.timezone, ["settings", "timezone"], report);
   for (const [slug, state] of Object.entries(document.states)) {
     for (const id of Object.keys(state?.triggers ?? {})) {
       const here: Report = (severity, path, message) =>
@@ -44,24 +45,25 @@ function checkDeclaration(trigger: Trigger, report: Report): void {
   checkSignature(trigger.requires, ["requires"], report);
   checkSignature(trigger.returns, ["returns"], report);
   checkSchedule(trigger, report);
+  checkTimezone(trigger.timezone, ["timezone"], report);
 }
 
-function checkSchedule({ schedule, timezone, requires }: Trigger, report: Report): void {
+function checkSchedule({ schedule, requires }: Trigger, report: Report): void {
   try {
     if (schedule !== undefined) new CronPattern(schedule);
   } catch (error) {
     const cause = messageOf(error).replace(/^CronPattern: |\.$/g, "");
     report("error", ["schedule"], `This is not a cron expression: ${cause}. Write it like '0 9 * * 1-5'.`);
   }
-  try {
-    if (timezone !== undefined) new Intl.DateTimeFormat("en", { timeZone: timezone });
-  } catch {
-    report("error", ["timezone"], `There is no time zone '${timezone}'. Use an IANA name, such as Europe/Berlin.`);
-  }
-  if (schedule === undefined && timezone !== undefined) {
-    report("warning", ["timezone"], "A time zone does nothing without a schedule. Add one, or remove it.");
-  }
   if (schedule !== undefined && requires.some(({ name }) => name !== "scheduled_at")) {
     report("warning", ["requires"], "A tick of the schedule supplies only 'scheduled_at', so it would be refused.");
+  }
+}
+
+function checkTimezone(timeZone: string | undefined, path: string[], report: Report): void {
+  try {
+    if (timeZone !== undefined) new Intl.DateTimeFormat("en", { timeZone });
+  } catch {
+    report("error", path, `There is no time zone '${timeZone}'. Use an IANA name, such as Europe/Berlin.`);
   }
 }

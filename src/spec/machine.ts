@@ -29,12 +29,24 @@ export interface Machine {
 export interface Settings {
   model?: string;
   fallbackModels: string[];
+  modelOptions?: ModelOptions;
+  /** The IANA time zone in which the agent is told the time, where the trigger names none. */
+  timezone?: string;
   timeoutMs: number;
   memoryLimitBytes: number;
   maxPtcCalls: number;
   maxResultChars: number;
   confirm: { yes: string[]; prompt?: string };
   promptCache: { enabled?: boolean; ttl?: "5m" | "1h" };
+}
+
+export interface ModelOptions {
+  reasoningEffort?: "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+  temperature?: number;
+  maxTokens?: number;
+  parallelToolCalls?: boolean;
+  /** Handed to an AI SDK model, or merged into the body that an endpoint is sent. */
+  providerOptions?: Record<string, unknown>;
 }
 
 export interface SessionBudget {
@@ -60,7 +72,7 @@ export interface TestSettings {
   maxConcurrency?: number;
   caseTimeoutMs: number;
   realTools: string[];
-  judge: { model?: string; modelOptions?: { temperature?: number; maxTokens?: number } };
+  judge: { model?: string; modelOptions?: ModelOptions };
 }
 
 export type StateType = "agent" | "human" | "grader" | "code";
@@ -73,6 +85,8 @@ export interface State {
   metadata?: unknown;
   instructions?: string;
   model?: string;
+  /** Each outranks the same option in the settings. */
+  modelOptions?: ModelOptions;
   /** Empty in a terminal state. */
   transitions: Transition[];
   requires: string[];

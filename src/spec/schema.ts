@@ -105,7 +105,7 @@ export const triggerSchema = z.looseObject({
   ),
   connection: optional(name, "The entry of the config's connections that verifies this trigger's webhook."),
   schedule: optional(name, "A cron expression. The server fires the trigger at each tick."),
-  timezone: optional(name, "The schedule's IANA time zone. UTC unless given."),
+  timezone: optional(name, "The IANA time zone of the schedule, and of the time that the agent is told."),
 });
 
 const hook = z.strictObject({
@@ -121,6 +121,20 @@ const transition = z.strictObject({
   type: optional(z.enum(["approve", "reject", "refine", "none"]), "What the edge means to a person who decides."),
 });
 
+const modelOptions = z.strictObject({
+  reasoningEffort: described(
+    z.optional(z.enum(["none", "minimal", "low", "medium", "high", "xhigh", "max"])),
+    "How much the model thinks before it answers. Not every model has every level.",
+  ),
+  temperature: described(z.optional(z.number().check(z.minimum(0))), "The sampling temperature."),
+  maxTokens: described(z.optional(positive), "The most output tokens in one answer."),
+  parallelToolCalls: described(z.optional(z.boolean()), "Whether one answer may hold several calls."),
+  providerOptions: described(
+    z.optional(z.record(text, z.unknown())),
+    "Handed to an AI SDK model, by provider name, or merged into the body that an endpoint is sent.",
+  ),
+});
+
 const state = z.strictObject({
   type: optional(z.enum(["agent", "human", "grader", "code"]), "Who acts in this state. Default agent."),
   title: optional(text, "A label for people. Never in a prompt."),
@@ -128,6 +142,7 @@ const state = z.strictObject({
   metadata: described(z.optional(z.unknown()), "Host data. Never in a prompt."),
   instructions: optional(text, "The agent's task, the grader's criteria, or what the person must decide."),
   model: optional(name, "The model id to use while this state is active."),
+  modelOptions: optional(modelOptions, "Each outranks the same option in settings.modelOptions."),
   triggers: optional(z.record(name, z.nullable(triggerSchema)), "By id, the triggers that start a session here."),
   transitions: optional(z.array(transition), "The edges out. A state with none is terminal."),
   requires: optional(z.array(variable), "Variables that must be set before an advance out is accepted."),
@@ -233,6 +248,8 @@ export const workflowSchema = z.strictObject({
     z.strictObject({
       model: optional(name, "The model id for every state that names none."),
       fallbackModels: optional(z.array(name), "Model ids to try in order, once retries are spent."),
+      modelOptions: optional(modelOptions, "Sent with every call of the agent's and the graders' models."),
+      timezone: optional(name, "The IANA time zone in which the agent is told the time. UTC unless given."),
       timeoutMs: optional(milliseconds, "How long a script may run. Default 15000."),
       memoryLimitBytes: optional(positive, "A script's memory. Default 64 MiB."),
       maxPtcCalls: optional(count, "A script's tool calls. Default 256."),
@@ -293,15 +310,7 @@ export const workflowSchema = z.strictObject({
       judge: optional(
         z.strictObject({
           model: described(z.optional(name), "The judge's model id."),
-          modelOptions: described(
-            z.optional(
-              z.strictObject({
-                temperature: described(z.optional(z.number()), "The sampling temperature."),
-                maxTokens: described(z.optional(positive), "The longest answer."),
-              }),
-            ),
-            "Sent with each of its calls.",
-          ),
+          modelOptions: described(z.optional(modelOptions), "Sent with each of its calls."),
         }),
         "The model that scores a grade assertion.",
       ),

@@ -35,6 +35,8 @@ export function toMachine(slug: string, document: WorkflowDocument): Machine {
     settings: {
       model: settings?.model ?? undefined,
       fallbackModels: settings?.fallbackModels ?? [],
+      modelOptions: settings?.modelOptions ?? undefined,
+      timezone: settings?.timezone ?? undefined,
       timeoutMs: settings?.timeoutMs ?? 15_000,
       memoryLimitBytes: settings?.memoryLimitBytes ?? 64 * 1024 * 1024,
       maxPtcCalls: settings?.maxPtcCalls ?? 256,
@@ -95,6 +97,7 @@ function toState(slug: string, written: StateDocument): State {
     metadata: written.metadata,
     instructions: written.instructions?.trim() ? written.instructions : undefined,
     model: written.model ?? undefined,
+    modelOptions: written.modelOptions ?? undefined,
     transitions: (written.transitions ?? []).map(({ to, description, type }) => ({
       to,
       ...(description?.trim() && { description }),
