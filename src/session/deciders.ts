@@ -1,0 +1,35 @@
+// Who may make a decision. The runtime, the server's lists and what it shows all ask here.
+import type { PendingDecision } from "./park.js";
+
+/** In `approvers`, it stands for the session's own sender. */
+export const SENDER = "$user";
+
+/** Who is deciding. A host that does not know the sender's name, such as the CLI, may give `SENDER` as `by`. */
+export interface Decider {
+  by?: string;
+  groups?: readonly string[];
+  /** For a customer or a caller, who is not staff, and so may decide only as the session's sender. */
+  senderOnly?: boolean;
+}
+
+/** `sender` is the principal of the top-level session. */
+export function mayDecide(
+  { approvers, decider }: Pick<PendingDecision, "approvers" | "decider">,
+  { by, groups = [], senderOnly }: Decider,
+  sender: string | undefined,
+): boolean {
+  if (approvers.includes(SENDER) && (by === sender || by === SENDER)) return true;
+  if (senderOnly) return false;
+  if (decider === "staff" && sender !== undefined && (by === sender || by === userNameOf(sender))) return false;
+  return approvers.length === 0 || approvers.some((name) => name !== SENDER && (name === by || groups.includes(name)));
+}
+
+/** An end user's principal. It can be nobody else's, not even that of a user whom another caller has given the name. */
+export function userPrincipal(name: string, issuer?: string): string {
+  return issuer === undefined ? `user:${name}` : `user@${issuer.replaceAll(":", "%3A")}:${name}`;
+}
+
+/** Nothing, unless the principal is an end user's. */
+export function userNameOf(principal: string | undefined): string | undefined {
+  return /^user(?:@[^:]+)?:(.+)/s.exec(principal ?? "")?.[1];
+}
