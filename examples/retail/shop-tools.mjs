@@ -12,7 +12,7 @@ const write = (description, properties, handler) => ({
   inputSchema: { type: "object", properties, required: Object.keys(properties) },
   handler,
 });
-const read = (...definition) => ({ ...write(...definition), idempotent: true });
+const read = (...definition) => ({ ...write(...definition), readOnly: true });
 
 const round = (dollars) => Math.round(dollars * 100) / 100;
 const total = (items) => round(items.reduce((sum, { price }) => sum + price, 0));

@@ -13,13 +13,13 @@ export default {
     list_orders: {
       description: "List a customer's orders.",
       inputSchema: object({ customer: { type: "string" } }),
-      idempotent: true,
+      readOnly: true,
       handler: ({ customer }) => orders.filter((order) => order.customer === customer),
     },
     get_order: {
       description: "Look up one order.",
       inputSchema: object({ order_id: { type: "string" } }),
-      idempotent: true,
+      readOnly: true,
       handler({ order_id }) {
         const order = orders.find(({ id }) => id === order_id);
         if (!order) throw new Error(`There is no order ${order_id}.`);

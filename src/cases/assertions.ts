@@ -74,8 +74,7 @@ const checks: Checks = {
     return { holds: moves.length === 0, actual: `the trail also has ${listed(moves, "nothing")}` };
   },
 
-  triggerArrival(id, { outcome: { trail } }) {
-    const arrivals = trail.filter(({ kind }) => kind === "trigger").map(({ reason = "" }) => reason);
+  triggerArrival(id, { arrivals }) {
     return { holds: arrivals.includes(id), actual: `arrived by ${listed(arrivals, "no trigger")}` };
   },
 
@@ -115,6 +114,13 @@ const checks: Checks = {
     return among(calls, expected.name, holds);
   },
 
+  ranTool(expected, { ran }) {
+    const { length } = matching(ran, expected);
+    return among(ran, expected.name, expected.count === undefined ? length > 0 : length === expected.count, "it ran");
+  },
+
+  notRanTool: (expected, { ran }) => among(ran, expected.name, matching(ran, expected).length === 0, "it ran"),
+
   usedNoTools: (_, { calls }) => among(calls, undefined, calls.length === 0),
 
   ranWorkflow({ workflow, status = "ok", count }, { outcome: { trail } }) {
@@ -143,12 +149,12 @@ function matching(calls: ObservedCall[], { name, input = {} }: Checked["calledTo
 }
 
 /** Shows the calls of the tool in full if there are any, and otherwise which tools were called. */
-function among(calls: ObservedCall[], tool: string | undefined, holds: boolean): Verdict {
+function among(calls: ObservedCall[], tool: string | undefined, holds: boolean, lead = "the agent called"): Verdict {
   const shown = calls
     .filter(({ name }) => matchesWholly(name, tool))
     .map(({ name, inputs, blocked }) => `${name} ${JSON.stringify(inputs.at(-1))}${blocked ? " (blocked)" : ""}`);
   const called = shown.length > 0 ? shown : new Set(calls.map(({ name }) => name));
-  return { holds, actual: `the agent called ${listed(called, "no tool")}` };
+  return { holds, actual: `${lead} ${listed(called, "no tool")}` };
 }
 
 function reasonOf({ reason = "" }: TrailStep): string {

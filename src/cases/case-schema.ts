@@ -109,7 +109,7 @@ export const assertionSchemas = {
     }),
   ),
   noTraversal: about("The trail has only triggers' arrivals.", yes),
-  triggerArrival: about("The trail has this trigger's arrival.", filled),
+  triggerArrival: about("This trigger arrived, as a firing or a delivery.", filled),
   variables: about(
     "Variables have these values and locks.",
     z.strictObject({
@@ -131,6 +131,11 @@ export const assertionSchemas = {
   calledTool: about("The agent made such a call, whether or not it was allowed.", call),
   notCalledTool: about("The agent made no such call.", call),
   blockedTool: about("The agent made such a call, and governance blocked it.", call),
+  ranTool: about(
+    "Such a call reached the tool or its mock, whoever made it.",
+    z.extend(call, { count: maybe("Exactly how many. At least one unless given.", count) }),
+  ),
+  notRanTool: about("No such call reached the tool or its mock, whoever made it.", call),
   usedNoTools: about("The agent made no call at all.", yes),
   ranWorkflow: about(
     "The trail shows these dispatches of a sub-workflow.",
@@ -141,7 +146,7 @@ export const assertionSchemas = {
     }),
   ),
   grade: about(
-    "A judge model scores the turn's reply and record.",
+    "A judge model scores the turn's reply, and the session so far.",
     z.strictObject({
       closedQA: about("The criterion, as a question or a statement.", filled),
       atLeast: about("The lowest score that passes, from 0 to 1.", z.number().check(z.minimum(0), z.maximum(1))),

@@ -19,7 +19,18 @@ interface Problem {
 }
 
 /** The assertions whose strings may be regular expressions. */
-const MATCHING = ["raised", "rejected", "trail", "variables", "reply", "calledTool", "notCalledTool", "blockedTool"];
+const MATCHING = [
+  "raised",
+  "rejected",
+  "trail",
+  "variables",
+  "reply",
+  "calledTool",
+  "notCalledTool",
+  "blockedTool",
+  "ranTool",
+  "notRanTool",
+];
 
 export function* checkCase(document: CaseDocument, testsDir: string): Generator<Problem> {
   const { skip, variables, workspace, mocks = [], model = {}, steps = [] } = document;
@@ -66,6 +77,11 @@ function* checkStep(step: WrittenStep, testsDir: string, path: FieldPath): Gener
   yield* checkWorkspace(workspace, testsDir, [...path, "workspace"]);
   if (reply && Object.keys(reply).length === 0) {
     yield { path: [...path, "reply"], message: "'reply' asserts nothing. Give it 'includes' or 'excludes'." };
+  }
+  for (const name of ["ranTool", "notRanTool"] as const) {
+    if (!CONTROL_TOOLS.has(step[name]?.name ?? "")) continue;
+    const message = `'${name}' does not see the control tools. Assert on 'calledTool', 'trail' or 'variables'.`;
+    yield { path: [...path, name, "name"], message };
   }
   if (variables) yield* checkExpectation(variables, [...path, "variables"]);
 }

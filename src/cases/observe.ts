@@ -9,8 +9,11 @@ export interface Observation {
   said: string;
   /** The agent's own calls, blocked ones included. */
   calls: ObservedCall[];
-  /** The messages of the last action's turn. */
-  turn: SessionExport["messages"];
+  /** The calls that reached a tool or its mock, from any caller, in the session and its children. */
+  ran: ObservedCall[];
+  /** The ids of the triggers that have been fired or delivered. */
+  arrivals: string[];
+  messages: SessionExport["messages"];
 }
 
 export interface ObservedCall {
@@ -20,12 +23,17 @@ export interface ObservedCall {
   blocked: boolean;
 }
 
-/** `session` is absent when the start was refused. `seen` is how many messages it had before the action. */
-export function observe(outcome: Outcome, session: SessionExport | undefined, seen: number): Observation {
+/** `session` is absent when the start was refused. */
+export function observe(outcome: Outcome, session: SessionExport | undefined, ran: ObservedCall[]): Observation {
   const said: string[] = [];
+  const arrivals: string[] = [];
   const calls = new Map<string, ObservedCall>();
   for (const record of session?.log ?? []) {
-    if (record.type === "answer" && record.by !== "grader") {
+    if (record.type === "turn") {
+      const relayed = record.relay?.input;
+      const id = relayed?.type === "delivery" ? relayed.trigger : record.trigger?.id;
+      if (id !== undefined) arrivals.push(id);
+    } else if (record.type === "answer" && record.by !== "grader") {
       if (record.text?.trim() && !record.cut) said.push(record.text);
       for (const { id, name, args } of record.calls ?? []) calls.set(id, { name, inputs: [args], blocked: false });
     } else if (record.type === "call") {
@@ -38,5 +46,12 @@ export function observe(outcome: Outcome, session: SessionExport | undefined, se
       if (call) call.blocked = true;
     }
   }
-  return { outcome, said: said.join("\n\n"), calls: [...calls.values()], turn: session?.messages.slice(seen) ?? [] };
+  return {
+    outcome,
+    said: said.join("\n\n"),
+    calls: [...calls.values()],
+    ran,
+    arrivals,
+    messages: session?.messages ?? [],
+  };
 }

@@ -11,6 +11,8 @@ import { checkNames } from "./check-names.js";
 import type { Step } from "./steps.js";
 
 const CASE_SUFFIX = /\.test\.ya?ml$/i;
+/** A postcode or a telephone number, which YAML would read as a number and so change. */
+const LOOKS_LIKE_ID = /^[0+]\d+$/;
 
 export interface Case {
   /** Its path under `tests/`. */
@@ -61,7 +63,7 @@ function readCase(
   const { name, file, testsDir } = place;
   const text = readAuthored(rootDir, file) ?? fileError(file, "This is a link to nothing. Mend it, or remove it.");
   if (typeof text !== "string") return { diagnostics: [text] };
-  const source = readYaml(text, file);
+  const source = readYaml(text, file, (_, written) => LOOKS_LIKE_ID.test(written));
   const document = source.parse(caseSchema);
   for (const { severity = "error", path, message } of document ? checkCase(document, testsDir) : []) {
     source.report(severity, path, message);

@@ -10,6 +10,7 @@ import type { Machine } from "../spec/machine.js";
 import { act, type Scene } from "./actions.js";
 import { check, endingOf, STOPPING, type Verdict } from "./assertions.js";
 import { grade } from "./grade.js";
+import type { CaseTools } from "./mocks.js";
 import { type Observation, observe } from "./observe.js";
 import type { Case } from "./read-case.js";
 import type { CaseResult, Failure, StepResult } from "./results.js";
@@ -38,14 +39,18 @@ export async function runCase(testCase: Case, options: RunOptions): Promise<Case
   const time = { now: clock === undefined ? undefined : Date.parse(clock) };
   const ownsClock = clock !== undefined || testCase.steps.some(({ name }) => name === "clock" || name === "wake");
   const now = (): number => time.now ?? Number(stage.options.clock?.() ?? Date.now());
-  const { runtime, sessionId, warnings, leave } = await stage.seat({ mocks, model, ...(ownsClock && { clock: now }) });
+  const seat = await stage.seat({ mocks, realTools: machine.tests.realTools, model, ...(ownsClock && { clock: now }) });
+  const { runtime, sessionId, warnings, tools, leave } = seat;
 
   const ms = machine.tests.caseTimeoutMs;
   const reason = (): Error => new Error(`The case ran past its tests.caseTimeoutMs of ${ms} ms.`);
   try {
     const workflow = await runtime.workflow(machine.slug);
     const run = await withDeadline(signal, { ms, reason }, (deadline) =>
-      new Player({ testCase, runtime, workflow, sessionId, time, now, signal: deadline }, model, stage).play(),
+      new Player(
+        { testCase, runtime, workflow, sessionId, time, now, signal: deadline },
+        { model, stage, tools },
+      ).play(),
     );
     const written = testCase.source.diagnostics.map(({ file, line, message }) => `${file}:${line}: ${message}`);
     return { ...run, warnings: [...written, ...warnings] };
@@ -58,13 +63,15 @@ class Player {
   readonly #scene: Scene;
   readonly #model: ScriptedModel | undefined;
   readonly #stage: Stage;
+  readonly #tools: CaseTools;
   readonly #failures: Failure[] = [];
   readonly #judgements: string[] = [];
   #session: SessionExport | undefined;
   #seen: Observation | undefined;
   #stopped = false;
 
-  constructor(scene: Scene, model: ScriptedModel | undefined, stage: Stage) {
+  constructor(scene: Scene, { model, stage, tools }: { model?: ScriptedModel; stage: Stage; tools: CaseTools }) {
+    this.#tools = tools;
     this.#scene = scene;
     this.#model = model;
     this.#stage = stage;
@@ -107,11 +114,11 @@ class Player {
       return outcomeOfError(error);
     });
     if (outcome) {
-      const messages = this.#session?.messages.length ?? 0;
       this.#session = (await runtime.store.head(sessionId)) && (await runtime.sessions.export(sessionId));
-      this.#seen = observe(outcome, this.#session, messages);
+      this.#seen = observe(outcome, this.#session, this.#tools.ran);
     }
-    this.#objectTo("ran-out");
+    for (const refusal of this.#tools.refusals) this.#stop(step.line, refusal);
+    if (!this.#stopped) this.#objectTo("ran-out");
     signal.throwIfAborted();
     if (thrown && !this.#stopped && !isExpected(thrown, outcome, following)) throw thrown;
   }

@@ -1,15 +1,16 @@
 // The runtimes that cases run on.
 import type { Model } from "../model/port.js";
-import type { ToolMock } from "../runtime/host.js";
+import type { Host } from "../runtime/host.js";
 import { assemble } from "../sdk/assembly.js";
 import type { ResolvedOptions } from "../sdk/options.js";
 import { type Runtime, runtimeOf } from "../sdk/runtime.js";
 import { openSqliteStore } from "../store/sqlite/index.js";
 import type { Mock } from "./case-schema.js";
-import { mockAnswers, standIns } from "./mocks.js";
+import { type CaseTools, caseTools, standIns } from "./mocks.js";
 
 interface Needs {
   mocks: readonly Mock[];
+  realTools: readonly string[];
   /** Absent for a case that runs against the host's own models. */
   model?: Model;
   clock?: () => number;
@@ -21,11 +22,12 @@ export interface Seat {
   sessionId: string;
   /** The runtime's warnings about the session and its children. */
   warnings: string[];
+  tools: CaseTools;
   leave(): Promise<void>;
 }
 
 interface Occupant {
-  mock: ToolMock;
+  tools: CaseTools;
   model: Model | undefined;
   warnings: string[];
 }
@@ -40,6 +42,8 @@ export class Stage {
   readonly #shared = new Map<string, Promise<Runtime>>();
   readonly #occupants = new Map<string, Occupant>();
   #seats = 0;
+  /** The host's own, with those of its MCP servers. Known once a runtime is open. */
+  #hostTools: Host["tools"] = new Map();
 
   constructor(options: ResolvedOptions) {
     this.options = options;
@@ -47,20 +51,22 @@ export class Stage {
 
   /** A runtime with the host's own tools and models. */
   runtime(): Promise<Runtime> {
-    return this.#share({ mocks: [] });
+    return this.#share({ mocks: [], realTools: [] });
   }
 
   async seat(needs: Needs): Promise<Seat> {
     const sessionId = `case-${++this.#seats}`;
+    await this.runtime();
     const runtime = await (needs.clock ? this.#open(needs) : this.#share(needs));
     const warnings: string[] = [];
-    this.#occupants.set(sessionId, { mock: mockAnswers(needs.mocks), model: needs.model, warnings });
+    const tools = caseTools({ ...needs, hostTools: this.#hostTools, hostMock: this.options.mockTool });
+    this.#occupants.set(sessionId, { tools, model: needs.model, warnings });
     const leave = async (): Promise<void> => {
       await runtime.sessions.delete(sessionId);
       if (needs.clock) await runtime.close({ graceMs: 0 });
       this.#occupants.delete(sessionId);
     };
-    return { runtime, sessionId, warnings, leave };
+    return { runtime, sessionId, warnings, tools, leave };
   }
 
   async close(): Promise<void> {
@@ -71,7 +77,7 @@ export class Stage {
   }
 
   #share(needs: Needs): Promise<Runtime> {
-    const key = JSON.stringify([needs.model !== undefined, Object.keys(standIns(needs.mocks, this.options.tools))]);
+    const key = JSON.stringify([needs.model !== undefined, Object.keys(standIns(needs.mocks, this.#hostTools))]);
     const runtime = this.#shared.get(key) ?? this.#open(needs);
     this.#shared.set(key, runtime);
     return runtime;
@@ -79,16 +85,20 @@ export class Stage {
 
   async #open({ mocks, model, clock }: Needs): Promise<Runtime> {
     const { options } = this;
-    const runtime = runtimeOf(
-      await assemble({
-        ...options,
-        workspace: { ...options.workspace, sessionStore: this.#store },
-        tools: { ...options.tools, ...standIns(mocks, options.tools) },
-        mockTool: (call) => this.#occupantOf(call.sessionId)?.mock(call) ?? options.mockTool?.(call),
-        model: model ? this.#occupantsModel(model.id) : options.model,
-        clock: clock ?? options.clock,
-      }),
-    );
+    const missing = standIns(mocks, this.#hostTools);
+    const assembly = await assemble({
+      ...options,
+      workspace: { ...options.workspace, sessionStore: this.#store },
+      tools: { ...options.tools, ...missing },
+      mockTool: (call) => {
+        const occupant = this.#occupantOf(call.sessionId);
+        return occupant ? occupant.tools.answer(call) : { error: "The case has ended." };
+      },
+      model: model ? this.#occupantsModel(model.id) : options.model,
+      clock: clock ?? options.clock,
+    });
+    if (Object.keys(missing).length === 0) this.#hostTools = assembly.host.tools;
+    const runtime = runtimeOf(assembly);
     runtime.subscribe((event) => {
       if (event.type === "warning") this.#occupantOf(event.sessionId)?.warnings.push(event.message);
     });

@@ -56,6 +56,10 @@ export default async function pay({ variables, tools }) {
 
 const APPROVED_CASE = `title: An approved claim is paid
 
+# A case never runs a tool that changes something. A mock answers in its place.
+mocks:
+  - { tool: pay_claim, result: { receipt: R-42 } }
+
 # The model's answers, state by state. Remove this key to run the case against a live model.
 model:
   intake:
@@ -70,8 +74,10 @@ model:
 steps:
   - send: I paid 42 for a train ticket to see a customer.
   - parked: { channel: decision, state: review }
+  - notRanTool: { name: pay_claim }
   - decide: { to: pay }
   - succeeded: true
+  - ranTool: { name: pay_claim, input: { amount: 42 }, count: 1 }
   - trail: { to: paid, reason: /R-42/, count: 1 }
 `;
 

@@ -128,7 +128,7 @@ it("ships a JSON Schema of a case for editors", () => {
 describe("archmax case", () => {
   const config = `import { appendFileSync } from "node:fs";
     const handler = () => (appendFileSync("calls.log", "call\\n"), { total: 80 });
-    export default { tools: { get_order: { description: "An order.", inputSchema: { type: "object" }, handler } } };`;
+    export default { tools: { get_order: { description: "An order.", inputSchema: { type: "object" }, readOnly: true, handler } } };`;
 
   it("writes a case that passes, and that fails once the workflow's check is changed", async () => {
     const chat = await endpoint(toPrice, "Sold.");

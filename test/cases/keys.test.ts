@@ -9,7 +9,7 @@ const passes = async (...args: Parameters<typeof runOne>) =>
   expect(await runOne(...args)).toMatchObject({ failures: [], status: "passed" });
 const failureOf = async (...args: Parameters<typeof runOne>) => (await runOne(...args)).failures[0]?.actual;
 const getOrder = (handler) => ({
-  tools: { get_order: { description: "d", inputSchema: { type: "object" }, handler } },
+  tools: { get_order: { description: "d", inputSchema: { type: "object" }, readOnly: true, handler } },
 });
 const withSettings = (yaml: string) => ({
   "workflows/shop/workflow.yaml": `${yaml}\n${shop["workflows/shop/workflow.yaml"]}`,

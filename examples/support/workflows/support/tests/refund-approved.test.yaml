@@ -24,6 +24,8 @@ steps:
   - send: It was ORD-1001.
   - parked: { channel: decision, state: refund-review }
   - trail: { kind: code, to: refund-request, reason: /at most 48/, count: 1 }
+  - notRanTool: { name: issue_refund }
   - decide: { to: pay }
+  - ranTool: { name: issue_refund, count: 1 }
   - succeeded: true
   - trail: { to: refund-paid, reason: /RF-1/, count: 1 }

@@ -20,4 +20,4 @@ steps:
   - variables: { expect: { checked_refund: { order_id: ORD-1001, amount: 20 } } }
   - decide: { to: refund-declined, comment: No damage was shown. }
   - reachedState: refund-declined
-  - trail: { to: pay, count: 0 }
+  - notRanTool: { name: issue_refund }
