@@ -7,16 +7,15 @@ export type { JudgedCall, PathAccess, PolicyRule } from "./policy/scope.js";
 export {
   GraphRecursionError,
   outcomeOfError,
-  SessionOwnershipError,
   TurnAbandonedError,
   TurnCancelledError,
   TurnSuspendedError,
 } from "./runtime/errors.js";
 export type { RunOptions } from "./runtime/input/send.js";
 export { type Agent, createAgent, type InvokeConfig, type InvokeInput } from "./sdk/agent.js";
-export type { ForkOptions, SendOptions, SessionControl } from "./sdk/control.js";
+export type { ForkOptions, SessionControl } from "./sdk/control.js";
 export type { ExplainTarget, Explanation } from "./sdk/explain.js";
-export type { Decision, Delivery, InputFile, SendInput, TurnInput } from "./sdk/inputs.js";
+export type { Decision, Delivery, InputFile, SendInput, SendOptions, TriggerName, TurnInput } from "./sdk/inputs.js";
 export { type AgentOptions, defineConfig, type LanguageModel, type ModelRole } from "./sdk/options.js";
 export { createRuntime, type Runtime } from "./sdk/runtime.js";
 export type { EventOptions, SessionEvent, TimelineStep } from "./sdk/session-events.js";

@@ -33,7 +33,7 @@ export async function act(step: ActionStep, scene: Scene, pending: Pending | und
     case "decide": {
       const approver = pending?.channel === "decision" ? pending.approvers[0] : undefined;
       const { to, comment, by = approver } = step.value;
-      return workflow.decide(sessionId, { target: to, comment, by }, { signal });
+      return workflow.decide(sessionId, { to, comment, by }, { signal });
     }
     case "deliver":
       return workflow.deliver(sessionId, { ...step.value, trigger: idOf(step.value.trigger) }, { signal });

@@ -5,7 +5,7 @@ import type { ChildReportEntry, Spending } from "../session/records.js";
 import { openChildCalls, type Session } from "../session/session.js";
 import { BudgetExceeded } from "./errors.js";
 import type { Host } from "./host.js";
-import { readRecords } from "./log/session-cache.js";
+import { readRecords } from "./log/reading.js";
 import type { Turn } from "./turn.js";
 
 /** Throws unless the session, and every session above it, can afford one more model call. */

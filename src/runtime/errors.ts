@@ -1,4 +1,5 @@
-import { ArchmaxError } from "../base/errors.js";
+import { ArchmaxError, messageOf } from "../base/errors.js";
+import type { Ending } from "../session/records.js";
 import type { Outcome } from "../session/views.js";
 
 export class GraphRecursionError extends ArchmaxError {
@@ -37,14 +38,6 @@ export class TurnSuspendedError extends ArchmaxError {
   }
 }
 
-export class SessionOwnershipError extends ArchmaxError {
-  override readonly name = "SessionOwnershipError";
-
-  constructor(sessionId: string) {
-    super(`Session '${sessionId}' was started by someone else. Use another session id.`);
-  }
-}
-
 /** Thrown inside a step to fail the state. */
 export class StateFailure extends Error {}
 
@@ -53,6 +46,13 @@ export class BudgetExceeded extends Error {}
 
 /** The reason of a stop that must write no ending: the claim is lost, the store has failed, or the host is closing. */
 export class Halt extends Error {}
+
+export function endingFor(error: unknown): Ending {
+  const reason = messageOf(error);
+  if (error instanceof TurnCancelledError) return { kind: "failed", code: "turn-cancelled", reason };
+  if (error instanceof GraphRecursionError) return { kind: "failed", code: "recursion-limit", reason };
+  return { kind: "failed", code: error instanceof BudgetExceeded ? "budget-exceeded" : "turn-error", reason };
+}
 
 const outcomes = new WeakMap<object, Outcome>();
 

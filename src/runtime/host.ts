@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import type { Model, Prices } from "../model/port.js";
 import type { HostPolicy } from "../policy/scope.js";
 import type { Voice } from "../prompt/system.js";
@@ -8,7 +9,7 @@ import type { Definition, Machine, State } from "../spec/machine.js";
 import type { SessionStore } from "../store/port.js";
 import type { Mounts } from "../tools/files/mounts.js";
 import type { PreparedHostTool } from "../tools/host-tool.js";
-import type { SessionCache } from "./log/session-cache.js";
+import type { SessionCache } from "./log/reading.js";
 import type { StartTrace } from "./trace.js";
 
 /** Everything that the runtime is given. It reaches the outside world through these alone. */
@@ -45,3 +46,7 @@ export type ToolMock = (call: {
   tool: string;
   input: Record<string, unknown>;
 }) => { result: string } | { error: string } | undefined;
+
+export function newUid(): string {
+  return randomBytes(12).toString("hex");
+}

@@ -1,9 +1,17 @@
 import type { Model, ModelAnswer, ModelRequest } from "../model/port.js";
-import type { Answer } from "./calls/results.js";
-import type { Turn } from "./turn.js";
+import type { Session } from "../session/session.js";
+import type { Machine, State } from "../spec/machine.js";
+import type { Answer } from "./calls/call.js";
+
+export interface TracedTurn {
+  session: Session;
+  machine: Machine;
+  state: State;
+  caller: { turn: { trace: TurnTrace | undefined }; callId: string } | undefined;
+}
 
 /** Gives a promise only when someone is tracing, so that an untraced turn waits for nothing. */
-export type StartTrace = (turn: Turn) => Promise<TurnTrace> | undefined;
+export type StartTrace = (turn: TracedTurn) => Promise<TurnTrace> | undefined;
 
 /** Watches one turn. Each `run` is called at once, and its own promise is returned, so tracing reorders nothing. */
 export interface TurnTrace {

@@ -1,12 +1,16 @@
 import { Lane } from "../base/lane.js";
+import { uptimeMs } from "../base/uptime.js";
 import { pathGate } from "../policy/judge.js";
 import type { Denials, Scope } from "../policy/scope.js";
+import type { Input } from "../session/input.js";
 import { stateOf } from "../session/next-step.js";
 import type { Session } from "../session/session.js";
+import type { Outcome } from "../session/views.js";
 import type { Definition, Machine, State, Trigger } from "../spec/machine.js";
 import { openFiles } from "../tools/files/open-files.js";
+import type { Answer, Call, CallSource } from "./calls/call.js";
 import type { Host } from "./host.js";
-import type { Journal } from "./log/journal.js";
+import { type Journal, readBlob } from "./log/journal.js";
 import type { TurnTrace } from "./trace.js";
 
 const DEFAULT_RECURSION_LIMIT = 400;
@@ -17,6 +21,21 @@ export interface TurnOptions {
   recursionLimit?: number;
   /** The turn that delegated to this one, and its call. */
   caller?: { turn: Turn; callId: string };
+  /** What a child starts under: the definition in its caller's. */
+  definition?: Definition;
+}
+
+/** A turn that has ended, and what it threw if it did. */
+export interface EndedTurn {
+  outcome: Outcome;
+  thrown?: { error: unknown };
+}
+
+/** A script makes calls, and a call runs a child's turns. These lead back up, so they are passed in and not imported. */
+export interface Recursion {
+  dispatch(turn: Turn, source: CallSource, call: Call): Promise<Answer | undefined>;
+  catchUp(journal: Journal, options: TurnOptions): Promise<EndedTurn | undefined>;
+  startTurn(journal: Journal, input: Input, options: TurnOptions): Promise<EndedTurn>;
 }
 
 /** What the steps of one running turn share. Nothing here needs to survive the process. */
@@ -28,6 +47,7 @@ export class Turn {
   readonly machine: Machine;
   readonly recursionLimit: number;
   readonly caller: TurnOptions["caller"];
+  readonly recursion: Recursion;
 
   /** Built-in tools take turns in call order, so that none sees or loses half of another's write. */
   readonly builtIns = new Lane(1);
@@ -43,8 +63,11 @@ export class Turn {
   /** Whether a host tool, a mount or a child has been touched. */
   acted = false;
   trace: TurnTrace | undefined;
+  /** When this process took up the grader's run or the script that is under way, by `uptimeMs`. */
+  runStartedAt = uptimeMs();
 
-  constructor(journal: Journal, definition: Definition, options: TurnOptions) {
+  constructor(journal: Journal, definition: Definition, options: TurnOptions, recursion: Recursion) {
+    this.recursion = recursion;
     this.host = journal.host;
     this.journal = journal;
     this.session = journal.session;
@@ -74,7 +97,13 @@ export class Turn {
   }
 
   files(scope: Scope, tool: string, args?: Record<string, unknown>): ReturnType<typeof openFiles> {
-    return filesOf(this.journal, this.session, scope, tool, args);
+    const gate = pathGate(scope, tool, this.session.variables, args);
+    return openFiles({
+      sessionFiles: this.session.files,
+      readBlob: this.journal.readBlob,
+      mounts: this.host.mounts,
+      gate,
+    });
   }
 
   runtimeFiles(): ReturnType<typeof openFiles> {
@@ -82,16 +111,16 @@ export class Turn {
   }
 }
 
-/** A session's files and the mounts, as a call of `tool` in `scope` may see them. */
-export function filesOf(
-  source: Pick<Journal, "host" | "readBlob">,
-  session: Pick<Session, "files" | "variables">,
-  scope: Scope,
-  tool: string,
-  args?: Record<string, unknown>,
+/** A session's files and the mounts as the runtime itself may read them, outside a turn. */
+export function storedFiles(
+  host: Host,
+  session: Pick<Session, "files" | "variables" | "parent">,
+  machine: Machine,
+  state: State,
+  read: Journal["readBlob"] = (hash) => readBlob(host.store, hash),
 ): ReturnType<typeof openFiles> {
-  const gate = pathGate(scope, tool, session.variables, args);
-  return openFiles({ sessionFiles: session.files, readBlob: source.readBlob, mounts: source.host.mounts, gate });
+  const gate = pathGate(scopeOf(host, machine, state, "hook", session), "read_file", session.variables);
+  return openFiles({ sessionFiles: session.files, readBlob: read, mounts: host.mounts, gate });
 }
 
 const sharedScopes = new WeakMap<State, Partial<Record<Scope["role"], Scope>>>();

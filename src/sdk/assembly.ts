@@ -8,7 +8,7 @@ import { readModelSettings } from "../model/environment.js";
 import type { Model } from "../model/port.js";
 import { TurnSuspendedError } from "../runtime/errors.js";
 import type { Host } from "../runtime/host.js";
-import { SessionCache } from "../runtime/log/session-cache.js";
+import { SessionCache } from "../runtime/log/reading.js";
 import { createSandbox } from "../sandbox/pool.js";
 import { sharedScheduler } from "../sandbox/scheduler.js";
 import type { Diagnostic } from "../spec/diagnostics.js";

@@ -5,32 +5,25 @@ import { Lane } from "../base/lane.js";
 import { cancelSession } from "../runtime/care/cancel.js";
 import { forkSession } from "../runtime/care/fork.js";
 import { outcomeOfError } from "../runtime/errors.js";
-import { nextQueued } from "../runtime/input/queued.js";
-import { type Parcel, type RunOptions, resume, send } from "../runtime/input/send.js";
+import { type RunOptions, resume, send } from "../runtime/input/send.js";
+import { nextQueued } from "../runtime/log/queue.js";
 import { SessionConflictError, UnknownSessionError } from "../session/errors.js";
 import type { Outcome, SessionSummary } from "../session/views.js";
 import type { SessionHead } from "../store/port.js";
 import type { Assembly } from "./assembly.js";
 import {
-  checkLabel,
+  addressed,
   checkNewSessionId,
   type Decision,
   type Delivery,
-  type Packed,
-  packDecision,
-  packDelivery,
-  packFiring,
+  readDecision,
+  readDelivery,
+  readFiring,
+  type SendOptions,
+  type Sent,
 } from "./inputs.js";
 
 const RESUMED_AT_ONCE = 16;
-
-export interface SendOptions extends RunOptions {
-  idempotencyKey?: string;
-  /** Who is sending. A session remembers who started it. */
-  principal?: string;
-  /** Refuses a session that another principal started. */
-  onlyOwn?: boolean;
-}
 
 export interface ForkOptions {
   /** The last step to keep, counted from 1. */
@@ -59,16 +52,6 @@ export interface SessionControl {
   fork(sessionId: string, options: ForkOptions): Promise<SessionSummary>;
 }
 
-export function parcelOf(sessionId: string, workflow: string, { input, blobs }: Packed, options: SendOptions): Parcel {
-  const { idempotencyKey: key, principal, onlyOwn, recursionLimit } = options;
-  if (key !== undefined) checkLabel(key, "An idempotency key");
-  if (recursionLimit !== undefined && !(recursionLimit >= 1))
-    throw new InvalidInputError("recursionLimit must be at least 1.");
-  // JSON has no Infinity.
-  const limit = recursionLimit && Math.min(recursionLimit, Number.MAX_SAFE_INTEGER);
-  return { sessionId, envelope: { workflow, input, key, principal, onlyOwn, recursionLimit: limit }, blobs };
-}
-
 /** With `workflow`, it moves only that workflow's sessions and their descendants. */
 export function sessionControl({ host, track }: Assembly, workflow?: string): SessionControl {
   async function headOf(sessionId: string): Promise<SessionHead> {
@@ -88,10 +71,10 @@ export function sessionControl({ host, track }: Assembly, workflow?: string): Se
     return head.parentSessionId !== undefined && isOurs(await host.store.head(head.parentSessionId));
   }
 
-  function sendTo(sessionId: string, pack: () => Packed, options: SendOptions = {}): Promise<Outcome> {
+  function sendTo(sessionId: string, read: () => Sent, options: SendOptions = {}): Promise<Outcome> {
     return track(async () => {
-      const packed = pack();
-      return send(host, parcelOf(sessionId, (await headOf(sessionId)).workflow, packed, options), options);
+      const sent = read();
+      return send(host, addressed(sessionId, (await headOf(sessionId)).workflow, sent, options), options);
     });
   }
 
@@ -122,19 +105,19 @@ export function sessionControl({ host, track }: Assembly, workflow?: string): Se
   }
 
   return {
-    decide: (sessionId, decision, options) => sendTo(sessionId, () => packDecision(decision), options),
-    deliver: (sessionId, delivery, options) => sendTo(sessionId, () => packDelivery(delivery), options),
+    decide: (sessionId, decision, options) => sendTo(sessionId, () => readDecision(decision), options),
+    deliver: (sessionId, delivery, options) => sendTo(sessionId, () => readDelivery(delivery), options),
     reply: (sessionId, message, options) =>
       sendTo(
         sessionId,
         () => {
           checkNewSessionId(sessionId);
           if (!message?.trim()) throw new InvalidInputError("A reply needs a message.");
-          return packFiring({ message }, undefined);
+          return readFiring({ message }, undefined);
         },
         options,
       ),
-    wake: (sessionId, options) => sendTo(sessionId, () => ({ input: { type: "expiry" }, blobs: [] }), options),
+    wake: (sessionId, options) => sendTo(sessionId, () => ({ content: { type: "expiry" } }), options),
     resume: ((sessionId?: string, options: RunOptions = {}) =>
       track<Outcome | Outcome[]>(async () => {
         if (sessionId === undefined) return resumeAll(options);

@@ -1,8 +1,9 @@
-// What callers send, checked and turned into the runtime's JSON form.
+// What callers send, checked and read into an `Input`.
 import { InvalidInputError, LimitExceededError } from "../base/errors.js";
 import { limits } from "../base/limits.js";
 import { shorten } from "../base/text.js";
 import { checkSeeds } from "../policy/variables.js";
+import type { RunOptions } from "../runtime/input/send.js";
 import { baseName } from "../session/attachments.js";
 import type { Attachment, Input } from "../session/input.js";
 import { copyOf } from "../session/views.js";
@@ -29,15 +30,19 @@ interface Keyed {
   idempotencyKey?: string;
 }
 
+/** A trigger's id. `{ id }` is the archmax harness's way to write it. */
+export type TriggerName = string | { id: string };
+
 export interface TurnInput extends Seeds, Keyed {
-  trigger?: { id: string };
+  trigger?: TriggerName;
   /** A dotted path into `variables` that gives the session id, when none is named. */
   sessionPath?: string;
 }
 
-export interface Decision {
-  /** One of the human state's transitions. */
-  target: string;
+/** `to` is one of the pending decision's transitions. `target` is the archmax harness's name for it. */
+export type Decision = ({ to: string; target?: undefined } | { target: string; to?: undefined }) & DecisionDetails;
+
+interface DecisionDetails {
   comment?: string;
   /** Who decides. Required, and checked, when the state has `approvers`. */
   by?: string;
@@ -47,46 +52,64 @@ export interface Decision {
 
 export interface Delivery extends Seeds {
   /** Any id: it need not be declared. */
-  trigger: { id: string };
+  trigger: TriggerName;
   /** The `pending.seq` that the delivery is meant for. */
   seq?: number;
 }
 
 export type SendInput = TurnInput | ({ decision: Decision } & Keyed) | ({ delivery: Delivery } & Keyed);
 
-export interface Packed {
-  input: Input;
-  blobs: Blob[];
+export interface SendOptions extends RunOptions {
+  idempotencyKey?: string;
+  /** Who is sending. A session remembers who started it. */
+  principal?: string;
+  /** Refuses a session that another principal started. */
+  onlyOwn?: boolean;
 }
+
+/** The part of an `Input` that says what is sent. */
+export type Sent = Pick<Input, "content" | "blobs">;
 
 const MAX_NAME_CHARS = 255;
 const CONTROL_CHARACTER = /\p{Cc}/u;
 const SEED_KEYS = ["message", "variables", "files", "trigger"];
 
-export function packFiring(firing: TurnInput, trigger: string | undefined): Packed {
+export function readFiring(firing: TurnInput, trigger: string | undefined): Sent {
   checkKeys(firing, [...SEED_KEYS, "sessionPath", "idempotencyKey"], "A firing");
-  const { blobs, ...seeds } = packSeeds(firing);
-  return { input: { type: "firing", trigger, ...seeds }, blobs };
+  const { blobs, ...seeds } = readSeeds(firing);
+  return { content: { type: "firing", trigger, ...seeds }, blobs };
 }
 
-export function packDelivery(delivery: Delivery): Packed {
+export function readDelivery(delivery: Delivery): Sent {
   checkKeys(delivery, [...SEED_KEYS, "seq"], "A delivery");
-  const { blobs, ...seeds } = packSeeds(delivery);
-  return { input: { type: "delivery", trigger: triggerId(delivery.trigger), seq: delivery.seq, ...seeds }, blobs };
+  const { blobs, ...seeds } = readSeeds(delivery);
+  return { content: { type: "delivery", trigger: triggerId(delivery.trigger), seq: delivery.seq, ...seeds }, blobs };
 }
 
-export function packDecision(decision: Decision): Packed {
-  checkKeys(decision, ["target", "comment", "by", "seq"], "A decision");
-  const { target, comment, by, seq } = decision;
-  checkLabel(target, "A decision's target");
+export function readDecision(decision: Decision): Sent {
+  checkKeys(decision, ["to", "target", "comment", "by", "seq"], "A decision");
+  const { to, target = to, comment, by, seq } = decision;
+  if (to !== undefined && to !== target) throw new InvalidInputError("A decision has one target. Give only 'to'.");
+  checkLabel(target, "A decision's 'to'");
   if (by !== undefined) checkLabel(by, "A decision's by");
   checkText(comment, "comment");
-  return { input: { type: "decision", target, comment, by, seq }, blobs: [] };
+  return { content: { type: "decision", target, comment, by, seq } };
 }
 
-export function triggerId(trigger: { id: string }): string {
-  checkLabel(trigger?.id, "A trigger's id, as in { trigger: { id } },");
-  return trigger.id;
+export function addressed(sessionId: string, workflow: string, sent: Sent, options: SendOptions): Input {
+  const { idempotencyKey: key, principal, onlyOwn, recursionLimit } = options;
+  if (key !== undefined) checkLabel(key, "An idempotency key");
+  if (recursionLimit !== undefined && !(recursionLimit >= 1))
+    throw new InvalidInputError("recursionLimit must be at least 1.");
+  // JSON has no Infinity.
+  const limit = recursionLimit && Math.min(recursionLimit, Number.MAX_SAFE_INTEGER);
+  return { sessionId, workflow, ...sent, key, principal, onlyOwn, recursionLimit: limit };
+}
+
+export function triggerId(trigger: TriggerName): string {
+  const id = typeof trigger === "string" ? trigger : trigger?.id;
+  checkLabel(id, "A trigger's id");
+  return id;
 }
 
 /** For an id that is to name a new top-level session. */
@@ -132,7 +155,7 @@ export function checkFileSize(size: number, name: string): void {
   );
 }
 
-function packSeeds({ message, variables = {}, files = {} }: Seeds): {
+function readSeeds({ message, variables = {}, files = {} }: Seeds): {
   message?: string;
   variables: Record<string, unknown>;
   attachments?: Attachment[];

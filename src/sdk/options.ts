@@ -57,7 +57,7 @@ export interface RuntimeOptions<Schemas extends ToolSchemas = ToolSchemas> {
   mockTool?: ToolMock;
 
   /** The trigger of a firing that names none. `manual` unless given. */
-  trigger?: { id: string };
+  trigger?: string | { id: string };
   /** Seeds for every firing, under the firing's own. */
   variables?: Record<string, unknown>;
   /** A dotted path into a firing's variables that gives its session id. */

@@ -1,12 +1,16 @@
 // A session's events, read back from its log and followed as it grows.
 import { onAbort } from "../base/abort.js";
 import type { Host } from "../runtime/host.js";
-import { readWholeSteps } from "../runtime/log/reading.js";
-import { readRecords } from "../runtime/log/session-cache.js";
+import { readRecords, readWholeSteps } from "../runtime/log/reading.js";
 import { type EventBody, eventsOf, isLive, type StoredEvent } from "../session/events.js";
 import { apply } from "../session/fold.js";
 import { emptySession, type Session } from "../session/session.js";
-import type { Assembly } from "./assembly.js";
+import type { EventBus } from "./event-bus.js";
+
+interface Source {
+  host: Host;
+  bus: EventBus;
+}
 
 /**
  * `seq` numbers the session's stored events from 1, the same in every process. A `live` event is not stored, and
@@ -43,7 +47,7 @@ export function relayEvent({ store, now }: Host, session: Session, event: EventB
 }
 
 export async function* sessionEvents(
-  { host, bus }: Assembly,
+  { host, bus }: Source,
   sessionId: string,
   options: EventOptions,
 ): AsyncGenerator<SessionEvent> {
@@ -105,7 +109,7 @@ export async function* sessionEvents(
   }
 }
 
-export async function timelineOf({ host }: Assembly, sessionId: string): Promise<TimelineStep[]> {
+export async function timelineOf({ host }: Source, sessionId: string): Promise<TimelineStep[]> {
   const session = emptySession(sessionId);
   const steps: TimelineStep[] = [];
   let events: StoredEvent[] = [];

@@ -1,10 +1,10 @@
 import { InvalidInputError } from "../base/errors.js";
 import { deleteSession, headsOf, pruneSessions } from "../runtime/care/removal.js";
-import { nextQueued } from "../runtime/input/queued.js";
+import { readSessionFile, seedFiles } from "../runtime/care/session-files.js";
 import { hold } from "../runtime/log/hold.js";
 import { readBlob } from "../runtime/log/journal.js";
+import { nextQueued } from "../runtime/log/queue.js";
 import { readWholeSteps } from "../runtime/log/reading.js";
-import { readSessionFile, seedFiles } from "../runtime/log/session-files.js";
 import { UnknownSessionError } from "../session/errors.js";
 import { fold } from "../session/fold.js";
 import type { HistoryMessage } from "../session/history.js";

@@ -1,23 +1,26 @@
 import { createHash, randomUUID } from "node:crypto";
 import { InvalidInputError } from "../base/errors.js";
 import { constraintsOf, mountsOf, skillsOf, surfaceOf } from "../policy/surface.js";
-import { enqueue, type Parcel, send } from "../runtime/input/send.js";
+import { enqueue, send } from "../runtime/input/send.js";
 import { scopeOf } from "../runtime/turn.js";
 import { UnknownSessionTriggerError, UnknownTriggerError } from "../session/errors.js";
+import type { Input } from "../session/input.js";
 import { stateNamed } from "../session/next-step.js";
 import type { Outcome } from "../session/views.js";
 import type { Definition, Machine, Trigger } from "../spec/machine.js";
 import { parseValuePath, valueAt } from "../spec/references.js";
 import type { SessionStatus } from "../store/port.js";
 import type { Assembly } from "./assembly.js";
-import { parcelOf, type SendOptions, type SessionControl, sessionControl } from "./control.js";
+import { type SessionControl, sessionControl } from "./control.js";
 import {
+  addressed,
   checkKeys,
   checkNewSessionId,
-  packDecision,
-  packDelivery,
-  packFiring,
+  readDecision,
+  readDelivery,
+  readFiring,
   type SendInput,
+  type SendOptions,
   type TurnInput,
   triggerId,
 } from "./inputs.js";
@@ -60,7 +63,7 @@ export interface Workflow extends SessionControl {
     options?: SendOptions,
   ): Promise<{ sessionId: string; outcome?: Outcome }>;
   /** The declared trigger of that id, or the default one. Throws `UnknownTriggerError`. */
-  resolveTrigger(trigger?: { id?: string }): Trigger;
+  resolveTrigger(trigger?: string | { id?: string }): Trigger;
   /** Which session a firing belongs to. Throws `UnknownSessionTriggerError` if it can neither start nor resume one. */
   resolveSession(firing?: TurnInput & { sessionId?: string }): Promise<ResolvedSession>;
   reach(state: string): StateReach;
@@ -73,7 +76,7 @@ export async function openWorkflow(assembly: Assembly, slug: string): Promise<Wo
   const first = await host.definition(slug);
   const definition = (): Definition => loaded.get(slug) ?? first;
   const machine = (): Machine => definition().machine;
-  const triggerOf = (firing: TurnInput): string => triggerId(firing.trigger ?? defaults.trigger ?? { id: "manual" });
+  const triggerOf = (firing: TurnInput): string => triggerId(firing.trigger ?? defaults.trigger ?? "manual");
   const unknownTrigger = (id: string): Error => new UnknownSessionTriggerError(slug, id, machine().triggers.keys());
 
   function sessionIdOf(firing: TurnInput, variables: unknown): string {
@@ -90,26 +93,26 @@ export async function openWorkflow(assembly: Assembly, slug: string): Promise<Wo
       .slice(0, 32);
   }
 
-  async function parcelFor(sessionId: string | undefined, input: SendInput, given: SendOptions): Promise<Parcel> {
+  async function inputFor(sessionId: string | undefined, input: SendInput, given: SendOptions): Promise<Input> {
     const options = { ...given, idempotencyKey: input?.idempotencyKey ?? given.idempotencyKey };
     const isObject = typeof input === "object" && input !== null;
     if (!isObject || !("decision" in input || "delivery" in input)) {
-      const { input: firing, blobs } = packFiring(withDefaults(input), triggerOf(input ?? {}));
+      const firing = readFiring(withDefaults(input), triggerOf(input ?? {}));
       const keyed = { ...input, idempotencyKey: options.idempotencyKey };
-      const id = sessionId ?? sessionIdOf(keyed, "variables" in firing && firing.variables);
+      const id = sessionId ?? sessionIdOf(keyed, "variables" in firing.content && firing.content.variables);
       checkNewSessionId(id);
-      return parcelOf(id, slug, { input: firing, blobs }, options);
+      return addressed(id, slug, firing, options);
     }
 
     const kind = "decision" in input ? "decision" : "delivery";
     checkKeys(input, [kind, "idempotencyKey"], `What is sent with a ${kind}`);
     if (typeof sessionId !== "string") throw new InvalidInputError(`A ${kind} needs the id of its session.`);
-    const packed = "decision" in input ? packDecision(input.decision) : packDelivery(input.delivery);
+    const sent = "decision" in input ? readDecision(input.decision) : readDelivery(input.delivery);
     const head = await host.store.head(sessionId);
-    if (!head && packed.input.type === "delivery" && !machine().triggers.has(packed.input.trigger)) {
-      throw unknownTrigger(packed.input.trigger);
+    if (!head && sent.content.type === "delivery" && !machine().triggers.has(sent.content.trigger)) {
+      throw unknownTrigger(sent.content.trigger);
     }
-    return parcelOf(sessionId, head?.parentSessionId === undefined ? slug : head.workflow, packed, options);
+    return addressed(sessionId, head?.parentSessionId === undefined ? slug : head.workflow, sent, options);
   }
 
   function withDefaults(firing: TurnInput): TurnInput {
@@ -126,11 +129,11 @@ export async function openWorkflow(assembly: Assembly, slug: string): Promise<Wo
       return definition();
     },
     send: (sessionId, input, options = {}) =>
-      track(async () => send(host, await parcelFor(sessionId, input, options), options)),
+      track(async () => send(host, await inputFor(sessionId, input, options), options)),
     enqueue: (sessionId, input, options = {}) =>
-      track(async () => enqueue(host, await parcelFor(sessionId, input, options))),
+      track(async () => enqueue(host, await inputFor(sessionId, input, options))),
     resolveTrigger(trigger) {
-      const id = trigger?.id ?? triggerOf({});
+      const id = (typeof trigger === "string" ? trigger : trigger?.id) ?? triggerOf({});
       const declared = machine().triggers.get(id);
       if (!declared) throw new UnknownTriggerError(slug, id, machine().triggers.keys());
       return declared;

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { ArchmaxError, InvalidInputError, LimitExceededError } from "../base/errors.js";
-import { SessionOwnershipError } from "../runtime/errors.js";
 import {
   SessionConflictError,
+  SessionOwnershipError,
   UnauthorizedDeciderError,
   UnknownSessionError,
   UnknownTriggerError,

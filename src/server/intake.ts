@@ -3,8 +3,7 @@ import { createHash } from "node:crypto";
 import type { z } from "zod";
 import { messageOf } from "../base/errors.js";
 import { outcomeOfError } from "../runtime/errors.js";
-import type { SendOptions } from "../sdk/control.js";
-import { checkLabel, type SendInput, type TurnInput } from "../sdk/inputs.js";
+import { checkLabel, type SendInput, type SendOptions, type TurnInput } from "../sdk/inputs.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { Identity } from "../sdk/server-options.js";
 import type { SessionDetail } from "../sdk/sessions.js";
@@ -52,8 +51,7 @@ export class Intake {
   ): Answer {
     demand(identity, "send");
     const sender = { ...senderOf(identity.name, manner), onlyOwn: identity.role !== "admin" };
-    const firing = { ...seeds, trigger: { id: trigger } };
-    return this.#start(this.#catalog.workflow(slug), sessionId, firing, sender, manner);
+    return this.#start(this.#catalog.workflow(slug), sessionId, { ...seeds, trigger }, sender, manner);
   }
 
   /** For a webhook, whose signature stands in for an identity. It may reach a session that someone else started. */
@@ -65,13 +63,11 @@ export class Intake {
   async deliver(
     identity: Identity,
     sessionId: string,
-    body: z.output<typeof deliveryBody>,
+    delivery: z.output<typeof deliveryBody>,
     manner: Manner = {},
   ): Answer {
     demand(identity, "send");
     const { workflow } = await startedHead(this.#runtime, identity, sessionId);
-    const trigger = typeof body.trigger === "string" ? { id: body.trigger } : body.trigger;
-    const delivery = { ...body, trigger };
     const sender = senderOf(identity.name, manner);
     if (manner.async) return this.#store(this.#catalog.workflow(workflow), sessionId, { delivery }, sender);
     return this.#run(() => this.#runtime.deliver(sessionId, delivery, sender));
@@ -102,7 +98,7 @@ export class Intake {
         ? new HttpError("forbidden", `'${identity.name}' is not among the approvers of session '${sessionId}'.`)
         : new HttpError("conflict", `Session '${sessionId}' is not waiting for a decision. Someone may have made it.`);
     }
-    const decision = { target: to, comment, seq, by: identity.name };
+    const decision = { to, comment, seq, by: identity.name };
     const sender = senderOf(identity.name, manner);
     try {
       // A decision is never turned away for load: a person is waiting, and there is only one for each park.
@@ -196,8 +192,8 @@ function senderOf(principal: string, { idempotencyKey }: Manner): SendOptions {
 
 /** A trigger's `requires` is checked on every turn, so a bare message brings the session's own inputs again. */
 function followUp({ pending, trail, variables }: SessionDetail, { machine }: Workflow): TurnInput {
-  if (pending) return { trigger: { id: String(variables.trigger?.value) } };
+  if (pending) return { trigger: String(variables.trigger?.value) };
   const id = trail.findLast(({ kind }) => kind === "trigger")?.reason ?? "manual";
   const inputs = (machine.triggers.get(id)?.requires ?? []).map(({ name }) => [name, variables[name]?.value]);
-  return { trigger: { id }, variables: Object.fromEntries(inputs) };
+  return { trigger: id, variables: Object.fromEntries(inputs) };
 }

@@ -1,9 +1,8 @@
 // Cron on the embedded store. Each schedule's last tick is stored, so a restart neither repeats a tick nor drops one.
 import { Cron } from "croner";
 import { InvalidInputError, messageOf } from "../base/errors.js";
-import { SessionOwnershipError } from "../runtime/errors.js";
 import type { Runtime } from "../sdk/runtime.js";
-import { SessionConflictError } from "../session/errors.js";
+import { SessionConflictError, SessionOwnershipError } from "../session/errors.js";
 import { fireTick, type Schedule } from "./engine.js";
 
 export interface Mark extends Pick<Schedule, "cron" | "timezone"> {

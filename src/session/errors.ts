@@ -59,3 +59,11 @@ export class InvalidDecisionTargetError extends InvalidInputError {
 export class UnauthorizedDeciderError extends ArchmaxError {
   override readonly name = "UnauthorizedDeciderError";
 }
+
+export class SessionOwnershipError extends ArchmaxError {
+  override readonly name = "SessionOwnershipError";
+
+  constructor(sessionId: string) {
+    super(`Session '${sessionId}' was started by someone else. Use another session id.`);
+  }
+}

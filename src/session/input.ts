@@ -1,6 +1,33 @@
-/** What can be sent to a session, as JSON, so that it can wait in a queue or in the log. */
-export type Input = Firing | Resumption;
+import type { Denials } from "../policy/scope.js";
+import type { Blob } from "../store/port.js";
 
+/** Whatever is sent to a session, in the one shape that it keeps from every interface to the log. */
+export interface Input {
+  sessionId: string;
+  workflow: string;
+  content: Firing | Resumption;
+  /** The bytes of the attachments, unless the store has them. All else is JSON, so that it can wait in a queue. */
+  blobs?: readonly Blob[];
+  /** A repeat with the same key runs nothing. */
+  key?: string;
+  recursionLimit?: number;
+  /** The parked descendant that a decision or delivery is for. */
+  target?: string;
+  /** Who is sending. With `onlyOwn`, a session that someone else started refuses them. */
+  principal?: string;
+  onlyOwn?: boolean;
+  /** Set when another session starts this one. */
+  parent?: Parent;
+}
+
+export interface Parent {
+  sessionId: string;
+  /** The workflows that led here, outermost first. */
+  callers: string[];
+  denials: Denials;
+}
+
+/** What ends a park. */
 export type Resumption = DecisionInput | DeliveryInput | ExpiryInput;
 
 /** A file whose bytes are in the blob `blob`. */
@@ -11,7 +38,7 @@ export interface Attachment {
   size: number;
 }
 
-interface Seeds {
+export interface Seeds {
   message?: string;
   variables?: Record<string, unknown>;
   attachments?: Attachment[];
@@ -41,4 +68,8 @@ export interface DeliveryInput extends Seeds {
 export interface ExpiryInput {
   type: "expiry";
   seq?: number;
+}
+
+export function canStart({ content }: Input): boolean {
+  return content.type === "firing" && content.trigger !== undefined;
 }

@@ -1,7 +1,10 @@
 // How a decision or a failure is written into the log.
 import type { State } from "../spec/machine.js";
 import type { NoteKind } from "./history.js";
-import type { Decision, Ending, Entry } from "./records.js";
+import type { ChosenMove, Ending, Entry } from "./records.js";
+
+/** Closes a step. */
+export const STEP: Entry = { type: "step" };
 
 export function note(kind: NoteKind, text: string): Entry {
   return { type: "note", kind, text: `[${kind}] ${text}` };
@@ -17,7 +20,7 @@ export function sentence(text: string): string {
 }
 
 /** Carries out what the agent, a grader or a script decided in `state`. */
-export function carryOut(state: State, decision: Decision): Entry[] {
+export function carryOut(state: State, decision: ChosenMove): Entry[] {
   const kind = state.type === "grader" || state.type === "code" ? state.type : "agent";
   const decider = kind === "grader" ? `The '${state.slug}' grader` : `'${state.slug}'`;
   const explain = (text: string): Entry[] => (kind === "agent" ? [] : [note(kind, `${decider} ${text}`)]);

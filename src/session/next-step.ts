@@ -1,15 +1,15 @@
 import type { Machine, State } from "../spec/machine.js";
 import type { Pending } from "./park.js";
-import { openChildCalls, type Session, type Thread } from "./session.js";
+import { activeThread, isGrading, openChildCalls, type Session, type Thread } from "./session.js";
 
-export type Step =
+export type NextStep =
   /** Run the `before` hooks of a state that was not entered by an advance. */
   | { type: "admit" }
   | { type: "ask" }
   | { type: "calls" }
   | { type: "code" }
   | { type: "grader" }
-  /** The agent has ended its message without a call. */
+  /** The model has ended its message without a call, or a grader has decided. */
   | { type: "finish" }
   | { type: "fail"; reason: string }
   /** `speak` asks for the reply-only model call first. */
@@ -18,11 +18,17 @@ export type Step =
 const MAX_MISFIRES = 3;
 
 /** What happens next in a running turn. A resumed turn asks the same question and gets the same answer. */
-export function nextStep(session: Session, machine: Machine): Step {
+export function nextStep(session: Session, machine: Machine): NextStep {
   const { agent, visit, pending } = session;
   if (pending) return { type: "park", pending, speak: true };
   const state = stateOf(session, machine);
 
+  if (isGrading(session)) {
+    const grader = activeThread(session);
+    // It ends the moment that the grader has decided, with no further model call.
+    const settled = !grader.batch && (session.work.decision || visit.failure !== undefined);
+    return settled ? { type: "finish" } : nextInThread(grader, state);
+  }
   if (agent.batch) {
     const childPark = agent.batch.held ? parkOfFirstChild(session) : undefined;
     return childPark ? park(session, childPark) : { type: "calls" };
@@ -42,10 +48,7 @@ export function nextStep(session: Session, machine: Machine): Step {
 }
 
 /** The loop that an agent and a grader share: ask, run the calls, ask again. */
-export function nextInThread(
-  thread: Thread,
-  state: State,
-): Extract<Step, { type: "ask" | "calls" | "finish" | "fail" }> {
+function nextInThread(thread: Thread, state: State): NextStep {
   if (thread.batch) return { type: "calls" };
   if (thread.messages.at(-1)?.role === "assistant") return { type: "finish" };
   const name = `${state.type} state '${state.slug}'`;
@@ -76,7 +79,7 @@ export function isTerminal(state: State): boolean {
   return state.transitions.length === 0;
 }
 
-function park(session: Session, pending: Pending): Step {
+function park(session: Session, pending: Pending): NextStep {
   return { type: "park", pending, speak: owesHandoff(session, pending) };
 }
 

@@ -1,9 +1,9 @@
 // The stored format of a session's log. Released logs must fold for ever, so a field is never renamed or reused.
 import type { Opaque, TokenUsage, ToolCall } from "../model/port.js";
-import type { Denials, Variable } from "../policy/scope.js";
+import type { Variable } from "../policy/scope.js";
 import type { ClockTape } from "../sandbox/port.js";
 import type { NoteKind, TrailKind } from "./history.js";
-import type { Resumption } from "./input.js";
+import type { Parent, Resumption } from "./input.js";
 import type { Pending } from "./park.js";
 
 /** An entry once it is in the log. `ts` is left out while the time is that of the record before. */
@@ -42,13 +42,6 @@ export type Entry =
   | { type: "refused"; reason: string }
   /** The records before it are whole steps. */
   | { type: "step" };
-
-export interface Parent {
-  sessionId: string;
-  /** The workflows that led here, outermost first. */
-  callers: string[];
-  denials: Denials;
-}
 
 export interface ForkOrigin {
   sessionId: string;
@@ -131,10 +124,11 @@ export interface ResultEntry {
   /** The text, or the blob that holds it as JSON. The history has neither: it is read from the session again. */
   text?: string;
   blob?: string;
-  decision?: Decision;
+  decision?: ChosenMove;
 }
 
-export type Decision =
+/** What the agent, a grader or a script has chosen to do next. */
+export type ChosenMove =
   | { type: "advance"; to: string; reason: string; evidence?: string[] }
   | { type: "raise"; code: string; reason: string }
   | { type: "reset"; to: string; reason: string }

@@ -1,16 +1,16 @@
 import type { Opaque, ToolCall } from "../model/port.js";
 import type { Variable, Variables } from "../policy/scope.js";
 import type { NoteKind, TrailStep } from "./history.js";
+import type { Parent } from "./input.js";
 import type { Pending } from "./park.js";
 import type {
   CallEntry,
   ChildReportEntry,
-  Decision,
+  ChosenMove,
   Disposition,
   Ending,
   ForkOrigin,
   HookEntry,
-  Parent,
   Relay,
   ResultEntry,
   Spending,
@@ -48,12 +48,12 @@ export interface Session {
 
   /** The park that the session stands in. A reply-only turn leaves it standing. */
   pending?: Pending;
-  turn: Turn;
+  turn: TurnProgress;
   visit: Visit;
   work: Work;
 }
 
-export interface Turn {
+export interface TurnProgress {
   disposition: Disposition;
   definition: string;
   key?: string;
@@ -85,7 +85,7 @@ export interface Visit {
 export interface Work {
   calls: Map<string, CallProgress>;
   hooks: Map<string, HookEntry>;
-  decision?: Decision;
+  decision?: ChosenMove;
   /** By id, the variables as each script that has made a call was given them. */
   inputs: Map<string, Variables>;
   run?: { script?: string; trailLength: number; grader: Thread };
@@ -168,6 +168,10 @@ export function exists(session: Session): boolean {
 
 export function isRunning(session: Session): boolean {
   return exists(session) && session.turn.ending === undefined;
+}
+
+export function isGrading({ work: { run } }: Session): boolean {
+  return run !== undefined && run.script === undefined;
 }
 
 /** The conversation that the state's model is in. */

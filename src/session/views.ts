@@ -7,7 +7,8 @@ import type { Message, Session } from "./session.js";
 
 export type Exit = { success: true } | { success: false; code: string; reason: string };
 
-interface Standing {
+/** What an outcome and a summary both say of a session. */
+interface SharedFields {
   sessionId: string;
   workflow: string;
   state: string;
@@ -25,7 +26,7 @@ interface Standing {
 }
 
 /** How a turn ended. */
-export interface Outcome extends Standing {
+export interface Outcome extends SharedFields {
   kind: Ending["kind"];
   disposition: Disposition | "resume";
   /** Whether `state` has no transitions. */
@@ -41,7 +42,7 @@ export interface Issue {
   message: string;
 }
 
-export interface SessionSummary extends Standing {
+export interface SessionSummary extends SharedFields {
   status: SessionStatus;
   title?: string;
   parentSessionId?: string;
@@ -64,13 +65,13 @@ export function replyOf(session: Session): string {
 
 export function outcomeOf(session: Session, ending: Ending, terminal: boolean): Outcome {
   const { disposition } = session.turn;
-  return { kind: ending.kind, disposition, terminal, reply: replyOf(session), ...standingOf(session, ending) };
+  return { kind: ending.kind, disposition, terminal, reply: replyOf(session), ...sharedFields(session, ending) };
 }
 
 export function summaryOf(session: Session): SessionSummary {
   const { status, title, parentSessionId, principal } = headOf(session);
   return {
-    ...standingOf(session, session.turn.ending),
+    ...sharedFields(session, session.turn.ending),
     status,
     ...(title !== undefined && { title }),
     ...(parentSessionId !== undefined && { parentSessionId }),
@@ -83,7 +84,7 @@ export function summaryOf(session: Session): SessionSummary {
 }
 
 /** A copy, so that a caller who changes it changes nothing in the session. */
-function standingOf(session: Session, ending: Ending | undefined): Standing {
+function sharedFields(session: Session, ending: Ending | undefined): SharedFields {
   const variables = Array.from(session.variables, ([name, { value, lock }]) => [
     name,
     { value: copyOf(value), locked: lock !== undefined },
@@ -99,7 +100,7 @@ function standingOf(session: Session, ending: Ending | undefined): Standing {
   };
 }
 
-function endingFields(ending: Ending): Partial<Standing> {
+function endingFields(ending: Ending): Partial<SharedFields> {
   switch (ending.kind) {
     case "completed":
       return { exit: { success: true }, ...(ending.returns && { returns: copyOf(ending.returns) }) };

@@ -4,9 +4,8 @@ import { messageOf } from "../base/errors.js";
 import { shorten } from "../base/text.js";
 import { ModelError } from "../model/errors.js";
 import type { Model, ModelAnswer, ModelRequest } from "../model/port.js";
-import type { Answer } from "../runtime/calls/results.js";
-import type { TurnTrace } from "../runtime/trace.js";
-import type { Turn } from "../runtime/turn.js";
+import type { Answer } from "../runtime/calls/call.js";
+import type { TracedTurn, TurnTrace } from "../runtime/trace.js";
 import type { Visit } from "../session/session.js";
 import { answerContent, finishReason, requestContent } from "./content.js";
 
@@ -16,14 +15,14 @@ const TOOL_NAME_CHARS = 128;
 export class TurnSpans implements TurnTrace {
   readonly #tracer = trace.getTracer("archmax-runtime");
   readonly #context = context.active();
-  readonly #turn: Turn;
+  readonly #turn: TracedTurn;
   readonly #withContent: boolean;
   readonly #root: Span;
   /** The spans of the calls in progress, by call id. */
   readonly #calls = new Map<string, Span>();
   #state: { span: Span; visit: Visit } | undefined;
 
-  constructor(turn: Turn, withContent: boolean) {
+  constructor(turn: TracedTurn, withContent: boolean) {
     const { session, caller } = turn;
     this.#turn = turn;
     this.#withContent = withContent;

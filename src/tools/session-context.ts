@@ -1,4 +1,4 @@
-import type { Decision, Entry } from "../session/records.js";
+import type { ChosenMove, Entry } from "../session/records.js";
 import type { Session } from "../session/session.js";
 import type { Machine, State } from "../spec/machine.js";
 import type { Files, FileToolContext } from "./tool.js";
@@ -14,7 +14,7 @@ export interface SessionToolContext extends FileToolContext {
   /** Stored together with the call's result. */
   stage(entry: Entry): void;
   /** Takes effect when the step ends. */
-  decide(decision: Decision): void;
+  decide(decision: ChosenMove): void;
   /** Fails the state, whatever the caller does with the error that this throws. */
   failState(reason: string): never;
   /** Runs the hooks around an advance, and throws if one of them refuses it. */

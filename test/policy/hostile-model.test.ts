@@ -1,7 +1,7 @@
 // What holds in every run of every workflow. The rules are restated here from the workflow's text alone.
 import fc from "fast-check";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { SessionCache } from "../../src/runtime/log/session-cache.js";
+import { SessionCache } from "../../src/runtime/log/reading.js";
 import { fold } from "../../src/session/fold.js";
 import { driveAtRandom } from "../support/hostile-driver.js";
 import { randomWorkspace, SAMPLE } from "../support/random-workflow.js";

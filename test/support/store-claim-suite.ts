@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
 import { ClaimLostError, StoreError } from "../../src/store/errors.js";
 import type { Claim, SessionStore } from "../../src/store/port.js";
+import type { Handles } from "./store-fixtures.js";
 import { eventually, headOf, linedUp, save } from "./store-fixtures.js";
-import type { Handles } from "./store-suite.js";
 
 function interruptsOf(claim: Claim): string[] {
   const causes: string[] = [];

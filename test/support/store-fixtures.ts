@@ -40,3 +40,9 @@ export async function linedUp(store: SessionStore): Promise<void> {
 export function eventually<Value>(read: () => Value): ReturnType<typeof expect.poll<Value>> {
   return expect.poll(read, { interval: 10, timeout: 30_000 });
 }
+
+/** Two handles on one store that is new for each test. */
+export interface Handles {
+  store: SessionStore;
+  other: SessionStore;
+}

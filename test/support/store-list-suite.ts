@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { InvalidInputError } from "../../src/base/errors.js";
 import type { SessionHead, SessionQuery, SessionStatus, SessionStore } from "../../src/store/port.js";
+import type { Handles } from "./store-fixtures.js";
 import { awkwardText, headOf, save } from "./store-fixtures.js";
-import type { Handles } from "./store-suite.js";
 
 const optional = <Value>(value: fc.Arbitrary<Value>): fc.Arbitrary<Value | undefined> =>
   fc.oneof(fc.constant(undefined), value);

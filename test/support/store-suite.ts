@@ -3,17 +3,11 @@ import { afterEach, beforeEach, describe, expect, it } from "vitest";
 import { StoreError } from "../../src/store/errors.js";
 import type { SessionStore } from "../../src/store/port.js";
 import { claimSuite } from "./store-claim-suite.js";
-import { awkwardText, blobOf, erase, eventually, headOf, save } from "./store-fixtures.js";
+import { awkwardText, blobOf, erase, eventually, type Handles, headOf, save } from "./store-fixtures.js";
 import { listSuite } from "./store-list-suite.js";
 
 /** Opens one more handle on a store, as another process would. A store with only one handle may give it again. */
 export type OpenHandle = () => SessionStore | Promise<SessionStore>;
-
-/** Two handles on one store that is new for each test. */
-export interface Handles {
-  store: SessionStore;
-  other: SessionStore;
-}
 
 /** What every implementation of the store port must do. `factory` makes an empty store; the suite closes its handles. */
 export function storeSuite(name: string, factory: () => OpenHandle | Promise<OpenHandle>): void {

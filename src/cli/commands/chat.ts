@@ -108,7 +108,7 @@ async function nextInput(
   const decider = by ?? (approvers.length > 0 ? await ask(`who decides (${approvers.join(", ")}) › `) : "");
   const comment = decider === undefined ? undefined : await ask("comment, or Enter for none › ");
   if (comment === undefined) return undefined;
-  return { decision: { target: chosen.to, by: decider || undefined, comment: comment || undefined, seq } };
+  return { decision: { to: chosen.to, by: decider || undefined, comment: comment || undefined, seq } };
 }
 
 /** A person who decides in place has to see what about. A long or binary file is never shown in part. */

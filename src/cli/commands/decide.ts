@@ -10,8 +10,8 @@ interface Options {
 }
 
 export function run(context: Context<Options>, [sessionId]: [string]): Promise<number> {
-  const { to: target, comment, by, seq, idempotencyKey } = context.options;
+  const { to, comment, by, seq, idempotencyKey } = context.options;
   return runTurn(context, { sessionId, disposition: "decide" }, (runtime, signal) =>
-    runtime.decide(sessionId, { target, comment, by, seq }, { signal, idempotencyKey }),
+    runtime.decide(sessionId, { to, comment, by, seq }, { signal, idempotencyKey }),
   );
 }

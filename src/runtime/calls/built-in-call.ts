@@ -1,12 +1,12 @@
 import { plainValues } from "../../policy/variables.js";
-import type { Decision, Entry } from "../../session/records.js";
+import type { ChosenMove, Entry } from "../../session/records.js";
 import { type Session, variablesFor } from "../../session/session.js";
 import type { Machine, State } from "../../spec/machine.js";
 import type { FileChange } from "../../tools/files/open-files.js";
 import type { SessionToolContext } from "../../tools/session-context.js";
 import type { Files } from "../../tools/tool.js";
-import type { Admitted } from "./dispatch.js";
 import { runHooks } from "./hooks.js";
+import type { AllowedCall } from "./results.js";
 import { runScript } from "./script.js";
 
 const REPL_LOST =
@@ -18,12 +18,12 @@ export class BuiltInCall implements SessionToolContext {
   readonly machine: Machine;
   readonly state: State;
   readonly reader: "model" | "script";
-  readonly #call: Admitted;
+  readonly #call: AllowedCall;
   readonly #entries: Entry[] = [];
   #files: (Files & { changes: FileChange[] }) | undefined;
-  #decision: Decision | undefined;
+  #decision: ChosenMove | undefined;
 
-  constructor(call: Admitted) {
+  constructor(call: AllowedCall) {
     this.#call = call;
     this.session = call.turn.session;
     this.machine = call.turn.machine;
@@ -41,7 +41,7 @@ export class BuiltInCall implements SessionToolContext {
     return this.#call.turn.runtimeFiles();
   }
 
-  effects(): { entries: Entry[]; files?: FileChange[]; decision?: Decision } {
+  effects(): { entries: Entry[]; files?: FileChange[]; decision?: ChosenMove } {
     return { entries: this.#entries, files: this.#files?.changes, decision: this.#decision };
   }
 
@@ -53,7 +53,7 @@ export class BuiltInCall implements SessionToolContext {
     this.#entries.push(entry);
   }
 
-  decide(decision: Decision): void {
+  decide(decision: ChosenMove): void {
     this.#decision = decision;
   }
 

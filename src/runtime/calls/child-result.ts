@@ -3,15 +3,16 @@
 import { quoted } from "../../base/text.js";
 import type { Variable } from "../../policy/scope.js";
 import { attachmentPath, baseName } from "../../session/attachments.js";
+import { stateOf } from "../../session/next-step.js";
 import type { Spending, Usage } from "../../session/records.js";
 import type { Outcome } from "../../session/views.js";
 import { type FileChange, fileChange } from "../../tools/files/open-files.js";
 import { definitionOfTurn, outcomeNow } from "../log/definitions.js";
 import type { Journal } from "../log/journal.js";
-import { Turn } from "../turn.js";
+import { storedFiles, type Turn } from "../turn.js";
 import type { Result } from "./results.js";
 
-export interface ChildStanding {
+export interface ChildOutcome {
   outcome: Outcome;
   usage: Usage | undefined;
   spent: Spending;
@@ -20,21 +21,23 @@ export interface ChildStanding {
   files: Map<string, Uint8Array>;
 }
 
-export async function standingOfChild(journal: Journal): Promise<ChildStanding> {
+export async function outcomeOfChild(journal: Journal): Promise<ChildOutcome> {
   const { host, session } = journal;
-  const child = new Turn(journal, await definitionOfTurn(host, session), {});
-  const outcome = outcomeNow(session, child.definition);
-  const returns = child.trigger?.returns ?? [];
+  const definition = await definitionOfTurn(host, session);
+  const { machine } = definition;
+  const outcome = outcomeNow(session, definition);
+  const returns = machine.triggers.get(session.trigger.id)?.returns ?? [];
   const files = new Map<string, Uint8Array>();
   for (const { name, type } of returns) {
     const path = outcome.returns?.[name];
-    if (type === "file" && typeof path === "string") files.set(name, await child.runtimeFiles().read(path));
+    if (type !== "file" || typeof path !== "string") continue;
+    files.set(name, await storedFiles(host, session, machine, stateOf(session, machine), journal.readBlob).read(path));
   }
   if (!session.pending) host.sandbox.dropRepl(session.uid);
   return { outcome, usage: session.usage, spent: session.spent, declared: returns.map(({ name }) => name), files };
 }
 
-export function resultOfChild(caller: Turn, number: number, { outcome, declared, files }: ChildStanding): Result {
+export function resultOfChild(caller: Turn, number: number, { outcome, declared, files }: ChildOutcome): Result {
   if (outcome.kind !== "completed") return { error: shortfall(outcome) };
   if (declared.length === 0) return { text: outcome.reply };
 

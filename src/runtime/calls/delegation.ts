@@ -8,27 +8,20 @@ import type { Refusal } from "../../policy/scope.js";
 import { checkSeeds } from "../../policy/variables.js";
 import { baseName } from "../../session/attachments.js";
 import { SessionConflictError } from "../../session/errors.js";
-import type { Attachment } from "../../session/input.js";
+import type { Attachment, Input } from "../../session/input.js";
 import type { ChildReportEntry } from "../../session/records.js";
 import { exists } from "../../session/session.js";
+import { listIssues, signatureIssues } from "../../session/signature-issues.js";
 import { signatureValueIssues } from "../../spec/signature.js";
 import { isOutage } from "../../store/errors.js";
 import type { Blob } from "../../store/port.js";
 import { fileChange } from "../../tools/files/open-files.js";
-import { listIssues, signatureIssues } from "../../tools/signature-issues.js";
 import { delegateOf } from "../../tools/workflow-tool.js";
-import type { Envelope } from "../input/open-turn.js";
-import { catchUp, take } from "../input/take-turn.js";
 import { hold } from "../log/hold.js";
 import type { Journal } from "../log/journal.js";
 import type { Turn } from "../turn.js";
-import { type ChildStanding, resultOfChild, standingOfChild } from "./child-result.js";
-import type { Admitted } from "./dispatch.js";
-
-interface Start {
-  envelope: Envelope;
-  blobs: Blob[];
-}
+import { type ChildOutcome, outcomeOfChild, resultOfChild } from "./child-result.js";
+import type { AllowedCall } from "./results.js";
 
 /** Why the child may not start, as far as that can be told without reading a file. */
 export function delegationRefusal(turn: Turn, tool: string, args: Record<string, unknown>): Refusal | undefined {
@@ -61,7 +54,7 @@ function callersOf({ session }: Turn): string[] {
 }
 
 /** Runs the child, or goes on with it. Settles the call unless the child is parked and its caller can wait. */
-export async function delegate(call: Admitted): Promise<void> {
+export async function delegate(call: AllowedCall): Promise<void> {
   const { turn, progress } = call;
   const { journal, session } = turn;
   const { id, made } = progress.entry;
@@ -73,34 +66,37 @@ export async function delegate(call: Admitted): Promise<void> {
   const { child } = progress;
   if (!child) return;
   turn.acted = true;
-  const standing = await turn.childSlots.run(async () => {
+  const stood = await turn.childSlots.run(async () => {
     call.caller.signal.throwIfAborted();
     await journal.flush();
     return runChild(call, child.sessionId, start);
   });
 
-  const { usage, spent, outcome } = standing;
+  const { usage, spent, outcome } = stood;
   const parked = outcome.pending && { pending: outcome.pending, reply: outcome.reply };
   const report: ChildReportEntry = { type: "child-report", id, usage, spent, parked };
   turn.children.delete(id);
   journal.record([report]);
   turn.signal.throwIfAborted();
   if (parked && canWait) return;
-  await turn.builtIns.run(async () => call.settle(resultOfChild(turn, child.number, standing)));
+  await turn.builtIns.run(async () => call.settle(resultOfChild(turn, child.number, stood)));
 }
 
 /** Takes the call's files as they are now, and gives the child its number; or settles the call as blocked. */
-async function number(call: Admitted): Promise<Start | undefined> {
+async function number(call: AllowedCall): Promise<Input | undefined> {
   const { turn, progress } = call;
   const { session } = turn;
-  const start = await prepareStart(call);
-  if ("allowed" in start) return void call.settle({ blocked: start });
   const sessionId = `${session.id}~${session.counts.children + 1}`;
-  turn.journal.record([{ type: "child", id: progress.entry.id, sessionId, workflow: start.envelope.workflow }]);
+  const start = await prepareStart(call, sessionId);
+  if ("allowed" in start) return void call.settle({ blocked: start });
+  turn.journal.record([{ type: "child", id: progress.entry.id, sessionId, workflow: start.workflow }]);
   return start;
 }
 
-async function prepareStart({ turn, caller, progress, input }: Admitted): Promise<Start | Refusal> {
+async function prepareStart(
+  { turn, caller, progress, input }: AllowedCall,
+  sessionId: string,
+): Promise<Input | Refusal> {
   const target = delegateOf(turn.definition, progress.tool);
   if (!target) throw new Error(`The workflow behind ${progress.tool} is gone.`);
   const denials = denialsFor(caller.scope, turn.session.variables);
@@ -119,53 +115,54 @@ async function prepareStart({ turn, caller, progress, input }: Admitted): Promis
     blobs.push({ hash: blob, bytes });
     attachments.push({ variable: name, name: baseName(path), blob, size });
   }
-  const envelope: Envelope = {
+  return {
+    sessionId,
     workflow: target.definition.machine.slug,
-    input: { type: "firing", trigger: "manual", variables: input, attachments },
+    content: { type: "firing", trigger: "manual", variables: input, attachments },
+    blobs,
     principal: turn.session.principal,
     parent: { sessionId: turn.session.id, callers: callersOf(turn), denials },
   };
-  return { envelope, blobs };
 }
 
 /** Safe to do again after a crash: the child is started only if it is not there, and a relay is keyed. */
-async function runChild(call: Admitted, sessionId: string, start: Start | undefined): Promise<ChildStanding> {
+async function runChild(call: AllowedCall, sessionId: string, start: Input | undefined): Promise<ChildOutcome> {
   const { turn, caller, progress } = call;
+  const { catchUp, startTurn } = turn.recursion;
   const options = { recursionLimit: turn.recursionLimit, caller: { turn, callId: progress.entry.id } };
-  const drive = async (journal: Journal): Promise<ChildStanding | Error> => {
+  const drive = async (journal: Journal): Promise<ChildOutcome | Error> => {
     const { session } = journal;
     await catchUp(journal, options);
     if (!exists(session)) {
-      const prepared = start ?? (await prepareStart(call));
+      const prepared = start ?? (await prepareStart(call, sessionId));
       if ("allowed" in prepared) return new Error(prepared.reason);
       const definition = delegateOf(turn.definition, progress.tool)?.definition;
-      const { outcome } = await take(journal, prepared.envelope, { ...options, definition, blobs: prepared.blobs });
+      const { outcome } = await startTurn(journal, prepared, { ...options, definition });
       if (outcome.issues) return new Error(outcome.rejected);
     }
     const { relay } = turn.session.turn;
     if (relay?.callId === progress.entry.id) {
       const key = `relay ${turn.session.counts.parks}`;
-      await take(journal, { workflow: session.workflow, input: relay.input, target: relay.target, key }, options).catch(
-        (error) => {
-          if (!(error instanceof SessionConflictError || error instanceof ModelNotConfiguredError)) throw error;
-          turn.host.emit(turn.session, { type: "warning", message: messageOf(error) });
-        },
-      );
+      const passedOn = { sessionId, workflow: session.workflow, content: relay.input, target: relay.target, key };
+      await startTurn(journal, passedOn, options).catch((error) => {
+        if (!(error instanceof SessionConflictError || error instanceof ModelNotConfiguredError)) throw error;
+        turn.host.emit(turn.session, { type: "warning", message: messageOf(error) });
+      });
     }
-    return standingOfChild(journal);
+    return outcomeOfChild(journal);
   };
 
-  const attempt = (journal: Journal): Promise<ChildStanding | Error> =>
+  const attempt = (journal: Journal): Promise<ChildOutcome | Error> =>
     drive(journal).catch((error) => {
       journal.throwIfHalted();
       if (isOutage(error)) throw error;
       return new Error(messageOf(error));
     });
-  const standing = await hold(turn.host, sessionId, caller.signal, attempt).catch((error) => {
+  const stood = await hold(turn.host, sessionId, caller.signal, attempt).catch((error) => {
     // The child could not record an ending, so its caller must not record one for it.
     if (!caller.signal.aborted) turn.journal.halt(error);
     throw error;
   });
-  if (standing instanceof Error) throw standing;
-  return standing;
+  if (stood instanceof Error) throw stood;
+  return stood;
 }

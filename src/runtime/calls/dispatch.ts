@@ -1,58 +1,29 @@
 // The one path that every tool call takes, whoever makes it: substitute, judge, record the intent, run, record the result.
 import { messageOf } from "../../base/errors.js";
 import { judge } from "../../policy/judge.js";
-import type { Refusal, Scope } from "../../policy/scope.js";
+import type { Refusal } from "../../policy/scope.js";
 import { substitute } from "../../policy/substitute.js";
 import { surfaceOf } from "../../policy/surface.js";
-import type { ClockTape } from "../../sandbox/port.js";
-import type { CallEntry, CallOrigin, Entry } from "../../session/records.js";
+import type { CallEntry, Entry } from "../../session/records.js";
 import type { CallProgress } from "../../session/session.js";
 import { WORKFLOW_TOOL_PREFIX } from "../../spec/tool-names.js";
 import type { Turn } from "../turn.js";
+import type { Answer, Call, CallSource } from "./call.js";
 import { delegate, delegationRefusal } from "./delegation.js";
-import { type Answer, type Result, recordResult, storedAnswer } from "./results.js";
+import { type AllowedCall, type Result, recordResult, storedAnswer } from "./results.js";
 import { answerFromMock, runTool } from "./run-tool.js";
-
-export interface Caller {
-  scope: Scope;
-  signal: AbortSignal;
-  /** Absent for a model. */
-  origin?: CallOrigin;
-}
-
-export interface Call {
-  /** The same call has the same id when its step is run again after a crash. */
-  id: string;
-  tool: string;
-  args: unknown;
-  /** Why the call cannot run as it was made. */
-  problem?: string;
-  clock?: ClockTape;
-}
-
-/** An allowed call on its way to its tool. */
-export interface Admitted {
-  turn: Turn;
-  caller: Caller;
-  progress: CallProgress;
-  input: Record<string, unknown>;
-  /** Whether an earlier process had started it. */
-  interrupted: boolean;
-  /** Records the result and answers the caller, in one tick. */
-  settle(result: Result): void;
-}
 
 /**
  * Judges before it returns, so calls dispatched in one tick are judged against the same session. Answers arrive in
  * the order of their records. Resolves with nothing while the call's child is parked; rejects only when the turn stops.
  */
-export function dispatch(turn: Turn, caller: Caller, call: Call): Promise<Answer | undefined> {
+export function dispatch(turn: Turn, caller: CallSource, call: Call): Promise<Answer | undefined> {
   const stored = turn.session.work.calls.get(call.id)?.result;
   if (stored) return storedAnswer(turn, stored);
   return turn.trace?.toolCall(call, () => begin(turn, caller, call)) ?? begin(turn, caller, call);
 }
 
-function begin(turn: Turn, caller: Caller, call: Call): Promise<Answer | undefined> {
+function begin(turn: Turn, caller: CallSource, call: Call): Promise<Answer | undefined> {
   const { calls } = turn.session.work;
   const earlier = calls.get(call.id);
   const answered = new Promise<Answer | undefined>((resolve, reject) => {
@@ -75,13 +46,13 @@ function begin(turn: Turn, caller: Caller, call: Call): Promise<Answer | undefin
   return answered;
 }
 
-async function run(call: Admitted): Promise<void> {
+async function run(call: AllowedCall): Promise<void> {
   if (!call.progress.tool.startsWith(WORKFLOW_TOOL_PREFIX)) return runTool(call);
   if (!answerFromMock(call)) return delegate(call);
 }
 
 /** Records the call, and gives its result if it may not run. */
-function admit(turn: Turn, caller: Caller, call: Call): Result | undefined {
+function admit(turn: Turn, caller: CallSource, call: Call): Result | undefined {
   const { id, tool, args, clock } = call;
   const { origin, scope } = caller;
   const entry: CallEntry = { type: "call", id };
@@ -104,7 +75,7 @@ function admit(turn: Turn, caller: Caller, call: Call): Result | undefined {
   return undefined;
 }
 
-function readArguments(turn: Turn, caller: Caller, { args, problem }: Call): ReturnType<typeof substitute> {
+function readArguments(turn: Turn, caller: CallSource, { args, problem }: Call): ReturnType<typeof substitute> {
   if (problem !== undefined) return { problem };
   if (typeof args !== "object" || args === null || Array.isArray(args)) {
     return { problem: "A tool takes one object of named arguments." };

@@ -4,24 +4,34 @@ import { head } from "../../base/text.js";
 import { blockedText } from "../../policy/areas.js";
 import { LARGE_RESULTS } from "../../policy/paths.js";
 import type { Refusal } from "../../policy/scope.js";
-import type { ScriptAnswer } from "../../sandbox/port.js";
-import type { Decision, Entry, ResultEntry } from "../../session/records.js";
+import type { ChosenMove, Entry, ResultEntry } from "../../session/records.js";
 import type { CallProgress } from "../../session/session.js";
 import { historyJson } from "../../session/views.js";
 import { getHistory } from "../../tools/controls/get-history.js";
 import { type FileChange, fileChange } from "../../tools/files/open-files.js";
 import { encodeText } from "../../tools/files/text-file.js";
 import type { Turn } from "../turn.js";
+import type { Answer, CallSource } from "./call.js";
 
 const OFFLOAD_OVER_CHARS = 80_000;
 const PREVIEW_CHARS = 1_800;
 /** A script's longer results go in blobs, so that reading the same file in every session stores it once. */
 const INLINE_CHARS = 8_000;
 
-export type Answer = ScriptAnswer;
+/** An allowed call on its way to its tool. */
+export interface AllowedCall {
+  turn: Turn;
+  caller: CallSource;
+  progress: CallProgress;
+  input: Record<string, unknown>;
+  /** Whether an earlier process had started it. */
+  interrupted: boolean;
+  /** Records the result and answers the caller, in one tick. */
+  settle(result: Result): void;
+}
 
 export type Result =
-  | { text: string; entries?: Entry[]; files?: FileChange[]; decision?: Decision }
+  | { text: string; entries?: Entry[]; files?: FileChange[]; decision?: ChosenMove }
   | { error: string }
   | { blocked: Refusal };
 

@@ -10,11 +10,11 @@ import { builtInTools, MOVE_TOOLS } from "../../tools/built-in.js";
 import type { PreparedHostTool } from "../../tools/host-tool.js";
 import type { Tool } from "../../tools/tool.js";
 import { BuiltInCall } from "./built-in-call.js";
-import type { Admitted } from "./dispatch.js";
+import type { AllowedCall } from "./results.js";
 
 const UNKNOWN = "so its outcome is unknown. It was not run again. Check whether it took effect before you repeat it.";
 
-export function runTool(call: Admitted): Promise<void> {
+export function runTool(call: AllowedCall): Promise<void> {
   const { turn, progress } = call;
   const hostTool = turn.host.tools.get(progress.tool);
   if (hostTool) return runHostTool(call, hostTool);
@@ -35,13 +35,13 @@ export function runTool(call: Admitted): Promise<void> {
 }
 
 /** Says whether a mock answered the call in the tool's place. */
-export function answerFromMock({ turn, progress: { tool }, input, settle }: Admitted): boolean {
+export function answerFromMock({ turn, progress: { tool }, input, settle }: AllowedCall): boolean {
   const mocked = CONTROL_TOOLS.has(tool) ? undefined : turn.host.mock?.({ sessionId: turn.session.id, tool, input });
   if (mocked) settle("error" in mocked ? mocked : { text: mocked.result });
   return mocked !== undefined;
 }
 
-async function runHostTool(call: Admitted, tool: PreparedHostTool): Promise<void> {
+async function runHostTool(call: AllowedCall, tool: PreparedHostTool): Promise<void> {
   const { turn, caller, progress } = call;
   const { session } = turn;
   const input = await parse(tool, call.input);
@@ -64,14 +64,14 @@ async function runHostTool(call: Admitted, tool: PreparedHostTool): Promise<void
 }
 
 /** A schema's defaults and transforms must not turn allowed arguments into denied ones. Grants go by what was written. */
-function refuseParsed({ turn, caller, progress, input }: Admitted, parsed: unknown): Refusal | undefined {
+function refuseParsed({ turn, caller, progress, input }: AllowedCall, parsed: unknown): Refusal | undefined {
   if (typeof parsed !== "object" || parsed === null || sameJson(parsed, input)) return undefined;
   const call = { tool: progress.tool, args: { ...parsed } };
   const verdict = judge(caller.scope, call, turn.session.variables, turn.host.mounts.realPath);
   return verdict.allowed || verdict.rule === "tool.arguments" ? undefined : verdict;
 }
 
-async function runBuiltIn(call: Admitted): Promise<void> {
+async function runBuiltIn(call: AllowedCall): Promise<void> {
   const { turn, caller, progress } = call;
   const tool = builtInTools.get(progress.tool);
   if (!tool) throw new Error(`The host stopped during this call and no longer has '${progress.tool}', ${UNKNOWN}`);
@@ -92,7 +92,7 @@ async function parse(tool: Pick<Tool<never>, "parse">, args: Record<string, unkn
 }
 
 /** Nothing outside the session is touched until the intent is durable, and only an idempotent tool is tried twice. */
-async function beginEffect({ turn, caller, progress, interrupted }: Admitted, idempotent: boolean): Promise<void> {
+async function beginEffect({ turn, caller, progress, interrupted }: AllowedCall, idempotent: boolean): Promise<void> {
   if (interrupted && !idempotent)
     throw new Error(`The process stopped during this call of ${progress.tool}, ${UNKNOWN}`);
   turn.acted = true;

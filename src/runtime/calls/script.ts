@@ -8,7 +8,6 @@ import { surfaceOf } from "../../policy/surface.js";
 import type { Evaluation, EvaluationResult, ScriptAnswer, ScriptCall } from "../../sandbox/port.js";
 import type { CallProgress } from "../../session/session.js";
 import type { Turn } from "../turn.js";
-import { dispatch } from "./dispatch.js";
 
 export interface Script extends Pick<Evaluation, "mode" | "file" | "source" | "args" | "signal"> {
   /** The same when the step is run again. It seeds `Math.random` and prefixes the ids of the script's calls. */
@@ -33,7 +32,7 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
     const callId = `${id}.${++made}`;
     if (replay.departsAt(callId, request)) controller.abort(new Departure());
     const answer = replay.inOrder(callId, signal, () => {
-      const asked = dispatch(turn, caller, { id: callId, ...request });
+      const asked = turn.recursion.dispatch(turn, caller, { id: callId, ...request });
       // A script that was told of a failure, where a stored answer could not be read, might make the call again.
       asked.catch((error) => controller.abort(error));
       return asked;

@@ -1,19 +1,16 @@
 import { SessionConflictError, UnknownSessionError } from "../../session/errors.js";
 import { fold } from "../../session/fold.js";
-import { end } from "../../session/moves.js";
+import { end, STEP } from "../../session/moves.js";
 import type { SessionRecord } from "../../session/records.js";
 import { exists, isRunning, openChildCalls, type Session } from "../../session/session.js";
 import { type Outcome, statusOf } from "../../session/views.js";
-import { TurnCancelledError } from "../errors.js";
+import { endingFor, TurnCancelledError } from "../errors.js";
 import type { Host } from "../host.js";
-import type { Envelope } from "../input/open-turn.js";
-import { endUnstarted, nextQueued } from "../input/queued.js";
 import { definitionOfTurn, outcomeNow } from "../log/definitions.js";
 import { hold } from "../log/hold.js";
 import type { Journal } from "../log/journal.js";
-import { awaitingRoot, readSession } from "../log/reading.js";
-import { readRecords } from "../log/session-cache.js";
-import { failure, STEP } from "../loop/loop.js";
+import { endUnstarted, nextQueued, queuedInputs } from "../log/queue.js";
+import { awaitingRoot, readRecords, readSession } from "../log/reading.js";
 
 /** Stops a session that is running, in any process, parked, or queued to start, and its children with it. */
 export async function cancelSession(host: Host, sessionId: string): Promise<Outcome> {
@@ -76,9 +73,9 @@ async function stop(host: Host, sessionId: string, seen: number): Promise<Outcom
 }
 
 function cancelStart(journal: Journal): void {
-  const [first] = journal.claim.queued;
+  const [first] = queuedInputs(journal);
   if (!first) throw new UnknownSessionError(journal.session.id);
-  endUnstarted(journal, first.body as Envelope, failure(new TurnCancelledError()));
+  endUnstarted(journal, first, endingFor(new TurnCancelledError()));
   journal.dequeue(first.id);
 }
 
@@ -100,5 +97,5 @@ async function endCancelled(journal: Journal): Promise<void> {
   const { session } = journal;
   if (!exists(session) || !(isRunning(session) || session.pending)) return;
   await cancelChildren(journal);
-  journal.record([end(failure(new TurnCancelledError())), STEP]);
+  journal.record([end(endingFor(new TurnCancelledError())), STEP]);
 }

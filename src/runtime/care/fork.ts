@@ -1,15 +1,14 @@
 import { InvalidInputError } from "../../base/errors.js";
 import { SessionConflictError, UnknownSessionError } from "../../session/errors.js";
 import { fold } from "../../session/fold.js";
+import { STEP } from "../../session/moves.js";
 import type { SessionRecord } from "../../session/records.js";
 import { exists } from "../../session/session.js";
 import { type SessionSummary, summaryOf } from "../../session/views.js";
-import type { Host } from "../host.js";
-import { newUid } from "../input/open-turn.js";
+import { type Host, newUid } from "../host.js";
 import { definitionOfTurn } from "../log/definitions.js";
 import { hold } from "../log/hold.js";
 import { readWholeSteps } from "../log/reading.js";
-import { STEP } from "../loop/loop.js";
 
 /** Copies a session's first `at` steps into a new session, and runs nothing. */
 export async function forkSession(

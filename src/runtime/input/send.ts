@@ -1,20 +1,19 @@
 // What a host can ask of a session, each under the session's claim.
-import { createHash } from "node:crypto";
-import { ArchmaxError } from "../../base/errors.js";
+import { parkError } from "../../session/admit-input.js";
 import { UnknownSessionError } from "../../session/errors.js";
 import { fold } from "../../session/fold.js";
-import { parkFor } from "../../session/opening.js";
+import type { Input } from "../../session/input.js";
 import { emptySession, exists, isRunning } from "../../session/session.js";
 import type { Outcome } from "../../session/views.js";
-import type { Blob } from "../../store/port.js";
+import { withOutcome } from "../errors.js";
 import type { Host } from "../host.js";
 import { definitionOfTurn, outcomeNow } from "../log/definitions.js";
 import { hold } from "../log/hold.js";
-import { awaitingRoot, readSession } from "../log/reading.js";
-import { readRecords } from "../log/session-cache.js";
-import { type Envelope, newUid } from "./open-turn.js";
-import { nextQueued, type QueuedEnvelope } from "./queued.js";
-import { catchUp, check, checkAddress, refused, take, unwrap } from "./take-turn.js";
+import { nextQueued, queuedInputs, queueInput } from "../log/queue.js";
+import { awaitingRoot, readRecords, readSession } from "../log/reading.js";
+import type { EndedTurn } from "../turn.js";
+import { checkAddress, checkInput, refusedWith } from "./check-input.js";
+import { catchUp, startTurn } from "./start-turn.js";
 
 export interface RunOptions {
   /** Cancels the turn, or the wait for it. */
@@ -23,88 +22,68 @@ export interface RunOptions {
   recursionLimit?: number;
 }
 
-/** An envelope with its session, and the bytes of its attachments. */
-export interface Parcel {
-  sessionId: string;
-  envelope: Envelope;
-  blobs: Blob[];
-}
-
-export async function send(host: Host, parcel: Parcel, options: RunOptions): Promise<Outcome> {
-  const { sessionId, envelope, blobs } = await route(host, parcel);
-  const settled = await hold(host, sessionId, options.signal, async (journal) => {
-    checkAddress(journal.session, envelope, journal.claim.queued[0]?.body as Envelope | undefined);
+/** Runs the input's turn, after whatever was interrupted or queued before it. */
+export async function send(host: Host, sent: Input, options: RunOptions): Promise<Outcome> {
+  const input = await route(host, sent);
+  const ended = await hold(host, input.sessionId, options.signal, async (journal) => {
+    checkAddress(journal.session, input, queuedInputs(journal)[0]);
     await catchUp(journal, {});
-    return take(journal, envelope, { blobs });
+    return startTurn(journal, input, {});
   });
-  return unwrap(settled);
+  return unwrap(ended);
 }
 
 /**
  * Stores the input for whoever holds the session next. It is checked first, as far as that can be done before its
  * turn. Gives an outcome in place of queueing for a refused start, or for a repeat of a finished turn.
  */
-export async function enqueue(host: Host, parcel: Parcel): Promise<{ sessionId: string; outcome?: Outcome }> {
-  const { sessionId, envelope, blobs } = await route(host, parcel);
-  const { input, key } = envelope;
+export async function enqueue(host: Host, sent: Input): Promise<{ sessionId: string; outcome?: Outcome }> {
+  const input = await route(host, sent);
+  const { sessionId, workflow, content, key } = input;
   const ahead = await nextQueued(host, sessionId);
   const session = fold(sessionId, await readRecords(host.store, sessionId));
-  checkAddress(session, envelope, ahead);
+  checkAddress(session, input, ahead);
   const busy = isRunning(session) && !(key !== undefined && session.keys.has(key));
-  if (
-    !busy ||
-    (input.type === "firing" && input.trigger !== undefined && (await declares(host, envelope, input.trigger)))
-  ) {
-    const checked = await check(host, busy ? { ...emptySession(sessionId), files: session.files } : session, envelope);
+  const trigger = content.type === "firing" ? content.trigger : undefined;
+  if (!busy || (trigger !== undefined && (await host.definition(workflow)).machine.triggers.has(trigger))) {
+    const checked = await checkInput(
+      host,
+      busy ? { ...emptySession(sessionId), files: session.files } : session,
+      input,
+    );
     if ("outcome" in checked) return { sessionId, outcome: checked.outcome };
   }
-  const id =
-    key === undefined
-      ? newUid()
-      : createHash("sha256")
-          .update(JSON.stringify([sessionId, key]))
-          .digest("hex");
-  const body: QueuedEnvelope = { ...envelope, queuedAt: host.now() };
-  await host.store.enqueue({ id, sessionId, body }, blobs);
+  await queueInput(host, input);
   return { sessionId };
-}
-
-async function declares(host: Host, { workflow }: Envelope, trigger: string): Promise<boolean> {
-  return (await host.definition(workflow)).machine.triggers.has(trigger);
 }
 
 /**
  * Ties a decision to the park that stands now, so that one that loses a race cannot land on the next park; and
  * readdresses what is sent to a child to the session that waits for it.
  */
-async function route(host: Host, parcel: Parcel): Promise<Parcel> {
-  const { sessionId, envelope } = parcel;
-  let { input } = envelope;
-  if (input.type === "firing" || (input.type === "delivery" && !sessionId.includes("~"))) return parcel;
+async function route(host: Host, input: Input): Promise<Input> {
+  const { sessionId, key } = input;
+  let { content } = input;
+  if (content.type === "firing" || (content.type === "delivery" && !sessionId.includes("~"))) return input;
 
   const session = await readSession(host, sessionId);
-  checkAddress(session, envelope);
-  const root = await awaitingRoot(host, session);
-  const rootSession = root === sessionId ? session : await readSession(host, root);
-  const { key } = envelope;
-  const repeat = key !== undefined && (rootSession.keys.has(key) || rootSession.turn.key === key);
-  if (input.type !== "delivery" && !repeat) {
-    try {
-      input = { ...input, seq: parkFor(session, input).seq };
-    } catch (error) {
-      throw error instanceof ArchmaxError
-        ? refused(error, session, await definitionOfTurn(host, session), envelope)
-        : error;
-    }
+  checkAddress(session, input);
+  const rootId = await awaitingRoot(host, session);
+  const root = rootId === sessionId ? session : await readSession(host, rootId);
+  const repeat = key !== undefined && (root.keys.has(key) || root.turn.key === key);
+  if (content.type !== "delivery" && !repeat) {
+    const error = parkError(session, content);
+    if (error) throw refusedWith(error, session, await definitionOfTurn(host, session), input);
+    content = { ...content, seq: session.pending?.seq };
   }
-  const target = root === sessionId ? undefined : sessionId;
-  return { ...parcel, sessionId: root, envelope: { ...envelope, workflow: rootSession.workflow, input, target } };
+  const target = root === session ? undefined : sessionId;
+  return { ...input, sessionId: rootId, workflow: root.workflow, content, target };
 }
 
 /** Continues an interrupted turn and runs what is queued. With nothing to do, gives the session's last outcome. */
 export async function resume(host: Host, sessionId: string, options: RunOptions): Promise<Outcome> {
   const root = sessionId.includes("~") ? await awaitingRoot(host, await readSession(host, sessionId)) : sessionId;
-  const settled = await hold(host, root, options.signal, async (journal) => {
+  const ended = await hold(host, root, options.signal, async (journal) => {
     const { session } = journal;
     const last = await catchUp(journal, { recursionLimit: options.recursionLimit });
     if (last) return last;
@@ -112,5 +91,11 @@ export async function resume(host: Host, sessionId: string, options: RunOptions)
     const outcome = outcomeNow(session, await definitionOfTurn(host, session));
     return { outcome: { ...outcome, disposition: "resume" as const } };
   });
-  return unwrap(settled);
+  return unwrap(ended);
+}
+
+/** The outcome, or the turn's error with the outcome attached. */
+function unwrap({ outcome, thrown }: EndedTurn): Outcome {
+  if (thrown) throw withOutcome(thrown.error, outcome);
+  return outcome;
 }

@@ -1,12 +1,17 @@
-// Reading a session without claiming it.
+// Reading a session from the store.
 import { UnknownSessionError } from "../../session/errors.js";
-import { fold } from "../../session/fold.js";
+import { apply, fold } from "../../session/fold.js";
 import type { SessionRecord } from "../../session/records.js";
-import { openChildCalls, type Session } from "../../session/session.js";
-import type { Host } from "../host.js";
-import { readRecords } from "./session-cache.js";
+import { emptySession, openChildCalls, type Session } from "../../session/session.js";
+import type { Claim, SessionStore } from "../../store/port.js";
 
-type Reader = Pick<Host, "store">;
+type Reader = { store: SessionStore };
+
+const CACHED_SESSIONS = 64;
+
+export function readRecords(store: SessionStore, sessionId: string, from = 0): Promise<SessionRecord[]> {
+  return store.read(sessionId, from) as Promise<SessionRecord[]>;
+}
 
 /** The log up to its last whole step. The rest is a step in progress, which only a resume needs. */
 export async function readWholeSteps({ store }: Reader, sessionId: string): Promise<SessionRecord[]> {
@@ -29,4 +34,27 @@ export async function awaitingRoot(host: Reader, session: Session): Promise<stri
   const parent = fold(sessionId, await readRecords(host.store, sessionId));
   const call = openChildCalls(parent).find(({ child }) => child.sessionId === session.id);
   return call && !call.entry.made && !parent.work.run ? awaitingRoot(host, parent) : session.id;
+}
+
+/** The folds of recently used sessions, so that a conversation's turns do not each read its log again. */
+export class SessionCache {
+  readonly #idle = new Map<string, Session>();
+
+  /** The session as the claim found it. It is the caller's alone until `keep`. */
+  async take(store: SessionStore, sessionId: string, stored: Claim["stored"]): Promise<Session> {
+    const cached = this.#idle.get(sessionId);
+    this.#idle.delete(sessionId);
+    const session = cached && cached.uid === stored?.uid ? cached : emptySession(sessionId);
+    if (stored && stored.length > session.counts.records) {
+      for (const record of await readRecords(store, sessionId, session.counts.records)) apply(session, record);
+    }
+    return session;
+  }
+
+  /** Only for a session whose every record is stored. */
+  keep(session: Session): void {
+    this.#idle.set(session.id, session);
+    const [oldest] = this.#idle.keys();
+    if (oldest !== undefined && this.#idle.size > CACHED_SESSIONS) this.#idle.delete(oldest);
+  }
 }

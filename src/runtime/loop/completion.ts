@@ -2,7 +2,7 @@ import { plainValues } from "../../policy/variables.js";
 import { end, note, routeFailure } from "../../session/moves.js";
 import { isTerminal } from "../../session/next-step.js";
 import type { Entry } from "../../session/records.js";
-import { listIssues, signatureIssues } from "../../tools/signature-issues.js";
+import { listIssues, signatureIssues } from "../../session/signature-issues.js";
 import { runHooks } from "../calls/hooks.js";
 import type { Turn } from "../turn.js";
 

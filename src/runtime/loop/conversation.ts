@@ -1,17 +1,42 @@
-// The two steps of the model loop, which the agent and a grader share.
+// The steps of a conversation with a model, which the agent and a grader take alike: ask, run the calls, finish.
+import { quoted } from "../../base/text.js";
+import { ModelError } from "../../model/errors.js";
 import type { ModelAnswer, ToolCall } from "../../model/port.js";
 import { CALL_AS_TEXT_NOTE, CUT_OFF_NOTE, EMPTY_NOTE } from "../../prompt/platform.js";
+import { graderSystem, graderTask } from "../../prompt/system.js";
+import { agentMessages, graderMessages } from "../../prompt/transcript.js";
 import { isMisfire } from "../../session/fold-calls.js";
-import { note } from "../../session/moves.js";
+import { carryOut, note, routeFailure } from "../../session/moves.js";
+import { isTerminal } from "../../session/next-step.js";
 import type { AnswerEntry, Entry } from "../../session/records.js";
 import { activeThread, type Session } from "../../session/session.js";
 import { MOVE_TOOLS } from "../../tools/built-in.js";
 import { raise } from "../../tools/controls/raise.js";
 import { dispatch } from "../calls/dispatch.js";
+import { briefingOf, offeredTools, systemOf } from "../calls/offer.js";
 import type { Turn } from "../turn.js";
+import { complete } from "./completion.js";
+import { callModel } from "./model-call.js";
+import { summarise } from "./summarise.js";
+
+export async function ask(turn: Turn, signal: AbortSignal): Promise<Entry[]> {
+  const { host, definition, session } = turn;
+  const briefing = briefingOf(turn);
+  const tools = offeredTools(host, definition, briefing.scope);
+  const by = session.work.run ? "grader" : undefined;
+  const prompt = by
+    ? { system: graderSystem(briefing), messages: graderMessages(session, graderTask(briefing)) }
+    : { system: systemOf(briefing), messages: agentMessages(session) };
+  try {
+    return answerEntries(session, await callModel(turn, by ?? "agent", { ...prompt, tools }, signal), by);
+  } catch (error) {
+    if (!by && error instanceof ModelError && error.fault === "overflow") return [await summarise(turn, error)];
+    throw error;
+  }
+}
 
 /** The calls of a cut-off answer are dropped, since even those that parse may be only part of what was meant. */
-export function answerEntries(session: Session, answer: ModelAnswer, by?: "grader"): Entry[] {
+function answerEntries(session: Session, answer: ModelAnswer, by?: "grader"): Entry[] {
   const { text, cut, opaque } = answer;
   const calls = cut ? [] : answer.calls.map((call, index) => ({ id: callId(session.counts.calls + index), ...call }));
   const entry: AnswerEntry = {
@@ -31,8 +56,9 @@ function callId(index: number): string {
 }
 
 /** Runs the last answer's calls: the ordinary ones together, then its moves in order. */
-export async function runCalls(turn: Turn, signal: AbortSignal): Promise<Extract<Entry, { type: "answered" }>> {
-  const calls = activeThread(turn.session).batch?.calls ?? [];
+export async function runCalls(turn: Turn, signal: AbortSignal): Promise<Entry[]> {
+  const { session, state } = turn;
+  const { calls = [], shown = 0 } = activeThread(session).batch ?? {};
   const caller = { scope: turn.scope("state"), signal };
   const run = ({ id, name, args, malformed }: ToolCall): ReturnType<typeof dispatch> => {
     const accompanied = name === raise.name && calls.length > 1;
@@ -41,7 +67,43 @@ export async function runCalls(turn: Turn, signal: AbortSignal): Promise<Extract
   };
 
   const answers = await Promise.all(calls.filter(({ name }) => !MOVE_TOOLS.has(name)).map(run));
-  if (answers.includes(undefined)) return { type: "answered", held: true };
+  if (answers.includes(undefined)) return [{ type: "answered", held: true }];
   for (const move of calls.filter(({ name }) => MOVE_TOOLS.has(name))) await run(move);
-  return { type: "answered" };
+  const { decision, run: graderRun } = session.work;
+  return [
+    { type: "answered" },
+    ...(shown > 0 ? [endOfWait(session)] : []),
+    // A grader's move takes effect when its run settles.
+    ...(decision && !graderRun && session.visit.failure === undefined ? carryOut(state, decision) : []),
+  ];
+}
+
+/** The final answers replace those that stood in for them, where a summary made during the park hides them. */
+function endOfWait({ agent: { batch }, summary, work }: Session): Entry {
+  if (!batch || (summary?.covers ?? 0) < batch.at) {
+    return note("sub-workflow", "The wait is over. The answers to your calls above are now final.");
+  }
+  const answers = batch.calls.map(({ id, name }) => `${name}: ${work.calls.get(id)?.result?.text}`);
+  return note("sub-workflow", `The wait is over. The final answers to your calls:\n${answers.join("\n")}`);
+}
+
+/** The agent has stopped calling tools. That ends the turn only where stopping skips no gate. */
+export async function finishAgent(turn: Turn): Promise<Entry[]> {
+  const { session, state, trigger } = turn;
+  for (const [workflow, { failure }] of session.visit.children) {
+    if (failure !== undefined)
+      return routeFailure(state, `no call of '${workflow}' made up for its failure. ${failure}`);
+  }
+  const plainConversation = !session.parent && !trigger?.returns.length;
+  if (isTerminal(state) || plainConversation) return complete(turn);
+  if (session.visit.reminded) {
+    return routeFailure(state, `agent state '${state.slug}' stopped twice without taking one of its transitions`);
+  }
+  const targets = quoted(state.transitions.map(({ to }) => to));
+  return [
+    note(
+      "reminder",
+      `The session cannot finish in '${state.slug}'. Call archmax_advance (${targets}), archmax_wait if you need more input, or archmax_raise if the work cannot be done.`,
+    ),
+  ];
 }

@@ -1,29 +1,27 @@
 // The loop: ask what happens next, perform it, append the result.
 
-import { messageOf } from "../../base/errors.js";
 import { limits } from "../../base/limits.js";
 import { ModelError } from "../../model/errors.js";
-import { end, routeFailure } from "../../session/moves.js";
-import { nextStep, type Step } from "../../session/next-step.js";
+import { end, routeFailure, STEP } from "../../session/moves.js";
+import { type NextStep, nextStep } from "../../session/next-step.js";
 import type { Ending, Entry } from "../../session/records.js";
-import { isRunning } from "../../session/session.js";
+import { activeThread, isGrading, isRunning } from "../../session/session.js";
 import { runHooks } from "../calls/hooks.js";
 import { cancelChildren } from "../care/cancel.js";
 import {
   BudgetExceeded,
+  endingFor,
   GraphRecursionError,
   StateFailure,
   TurnAbandonedError,
   TurnCancelledError,
 } from "../errors.js";
 import type { Turn } from "../turn.js";
-import { askAgent, finishAgent, runAgentCalls } from "./agent-state.js";
-import { runCodeState, runGraderState } from "./automated-state.js";
+import { openGraderRun, runCodeState, settleRun, withinGraderRun } from "./automated-run.js";
+import { ask, finishAgent, runCalls } from "./conversation.js";
 import { park } from "./park.js";
 
-export const STEP: Entry = { type: "step" };
-
-const COUNTED_STEPS: ReadonlySet<Step["type"]> = new Set(["ask", "calls", "code", "grader", "admit"]);
+const COUNTED_STEPS: ReadonlySet<NextStep["type"]> = new Set(["ask", "calls", "code", "grader", "admit"]);
 
 /**
  * Runs a turn to its ending, from wherever its log stands. Resolves with what the turn threw, if it did, once that is
@@ -39,17 +37,20 @@ export async function runTurn(turn: Turn): Promise<{ error: unknown } | undefine
       turn.signal.throwIfAborted();
       turn.trace?.step();
       const step = nextStep(session, turn.machine);
-      if (COUNTED_STEPS.has(step.type) && session.turn.steps >= turn.recursionLimit) {
-        throw new GraphRecursionError(turn.recursionLimit);
-      }
-      const entries = await perform(turn, step).catch((error) => {
+      checkStepLimit(turn, step);
+      const performing = isGrading(session)
+        ? withinGraderRun(turn, (signal) => perform(turn, step, signal))
+        : perform(turn, step, turn.signal);
+      const entries = await performing.catch((error) => {
         if (!(error instanceof StateFailure)) throw error;
         if (!session.pending) return routeFailure(turn.state, error.message);
         // A slow answer to a parked session fails no state, or a mere message could route it through on_error.
         throw new ModelError("transient", `No answer was given: ${error.message}. Send the message again.`);
       });
       if (turn.overspent !== undefined) throw new BudgetExceeded(turn.overspent);
-      journal.record([...entries, STEP]);
+      journal.record(entries);
+      // A grader's whole run is stored as one step.
+      if (!isGrading(session)) journal.record([STEP]);
     }
     return undefined;
   } catch (thrown) {
@@ -57,7 +58,7 @@ export async function runTurn(turn: Turn): Promise<{ error: unknown } | undefine
     journal.throwIfHalted();
     const error = turn.signal.aborted ? new TurnCancelledError({ cause: turn.signal.reason }) : thrown;
     // A reply-only turn cannot unpark the session, even by failing.
-    const ending: Ending = session.pending ? { kind: "parked", pending: session.pending } : failure(error);
+    const ending: Ending = session.pending ? { kind: "parked", pending: session.pending } : endingFor(error);
     if (ending.kind === "failed") await cancelChildren(journal);
     journal.record([end(ending), STEP]);
     if (!(error instanceof BudgetExceeded)) return { error };
@@ -69,24 +70,31 @@ export async function runTurn(turn: Turn): Promise<{ error: unknown } | undefine
   }
 }
 
-async function perform(turn: Turn, step: Step): Promise<Entry[]> {
+function checkStepLimit(turn: Turn, { type }: NextStep): void {
+  const { session, recursionLimit } = turn;
+  const unbounded = isGrading(session) && type === "ask" && turn.state.budget.maxTurns === undefined;
+  const taken = unbounded ? activeThread(session).modelCalls : session.turn.steps;
+  if (COUNTED_STEPS.has(type) && taken >= recursionLimit) throw new GraphRecursionError(recursionLimit);
+}
+
+async function perform(turn: Turn, step: NextStep, signal: AbortSignal): Promise<Entry[]> {
   switch (step.type) {
     case "admit":
       return admit(turn);
     case "ask":
-      return askAgent(turn);
+      return ask(turn, signal);
     case "calls":
-      return runAgentCalls(turn);
+      return runCalls(turn, signal);
     case "finish":
-      return finishAgent(turn);
+      return isGrading(turn.session) ? settleRun(turn) : finishAgent(turn);
     case "code":
       return runCodeState(turn);
     case "grader":
-      return runGraderState(turn);
+      return openGraderRun(turn);
     case "park":
       return park(turn, step.pending, step.speak);
     case "fail":
-      return routeFailure(turn.state, step.reason);
+      throw new StateFailure(step.reason);
   }
 }
 
@@ -97,11 +105,4 @@ async function admit(turn: Turn): Promise<Entry[]> {
   if (!refusal) return [{ type: "admitted" }];
   if (refusal.verdict === "error") return routeFailure(state, refusal.reason);
   return [end({ kind: "rejected", reason: `a hook refused entry to '${state.slug}': ${refusal.reason}` })];
-}
-
-export function failure(error: unknown): Ending {
-  const reason = messageOf(error);
-  if (error instanceof TurnCancelledError) return { kind: "failed", code: "turn-cancelled", reason };
-  if (error instanceof GraphRecursionError) return { kind: "failed", code: "recursion-limit", reason };
-  return { kind: "failed", code: error instanceof BudgetExceeded ? "budget-exceeded" : "turn-error", reason };
 }

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
 import { quoted } from "../../base/text.js";
 import { checkWrite } from "../../policy/variables.js";
+import { listIssues, signatureIssues } from "../../session/signature-issues.js";
 import { defineTool } from "../define-tool.js";
 import type { SessionToolContext } from "../session-context.js";
-import { listIssues, signatureIssues } from "../signature-issues.js";
 
 export const setVariables = defineTool<SessionToolContext>()({
   name: "archmax_set_variables",

@@ -1,20 +1,18 @@
 // A host's own access to a session's files, outside any turn.
 import { InvalidInputError } from "../../base/errors.js";
 import { areaOf, canonicalPath, SCRATCHPAD } from "../../policy/paths.js";
-import { end } from "../../session/moves.js";
+import { end, STEP } from "../../session/moves.js";
 import { stateOf } from "../../session/next-step.js";
 import type { Entry } from "../../session/records.js";
 import { exists, type Session } from "../../session/session.js";
 import { fileChange } from "../../tools/files/open-files.js";
 import { fileEntries } from "../calls/results.js";
-import type { Host } from "../host.js";
-import { newUid } from "../input/open-turn.js";
-import { catchUp } from "../input/take-turn.js";
-import { STEP } from "../loop/loop.js";
-import { filesOf, scopeOf } from "../turn.js";
-import { definitionOfTurn } from "./definitions.js";
-import { type Journal, readBlob } from "./journal.js";
-import { readSession } from "./reading.js";
+import { type Host, newUid } from "../host.js";
+import { catchUp } from "../input/start-turn.js";
+import { definitionOfTurn } from "../log/definitions.js";
+import { type Journal, readBlob } from "../log/journal.js";
+import { readSession } from "../log/reading.js";
+import { storedFiles } from "../turn.js";
 
 /** Evidence may lie in a mount, or in the child on whose behalf the session waits. Nothing else outside it is served. */
 export async function readSessionFile(host: Host, session: Session, path: string): Promise<Uint8Array | undefined> {
@@ -25,8 +23,7 @@ export async function readSessionFile(host: Host, session: Session, path: string
   }
   if (pending.child) return readSessionFile(host, await readSession(host, pending.child.sessionId), path);
   const { machine } = await definitionOfTurn(host, session);
-  const scope = scopeOf(host, machine, stateOf(session, machine), "hook", session);
-  const files = filesOf({ host, readBlob: (hash) => readBlob(host.store, hash) }, session, scope, "read_file");
+  const files = storedFiles(host, session, machine, stateOf(session, machine));
   return (await files.stat(path)) && files.read(path);
 }
 

@@ -1,0 +1,111 @@
+// Running a claimed session's turns: the one that was interrupted, those that were queued, and a new one.
+import { ArchmaxError, messageOf } from "../../base/errors.js";
+import { ModelError, ModelNotConfiguredError } from "../../model/errors.js";
+import { canStart, type Input } from "../../session/input.js";
+import { STEP } from "../../session/moves.js";
+import type { Entry } from "../../session/records.js";
+import { exists, isRunning, type Session } from "../../session/session.js";
+import { WorkflowLoadError } from "../../spec/diagnostics.js";
+import type { Definition } from "../../spec/machine.js";
+import { StoreError } from "../../store/errors.js";
+import { reportsOfChildren } from "../budget.js";
+import { dispatch } from "../calls/dispatch.js";
+import { eraseFamily } from "../care/removal.js";
+import { TurnCancelledError } from "../errors.js";
+import type { Host } from "../host.js";
+import { definitionOfTurn, outcomeNow } from "../log/definitions.js";
+import type { Journal } from "../log/journal.js";
+import { endUnstarted, type QueuedInput, queuedInputs } from "../log/queue.js";
+import { runTurn } from "../loop/loop.js";
+import { type EndedTurn, type Recursion, Turn, type TurnOptions } from "../turn.js";
+import { checkInput } from "./check-input.js";
+
+const recursion: Recursion = { dispatch, catchUp, startTurn };
+
+/** Finishes an interrupted turn, then runs the firings that were queued. Gives the last of those turns, if any. */
+export async function catchUp(journal: Journal, options: TurnOptions): Promise<EndedTurn | undefined> {
+  const { host, session } = journal;
+  let last: EndedTurn | undefined;
+  if (isRunning(session)) {
+    const reports = await reportsOfChildren(host, session);
+    if (reports.length > 0) journal.record(reports);
+    const turn = new Turn(journal, await definitionOfTurn(host, session), options, recursion);
+    const thrown = await runTurn(turn);
+    last = { outcome: { ...outcomeNow(session, turn.definition), disposition: "resume" }, thrown };
+    await journal.flush();
+  }
+  for (const input of queuedInputs(journal)) {
+    if (journal.signal.aborted) break;
+    last = (await startQueued(journal, input, options)) ?? last;
+  }
+  return last;
+}
+
+/** Its sender has long been answered, so a refusal is written into the log. One that can be cured stays queued. */
+async function startQueued(journal: Journal, input: QueuedInput, options: TurnOptions): Promise<EndedTurn | undefined> {
+  let ended: EndedTurn | undefined;
+  let refusal: string | undefined;
+  try {
+    ended = await startTurn(journal, input, options);
+    refusal = ended.outcome.issues && ended.outcome.rejected;
+  } catch (error) {
+    if (!(error instanceof ArchmaxError) || error instanceof WorkflowLoadError || error instanceof StoreError)
+      throw error;
+    refusal = messageOf(error);
+  }
+  if (refusal !== undefined) {
+    if (exists(journal.session)) journal.record([{ type: "refused", reason: refusal }]);
+    else if (canStart(input)) endUnstarted(journal, input, { kind: "rejected", reason: refusal });
+    else journal.host.emit(journal.session, { type: "warning", message: refusal });
+  }
+  journal.dequeue(input.id);
+  await journal.flush();
+  return ended;
+}
+
+/** Opens a turn with the input and runs it. The session must not be running. */
+export async function startTurn(
+  journal: Journal,
+  input: Input | QueuedInput,
+  options: TurnOptions,
+): Promise<EndedTurn> {
+  const { host, session } = journal;
+  journal.throwIfHalted();
+  if (journal.signal.aborted) throw new TurnCancelledError({ cause: journal.signal.reason });
+  const checked = await checkInput(host, session, input, options.definition);
+  if ("outcome" in checked) return checked;
+
+  const { definition, entries } = checked;
+  const wasQueued = "queuedAt" in input;
+  if (wasQueued) journal.dequeue(input.id);
+  else requireModel(host, session, definition, entries);
+  if (definition.snapshot.hash !== session.turn.definition) journal.attach(definition.snapshot);
+  for (const { blob } of ("attachments" in input.content && input.content.attachments) || []) {
+    journal.attach(input.blobs?.find(({ hash }) => hash === blob) ?? { hash: blob });
+  }
+  const isNew = !exists(session);
+  journal.record([...entries, STEP]);
+
+  const turn = new Turn(journal, definition, options, recursion);
+  const thrown = await runTurn(turn);
+  const outcome = outcomeNow(session, definition);
+  const retractable = isNew && !session.parent && !wasQueued;
+  if (retractable && !turn.acted && session.spent.modelCalls === 0 && lacksEndpoint(thrown?.error)) {
+    // Nothing has happened, so the same command can simply be given again once the endpoint is there.
+    await eraseFamily(journal);
+  }
+  return { outcome, thrown };
+}
+
+/** Refuses a turn whose first step is sure to be a model call that cannot be made, before anything is stored. */
+function requireModel(host: Host, session: Session, { machine }: Definition, entries: Entry[]): void {
+  const state = machine.states.get(entries.findLast((entry) => entry.type === "move")?.to ?? session.state);
+  const turn = entries.find((entry) => entry.type === "turn");
+  if (!state || !exists(session) || turn?.relay) return;
+  const asks = state.before.length === 0 && (state.type === "agent" || state.type === "grader");
+  if (asks || turn?.disposition === "reply") host.models(machine, state);
+}
+
+function lacksEndpoint(error: unknown): boolean {
+  return error instanceof ModelNotConfiguredError || (error instanceof ModelError && error.fault === "unreachable");
+}
