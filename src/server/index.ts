@@ -12,7 +12,7 @@ export type { Routes } from "./app.js";
 export { createServer, type Listener, listen, type Server, type ServerOptions } from "./create-server.js";
 export type { Engine, EngineFactory, EngineOptions, Schedule } from "./engine.js";
 export type { ErrorBody, ErrorCode } from "./http-error.js";
-export type { Accepted } from "./routes/inputs.js";
+export type { Accepted } from "./intake.js";
 export type { DecisionView, FileEntry, SessionView } from "./routes/sessions.js";
 export type { StateDetail, StateView, TriggerView, WorkflowSummary, WorkflowView } from "./routes/workflows.js";
 export type { TokenInfo, Tokens } from "./tokens.js";

@@ -1,9 +1,15 @@
 // The one way in for work, whichever protocol brought it: checks the right, bounds the queue, and runs or stores it.
 import { createHash } from "node:crypto";
-import type { z } from "zod";
 import { messageOf } from "../base/errors.js";
 import { outcomeOfError } from "../runtime/errors.js";
-import { checkLabel, type SendInput, type SendOptions, type TurnInput } from "../sdk/inputs.js";
+import {
+  checkLabel,
+  type Decision,
+  type Delivery,
+  type SendInput,
+  type SendOptions,
+  type TurnInput,
+} from "../sdk/inputs.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { Identity } from "../sdk/server-options.js";
 import type { SessionDetail } from "../sdk/sessions.js";
@@ -14,12 +20,16 @@ import { demand, findHead, maySee, noSuchSession, startedHead } from "./access.j
 import type { Catalog } from "./catalog.js";
 import type { Engine } from "./engine.js";
 import { HttpError } from "./http-error.js";
-import type { Accepted, decisionBody, deliveryBody, firingBody } from "./routes/inputs.js";
 
-export interface Manner {
+export interface IntakeOptions {
   idempotencyKey?: string;
   /** Answer once the input is stored, without waiting for its turn. */
   async?: boolean;
+}
+
+export interface Accepted {
+  sessionId: string;
+  status: "accepted";
 }
 
 type Answer = Promise<Outcome | Accepted>;
@@ -46,12 +56,12 @@ export class Intake {
     identity: Identity,
     slug: string,
     trigger: string,
-    { sessionId, ...seeds }: z.output<typeof firingBody>,
-    manner: Manner = {},
+    { sessionId, ...seeds }: TurnInput & { sessionId?: string },
+    options: IntakeOptions = {},
   ): Answer {
     demand(identity, "send");
-    const sender = { ...senderOf(identity.name, manner), onlyOwn: identity.role !== "admin" };
-    return this.#start(this.#catalog.workflow(slug), sessionId, { ...seeds, trigger }, sender, manner);
+    const sender = { ...senderOf(identity.name, options), onlyOwn: identity.role !== "admin" };
+    return this.#start(this.#catalog.workflow(slug), sessionId, { ...seeds, trigger }, sender, options);
   }
 
   /** For a webhook, whose signature stands in for an identity. It may reach a session that someone else started. */
@@ -60,35 +70,30 @@ export class Intake {
     return this.#start(workflow, undefined, firing, sender, { async: true });
   }
 
-  async deliver(
-    identity: Identity,
-    sessionId: string,
-    delivery: z.output<typeof deliveryBody>,
-    manner: Manner = {},
-  ): Answer {
+  async deliver(identity: Identity, sessionId: string, delivery: Delivery, options: IntakeOptions = {}): Answer {
     demand(identity, "send");
     const { workflow } = await startedHead(this.#runtime, identity, sessionId);
-    const sender = senderOf(identity.name, manner);
-    if (manner.async) return this.#store(this.#catalog.workflow(workflow), sessionId, { delivery }, sender);
+    const sender = senderOf(identity.name, options);
+    if (options.async) return this.#store(this.#catalog.workflow(workflow), sessionId, { delivery }, sender);
     return this.#run(() => this.#runtime.deliver(sessionId, delivery, sender));
   }
 
-  async message(identity: Identity, sessionId: string, message: string, manner: Manner = {}): Answer {
+  async message(identity: Identity, sessionId: string, message: string, options: IntakeOptions = {}): Answer {
     demand(identity, "send");
     await startedHead(this.#runtime, identity, sessionId);
     const session = await this.#runtime.sessions.get(sessionId);
     if (!session) throw noSuchSession(sessionId);
-    const sender = senderOf(identity.name, manner);
-    if (session.pending && !manner.async) return this.#run(() => this.#runtime.reply(sessionId, message, sender));
+    const sender = senderOf(identity.name, options);
+    if (session.pending && !options.async) return this.#run(() => this.#runtime.reply(sessionId, message, sender));
     const workflow = this.#catalog.workflow(session.workflow);
-    return this.#start(workflow, sessionId, { ...followUp(session, workflow), message }, sender, manner);
+    return this.#start(workflow, sessionId, { ...followUp(session, workflow), message }, sender, options);
   }
 
   async decide(
     identity: Identity,
     sessionId: string,
-    { to, comment, seq }: z.output<typeof decisionBody>,
-    manner: Manner = {},
+    { to, comment, seq }: Decision & { to: string },
+    options: IntakeOptions = {},
   ): Answer {
     demand(identity, "decide");
     const head = await findHead(this.#runtime, sessionId);
@@ -99,10 +104,10 @@ export class Intake {
         : new HttpError("conflict", `Session '${sessionId}' is not waiting for a decision. Someone may have made it.`);
     }
     const decision = { to, comment, seq, by: identity.name };
-    const sender = senderOf(identity.name, manner);
+    const sender = senderOf(identity.name, options);
     try {
       // A decision is never turned away for load: a person is waiting, and there is only one for each park.
-      return await (manner.async
+      return await (options.async
         ? this.#untilTaken(await this.#enqueue(this.#catalog.workflow(head.workflow), sessionId, { decision }, sender))
         : this.#settle(this.#runtime.decide(sessionId, decision, sender)));
     } catch (error) {
@@ -116,9 +121,9 @@ export class Intake {
     id: string | undefined,
     firing: TurnInput,
     sender: SendOptions,
-    manner: Manner,
+    options: IntakeOptions,
   ): Answer {
-    const answer = await (manner.async
+    const answer = await (options.async
       ? this.#store(workflow, id, firing, sender)
       : this.#run(() => workflow.send(id, firing, sender)));
     if (!("kind" in answer && answer.issues)) return answer;
@@ -183,7 +188,7 @@ export class Intake {
 }
 
 /** Keys are kept apart by sender, so that nobody is given the outcome of another's request. */
-function senderOf(principal: string, { idempotencyKey }: Manner): SendOptions {
+function senderOf(principal: string, { idempotencyKey }: IntakeOptions): SendOptions {
   if (idempotencyKey === undefined) return { principal };
   checkLabel(idempotencyKey, "An idempotency key");
   const scoped = createHash("sha256").update(JSON.stringify([principal, idempotencyKey]));

@@ -50,10 +50,10 @@ export function mcpServer(services: McpServices, identity: Identity): Server {
       );
     }
     const key = context.mcpReq._meta?.[IDEMPOTENCY_KEY];
-    const manner = { idempotencyKey: key === undefined ? undefined : String(key) };
+    const options = { idempotencyKey: key === undefined ? undefined : String(key) };
     const timer = heartbeat(context);
     try {
-      return await tool.call(params.arguments ?? {}, { services, identity, manner });
+      return await tool.call(params.arguments ?? {}, { services, identity, options });
     } catch (error) {
       const { code, message } = toHttpError(error);
       if (code === "internal") services.report(`The MCP tool ${tool.name} failed. ${inspect(error)}`);

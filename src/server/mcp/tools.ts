@@ -8,7 +8,7 @@ import type { Identity } from "../../sdk/server-options.js";
 import type { JsonSchema, Machine, SignatureEntry, Trigger } from "../../spec/machine.js";
 import { signatureJsonSchema } from "../../spec/signature.js";
 import { visibleSession } from "../access.js";
-import type { Manner } from "../intake.js";
+import type { IntakeOptions } from "../intake.js";
 import { checked } from "../read-request.js";
 import type { Services } from "../route.js";
 import { deliveryBody, fileBody, firingBody, messageBody } from "../routes/inputs.js";
@@ -19,7 +19,7 @@ export type McpServices = Pick<Services, "runtime" | "catalog" | "intake" | "rep
 interface ToolRequest {
   services: McpServices;
   identity: Identity;
-  manner: Manner;
+  options: IntakeOptions;
 }
 
 export interface McpTool {
@@ -60,7 +60,7 @@ function triggerTool({ slug, title }: Machine, { id, description, requires, retu
         outputSchema: resultSchema(returns),
       };
     },
-    async call(args, { services, identity, manner }) {
+    async call(args, { services, identity, options }) {
       const known = new Set([...names, ...Object.keys(COMMON_INPUTS)]);
       const unknown = Object.keys(args).filter((name) => !known.has(name));
       // A seed lands locked, so an undeclared one would let the client's model forge the session's facts.
@@ -74,7 +74,7 @@ function triggerTool({ slug, title }: Machine, { id, description, requires, retu
         variables: pick((name) => names.includes(name) && !isFile(name)),
         files: pick(isFile),
       };
-      const answer = await services.intake.fire(identity, slug, id, checked(firingBody, firing, "call"), manner);
+      const answer = await services.intake.fire(identity, slug, id, checked(firingBody, firing, "call"), options);
       return outcomeResult(services.runtime, answer, id);
     },
   };
@@ -99,15 +99,15 @@ const SESSION_TOOLS = [
     "archmax_send_message",
     { description: "Send a session the person's next message. It cannot approve or reject anything." },
     messageBody.extend({ sessionId }),
-    async ({ sessionId, message }, { services: { runtime, intake }, identity, manner }) =>
-      outcomeResult(runtime, await intake.message(identity, sessionId, message, manner)),
+    async ({ sessionId, message }, { services: { runtime, intake }, identity, options }) =>
+      outcomeResult(runtime, await intake.message(identity, sessionId, message, options)),
   ),
   sessionTool(
     "archmax_deliver",
     { description: "Tell a session that is waiting for input that an event has happened." },
     deliveryBody.extend({ sessionId, trigger: z.string().describe("Any id for the event.") }),
-    async ({ sessionId, ...delivery }, { services: { runtime, intake }, identity, manner }) =>
-      outcomeResult(runtime, await intake.deliver(identity, sessionId, delivery, manner)),
+    async ({ sessionId, ...delivery }, { services: { runtime, intake }, identity, options }) =>
+      outcomeResult(runtime, await intake.deliver(identity, sessionId, delivery, options)),
   ),
 ];
 

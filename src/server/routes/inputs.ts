@@ -5,6 +5,7 @@ import type { Outcome } from "../../session/views.js";
 import type { Trigger } from "../../spec/machine.js";
 import { signatureJsonSchema } from "../../spec/signature.js";
 import { HttpError } from "../http-error.js";
+import type { Accepted } from "../intake.js";
 import { readBytes } from "../read-request.js";
 import { type Contract, route } from "../route.js";
 import { firingOf } from "../webhooks.js";
@@ -39,7 +40,6 @@ export const messageBody = z.strictObject({ message: z.string().regex(/\S/, "it 
 const accepted = z.object({ sessionId: z.string(), status: z.literal("accepted") }).meta({ id: "Accepted" });
 
 /** The input is stored, and will run. */
-export type Accepted = z.output<typeof accepted>;
 
 const anInput = {
   headers: z.object({
