@@ -7,7 +7,8 @@ import type { Outcome } from "../../session/views.js";
 import type { SignatureEntry } from "../../spec/machine.js";
 import { signatureJsonSchema } from "../../spec/signature.js";
 import type { SessionStatus } from "../../store/port.js";
-import { type Accepted, locationOf } from "../routes/inputs.js";
+import type { Accepted } from "../intake.js";
+import { locationOf } from "../routes/inputs.js";
 import { STATUSES } from "../routes/session-schemas.js";
 
 /** Of all the files in one result. Clients on stdio commonly refuse a message over 10 MB. */
