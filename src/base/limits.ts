@@ -12,6 +12,10 @@ export const limits = {
   /** Of one response from the model endpoint, with its framing. */
   modelResponseChars: 200_000_000,
   sessionFileBytes: 100_000_000,
+  /** Of an image or a PDF that a model is shown, and of all those in one request. */
+  shownFileBytes: 20_000_000,
+  /** In one request to a model, and on one message. */
+  shownFiles: 100,
   sessionIdChars: 512,
   pathChars: 1024,
   subWorkflowDepth: 3,

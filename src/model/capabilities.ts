@@ -55,6 +55,7 @@ const CORRECTIONS: [RegExp, Partial<Capabilities>][] = [
   ],
   [/tool_?choice/i, { stateChange: "rewritten" }],
   [/tool_?choice/i, { toolChoiceNone: false }],
+  [/(single|only one) (tool|function)[ _-]?call/i, { parallelToolCalls: false }],
   [unwanted("stream_options"), { streamOptions: false }],
   [unwanted("cache_control"), { automaticCache: false }],
   [unwanted("max_completion_tokens"), { limitField: "max_completion_tokens" }],

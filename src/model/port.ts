@@ -32,8 +32,8 @@ export interface ModelRequest {
   promptCache?: { enabled?: boolean; ttl?: "5m" | "1h" };
   /** Outranks the settings that the model was made with. */
   sampling?: ModelOptions;
-  /** Gives the bytes of a message's file. */
-  readBlob?: (blob: string) => Promise<Uint8Array>;
+  /** Reads the files that the messages refer to. */
+  files?: FileSource;
   /** Who is asking. Never sent to a provider. */
   asker: { sessionId: string; workflow: string; state: string; purpose: ModelPurpose };
 }
@@ -72,6 +72,14 @@ export interface ModelFile {
   mediaType: string;
   blob: string;
   size: number;
+}
+
+export interface FileSource {
+  base64(file: ModelFile): Promise<string>;
+  /** What stands in for a PDF: its text layer, or why it has none. */
+  text(file: ModelFile): Promise<string>;
+  /** Hears that a model would not take a file. */
+  warn(message: string): void;
 }
 
 /** JSON that a provider wants back unchanged, such as reasoning and signatures. Only the model that made it reads it. */

@@ -1,4 +1,5 @@
 import type { JsonSchema } from "../spec/machine.js";
+import { ANY_VALUE, compilable } from "./grammar-schema.js";
 import { isObject, objectIn } from "./json.js";
 
 const droppedKeywords = new Set(["$schema", "$id", "$comment", "$vocabulary", "propertyNames"]);
@@ -17,28 +18,59 @@ const nestedSchemas = new Set([
 
 /** A tool's parameters as the strictest providers accept them. Arguments are still checked against the original. */
 export function portableSchema(schema: JsonSchema): JsonSchema {
-  const { allOf, anyOf, oneOf, not: _not, enum: _enum, ...root } = portable(selfContained(schema));
+  const whole = selfContained(schema);
+  const { allOf, anyOf, oneOf, not: _not, enum: _enum, ...root } = portable({ ...whole, type: "object" });
   // The root must be a plain object, so the properties of its branches are offered side by side.
   const always = [root, ...branches(allOf)];
   const properties = sideBySide([...always, ...branches(anyOf), ...branches(oneOf)]);
-  const required = [...new Set(always.flatMap((branch) => (Array.isArray(branch.required) ? branch.required : [])))];
-  return { ...root, type: "object", properties, ...(required.length > 0 && { required }) };
+  const required = requiredBy(always);
+  const { additionalProperties: _open, ...closed } = root;
+  // An empty list of properties at the root is a tool that takes no arguments.
+  const takesAny = !schema.properties && Object.keys(properties).length === 0;
+  const plain = takesAny || "additionalProperties" in whole ? root : closed;
+  return { ...plain, type: "object", properties, ...(required.length > 0 && { required }) };
 }
 
 function portable(schema: JsonSchema): JsonSchema {
-  const kept = Object.entries(mapNested(schema, portable)).filter(([keyword]) => !droppedKeywords.has(keyword));
+  const kept = Object.entries(mapNested(withoutAllOf(schema), portable)).filter(
+    ([keyword]) => !droppedKeywords.has(keyword),
+  );
   const { const: only, exclusiveMinimum: above, exclusiveMaximum: below, ...rest } = Object.fromEntries(kept);
   const whole = rest.type === "integer";
   if (only !== undefined) rest.enum = [only];
   if (typeof above === "number") rest.minimum = whole ? Math.floor(above) + 1 : above;
   if (typeof below === "number") rest.maximum = whole ? Math.ceil(below) - 1 : below;
-  if (Array.isArray(rest.items)) rest.items = rest.items.length > 0 ? { anyOf: rest.items } : {};
-  if ([rest.type].flat().includes("array") && !isObject(rest.items)) rest.items = {};
-  return rest;
+  const { prefixItems, ...plain } = rest;
+  if ([rest.type].flat().includes("array") || rest.items || prefixItems) plain.items = anyItem(rest);
+  return compilable(plain);
+}
+
+/** One schema for every item, since a tuple has two spellings and each provider refuses or misreads one. */
+function anyItem({ prefixItems, items }: JsonSchema): JsonSchema {
+  const anyOf = branches([prefixItems, items].flat());
+  return anyOf.length > 1 ? { anyOf } : (anyOf[0] ?? ANY_VALUE);
+}
+
+/** llama.cpp reads `allOf` as an object that requires every property, so plain branches are joined into one. */
+function withoutAllOf(schema: JsonSchema): JsonSchema {
+  const { allOf, ...own } = schema;
+  const all = [...branches(allOf).map(withoutAllOf), own];
+  if (!allOf || all.some((branch) => ["$ref", ...combinators].some((keyword) => keyword in branch))) return schema;
+  const [properties, required] = [sideBySide(all), requiredBy(all)];
+  return Object.assign(
+    {},
+    ...all,
+    Object.keys(properties).length > 0 && { properties },
+    required.length > 0 && { required },
+  );
+}
+
+function requiredBy(schemas: JsonSchema[]): unknown[] {
+  return [...new Set(schemas.flatMap(({ required }) => (Array.isArray(required) ? required : [])))];
 }
 
 /** Each `$ref` gives way to what it points at. The definitions stay only if one cannot, as in a recursive schema. */
-function selfContained(root: JsonSchema): JsonSchema {
+export function selfContained(root: JsonSchema): JsonSchema {
   let inlined = 0;
   let stillRefers = false;
   function inline(schema: JsonSchema, within: readonly JsonSchema[]): JsonSchema {
@@ -71,7 +103,7 @@ function mapNested(schema: JsonSchema, change: (nested: JsonSchema) => JsonSchem
     if (nestedSchemas.has(keyword)) return Array.isArray(value) ? value.map(one) : one(value);
     if (!schemasByName.has(keyword)) return value;
     const named = Object.entries(objectIn(value));
-    return Object.fromEntries(named.map(([name, nested]) => [name, nested === true ? {} : one(nested)]));
+    return Object.fromEntries(named.map(([name, nested]) => [name, one(nested === true ? {} : nested)]));
   };
   return Object.fromEntries(Object.entries(schema).map(([keyword, value]) => [keyword, changed(keyword, value)]));
 }

@@ -89,6 +89,8 @@ function spellingsOf(apiKey = ""): string[] {
 function faultOf(status: number | undefined, words: string): ModelFault {
   if (status === 429) return "transient";
   if (status === 413 || (overflowWording.test(words) && !rateWording.test(words))) return "overflow";
+  // llama-server may give a chat template's refusal the status 500.
+  if (/Jinja Exception|supports single tool.call/i.test(words)) return "refused";
   return status === undefined || status >= 500 ? "transient" : "refused";
 }
 

@@ -1,7 +1,8 @@
 import { urlToHttpOptions } from "node:url";
-import type { AnswerOptions, Model, ModelAnswer, ModelRequest } from "../port.js";
+import { likelyCapabilities, selfCorrecting } from "../capabilities.js";
+import type { Model } from "../port.js";
 import { defaultIdleTimeoutMs, type ModelSettings } from "../settings.js";
-import { type Dialect, dialectAfter, likelyDialect } from "./dialect.js";
+import { base64Of } from "../shown-files.js";
 import { type Endpoint, exchange } from "./exchange.js";
 import { requestBody } from "./request-body.js";
 import { type Transport, transportFor } from "./transport.js";
@@ -10,28 +11,23 @@ import { type Transport, transportFor } from "./transport.js";
 export function chatModel(baseUrl: string, id: string, settings: ModelSettings): Model {
   const endpoint = endpointAt(baseUrl, settings);
   let transport: Transport | undefined;
-  let known = likelyDialect(id);
 
-  /** A request is never repeated after a refusal. One without the refused field is sent, and kept to if it works. */
-  async function answerIn(dialect: Dialect, request: ModelRequest, options: AnswerOptions): Promise<ModelAnswer> {
-    transport ??= await transportFor(endpoint.url);
-    const body = requestBody(id, request, settings, dialect);
-    try {
-      return await exchange(endpoint, transport, body, request, options);
-    } catch (error) {
-      const other = dialectAfter(error, dialect);
-      if (!other || requestBody(id, request, settings, other)[0].equals(body[0])) throw error;
-      const before = known;
-      const answer = await answerIn(other, request, options);
-      if (known === before) known = other;
-      return answer;
-    }
-  }
-
-  return { id, provider: "openai", answer: (request, options) => answerIn(known, request, options) };
+  const answer = selfCorrecting(likelyCapabilities("chat", id), {
+    async ask(capabilities, request, options) {
+      transport ??= await transportFor(endpoint.url);
+      const body: (Buffer | string)[] = [];
+      for (const part of requestBody(id, request, settings, capabilities)) {
+        body.push(Buffer.isBuffer(part) ? part : await base64Of(part, request));
+      }
+      return exchange(endpoint, transport, body, request, options);
+    },
+    fingerprint: (capabilities, request) =>
+      requestBody(id, request, settings, capabilities).filter(Buffer.isBuffer).join(""),
+  });
+  return { id, provider: "openai", answer };
 }
 
-function endpointAt(baseUrl: string, { apiKey, streaming, idleTimeoutMs }: ModelSettings): Endpoint {
+function endpointAt(baseUrl: string, { apiKey, streaming, idleTimeoutMs, headers: own }: ModelSettings): Endpoint {
   const url = new URL(baseUrl);
   url.pathname = url.pathname.replace(/(\/chat\/completions)?\/*$/, "/chat/completions");
   const headers = {
@@ -40,6 +36,7 @@ function endpointAt(baseUrl: string, { apiKey, streaming, idleTimeoutMs }: Model
     "accept-encoding": "identity",
     "user-agent": "archmax-runtime",
     ...(apiKey && { authorization: `Bearer ${apiKey}` }),
+    ...own,
   };
   const { protocol, hostname, port, path, auth } = urlToHttpOptions(url);
   const options = { method: "POST", protocol, hostname, port, path, auth, headers };

@@ -6,7 +6,6 @@ import { ModelError } from "../errors.js";
 import type { AnswerOptions, ModelAnswer, ModelRequest } from "../port.js";
 import { providerError, quotable, silenceError } from "../provider-error.js";
 import { AnswerReader } from "./answer-reader.js";
-import type { RequestBody } from "./request-body.js";
 import type { Transport } from "./transport.js";
 
 export interface Endpoint {
@@ -27,7 +26,7 @@ const longestErrorBody = 1_000_000;
 export function exchange(
   endpoint: Endpoint,
   transport: Transport,
-  [opening, conversation, ending]: RequestBody,
+  body: readonly (Buffer | string)[],
   asked: ModelRequest,
   { signal, onText }: AnswerOptions,
 ): Promise<ModelAnswer> {
@@ -38,12 +37,13 @@ export function exchange(
     let timer: NodeJS.Timeout | undefined;
     let settled = false;
     let connected = false;
+    let responded = false;
     /** Gives the outcome if the response stops short with `error`. */
     let salvage = (error: ModelError): ModelAnswer => {
       throw error;
     };
 
-    function settle(outcome: () => ModelAnswer): void {
+    function settle(outcome: () => ModelAnswer | Promise<ModelAnswer>): void {
       if (settled) return;
       settled = true;
       clearTimeout(timer);
@@ -67,7 +67,14 @@ export function exchange(
       request.destroy();
     }
 
+    /** The server had closed the kept connection, as llama-server does after a stream. The other idle ones are as old. */
+    function onFreshConnection(): Promise<ModelAnswer> {
+      for (const socket of Object.values(transport.agent.freeSockets).flat()) socket?.destroy();
+      return exchange(endpoint, transport, body, asked, { signal, onText });
+    }
+
     function onNetworkError(error: NodeJS.ErrnoException): void {
+      if (request.reusedSocket && !responded) return settle(onFreshConnection);
       const cause = quotable(messageOf(error) || String(error.code), apiKey);
       breakOff(connected ? droppedError(cause) : unreachableError(endpoint, transport, cause));
     }
@@ -99,8 +106,8 @@ export function exchange(
     }
 
     function readAnswer(response: IncomingMessage): void {
-      const reader = new AnswerReader(asked, onText, (body) =>
-        providerError({ headers: response.headers, body }, apiKey),
+      const reader = new AnswerReader(asked, onText, (said) =>
+        providerError({ headers: response.headers, body: said }, apiKey),
       );
       let length = 0;
       salvage = (error) => {
@@ -135,14 +142,17 @@ export function exchange(
     }
     request.on("error", onNetworkError);
     request.on("response", (response) => {
+      responded = true;
       response.setEncoding("utf8").on("error", onNetworkError);
       if ((response.statusCode ?? 0) < 300) readAnswer(response);
       else readFailure(response);
     });
-    request.setHeader("content-length", opening.length + conversation.length + ending.length);
-    request.write(opening);
-    request.write(conversation);
-    request.end(ending);
+    request.setHeader(
+      "content-length",
+      body.reduce((total, part) => total + part.length, 0),
+    );
+    for (const part of body) request.write(part, "latin1");
+    request.end();
   });
 }
 

@@ -1,5 +1,6 @@
+import type { Capabilities } from "../capabilities.js";
 import { type JsonObject, objectIn, textIn, wellFormedJson } from "../json.js";
-import type { ModelMessage, ModelRequest, ToolCall, ToolSpec } from "../port.js";
+import type { ModelFile, ModelMessage, ModelRequest, ToolCall, ToolSpec } from "../port.js";
 import {
   type CacheControl,
   cacheControl,
@@ -10,26 +11,42 @@ import {
 } from "../portable-request.js";
 import { portableSchema } from "../portable-schema.js";
 import type { ModelSettings } from "../settings.js";
+import { fileName, isPdf } from "../shown-files.js";
+import { strictTurns } from "../strict-turns.js";
 import { wireName } from "../tool-aliases.js";
-import type { Dialect } from "./dialect.js";
 
 const ending = Buffer.from("]}");
 
-/** Its parts, each serialised once, so that a call costs only its new messages and repeats the rest exactly. */
-export type RequestBody = [opening: Buffer, conversation: Buffer, ending: Buffer];
-
-export function requestBody(id: string, request: ModelRequest, settings: ModelSettings, dialect: Dialect): RequestBody {
+/**
+ * The body in parts, each serialised once, so that a call costs only its new messages and repeats the rest exactly.
+ * A file stands where its base64 belongs.
+ */
+export function requestBody(
+  id: string,
+  request: ModelRequest,
+  settings: ModelSettings,
+  capabilities: Capabilities,
+): (Buffer | ModelFile)[] {
+  const { sampling = {}, tools, asker } = request;
   const marker = cacheControl(id, request, settings);
   const stream = settings.streaming !== false;
+  const parallelCalls = capabilities.parallelToolCalls && sampling.parallelToolCalls;
   const options = wellFormedJson({
     model: id,
-    temperature: request.sampling?.temperature ?? settings.temperature,
-    [dialect.limitField]: request.sampling?.maxTokens ?? settings.maxTokens,
+    temperature: sampling.temperature ?? settings.temperature,
+    [capabilities.limitField]: sampling.maxTokens ?? settings.maxTokens,
+    reasoning_effort: sampling.reasoningEffort,
+    ...(tools.length > 0 && {
+      parallel_tool_calls: parallelCalls,
+      tool_choice: asker.purpose === "reply" && capabilities.toolChoiceNone ? "none" : undefined,
+    }),
     stream,
-    stream_options: stream && dialect.streamOptions ? { include_usage: true } : undefined,
-    cache_control: dialect.automaticCache && isContinued(request) ? marker : undefined,
+    stream_options: stream && capabilities.streamOptions ? { include_usage: true } : undefined,
+    cache_control: capabilities.automaticCache && isContinued(request) ? marker : undefined,
+    ...sampling.providerOptions,
   });
-  return [openingBytes(options, request, marker), conversationBytes(request.messages), ending];
+  const conversation = conversationParts(strictTurns(request.messages, parallelCalls === false));
+  return [openingBytes(options, request, marker), ...conversation, ending];
 }
 
 const toolsJson = oncePerObject((tools: readonly ToolSpec[]) => {
@@ -66,34 +83,57 @@ interface Conversation {
   messages: ModelMessage[];
   buffer: Buffer;
   length: number;
+  /** Where each file's base64 belongs. It is left out, so that an idle session does not hold it in memory. */
+  gaps: { at: number; file: ModelFile }[];
 }
 
 /** By first message. */
 const conversations = new WeakMap<object, Conversation>();
 
-function conversationBytes(messages: readonly ModelMessage[]): Buffer {
+function conversationParts(messages: readonly ModelMessage[]): (Buffer | ModelFile)[] {
   const [first = {}] = messages;
   let written = conversations.get(first);
   if (!written?.messages.every((message, index) => message === messages[index])) {
-    written = { messages: [], buffer: Buffer.alloc(0), length: 0 };
+    written = { messages: [], buffer: Buffer.alloc(0), length: 0, gaps: [] };
     conversations.set(first, written);
   }
   let openCalls = written.messages.findLast((message) => message.role === "assistant")?.calls ?? [];
-  let added = "";
   for (const message of messages.slice(written.messages.length)) {
     if (message.role === "assistant") openCalls = message.calls;
-    added += `,${wellFormedJson(wireMessage(message, openCalls))}`;
+    if (message.role === "user" && message.files?.length) appendWithFiles(written, wireText(message), message.files);
+    else append(written, `,${wellFormedJson(wireMessage(message, openCalls))}`);
+    written.messages.push(message);
   }
-  const length = written.length + Buffer.byteLength(added);
+
+  const { buffer, length, gaps } = written;
+  const parts = gaps.flatMap(({ at, file }, index) => [buffer.subarray(gaps[index - 1]?.at ?? 0, at), file]);
+  return [...parts, buffer.subarray(gaps.at(-1)?.at ?? 0, length)];
+}
+
+function append(written: Conversation, json: string): void {
+  const length = written.length + Buffer.byteLength(json);
   if (length > written.buffer.length) {
     const grown = Buffer.allocUnsafe(2 * length);
     written.buffer.copy(grown, 0, 0, written.length);
     written.buffer = grown;
   }
-  written.buffer.write(added, written.length);
+  written.buffer.write(json, written.length);
   written.length = length;
-  for (const message of messages.slice(written.messages.length)) written.messages.push(message);
-  return written.buffer.subarray(0, length);
+}
+
+function appendWithFiles(written: Conversation, text: string, files: readonly ModelFile[]): void {
+  const closing = '"}}';
+  append(written, `,{"role":"user","content":[${wellFormedJson({ type: "text", text })}`);
+  for (const file of files) {
+    const url = `data:${file.mediaType};base64,`;
+    const part = isPdf(file)
+      ? { type: "file", file: { filename: fileName(file), file_data: url } }
+      : { type: "image_url", image_url: { url } };
+    append(written, `,${wellFormedJson(part).slice(0, -closing.length)}`);
+    written.gaps.push({ at: written.length, file });
+    append(written, closing);
+  }
+  append(written, "]}");
 }
 
 function wireMessage(message: ModelMessage, openCalls: readonly ToolCall[]): JsonObject {
