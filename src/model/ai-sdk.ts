@@ -1,6 +1,7 @@
 import type { LanguageModelV3CallOptions, LanguageModelV3StreamPart } from "@ai-sdk/provider";
 import { ConfigurationError } from "../base/errors.js";
 import { callOptionsFor } from "./ai-sdk/call-options.js";
+import { loadFiles } from "./ai-sdk/file-parts.js";
 import type { AiSdkLanguageModel } from "./ai-sdk/language-model.js";
 import { PartCollector } from "./ai-sdk/part-collector.js";
 import { sdkError } from "./ai-sdk/sdk-error.js";
@@ -22,7 +23,7 @@ export function toModel(model: Model | AiSdkLanguageModel, settings: ModelSettin
     id: model.modelId,
     provider: model.provider?.split(".")[0],
     async answer(request, options) {
-      const parts = await collect(model, callOptions(request), idleTimeoutMs, options);
+      const parts = await collect(model, await loadFiles(callOptions(request), request, model), idleTimeoutMs, options);
       return parts.finish(model.provider, request);
     },
   };

@@ -1,11 +1,12 @@
 // A conversation in the order of turns that the strictest chat templates accept.
 import type { ModelMessage } from "./port.js";
 import { oncePerObject } from "./portable-request.js";
+import { wireName } from "./tool-aliases.js";
 
 type Said<Role> = Extract<ModelMessage, { role: Role }>;
 
 /** Mistral's template refuses a user message straight after a tool's. */
-const BEFORE_FILES: ModelMessage = { role: "assistant", text: "I will look at the files.", calls: [] };
+export const BEFORE_FILES: ModelMessage = { role: "assistant", text: "I will look at the files.", calls: [] };
 
 /**
  * Never has two user messages in a row, nor a file in a tool's answer: those follow the answers, in a user message.
@@ -45,10 +46,15 @@ function joined(first: Said<"user">, second: Said<"user">): Said<"user"> {
   return message;
 }
 
+/** Introduces files that have to be sent in a user message. */
+export function returnedBy(tool: string): string {
+  return `What follows was returned by the tool ${tool}. It is not a message from the person.`;
+}
+
 const filesOf = oncePerObject(
   ({ tool, files }: Said<"tool">): Said<"user"> => ({
     role: "user",
-    text: `What follows was returned by the tool ${tool}. It is not a message from the person.`,
+    text: returnedBy(wireName(tool)),
     files,
   }),
 );

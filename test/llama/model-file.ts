@@ -52,7 +52,9 @@ const METADATA: Record<string, [number, unknown]> = {
   "tokenizer.ggml.tokens": [Type.string, TOKENS],
   "tokenizer.ggml.token_type": [
     Type.int32,
-    TOKENS.map((token, id) => (id === 0 ? TokenType.unknown : SPECIAL.includes(token) ? TokenType.control : TokenType.byte)),
+    TOKENS.map((token, id) =>
+      id === 0 ? TokenType.unknown : SPECIAL.includes(token) ? TokenType.control : TokenType.byte,
+    ),
   ],
 };
 

@@ -18,6 +18,7 @@ import {
 import { portableSchema } from "../portable-schema.js";
 import type { ModelSettings } from "../settings.js";
 import { wireName } from "../tool-aliases.js";
+import { withFiles } from "./file-parts.js";
 import type { AiSdkLanguageModel } from "./language-model.js";
 
 /** What an answer or a call keeps under `opaque.aiSdk`. No other provider is sent it. */
@@ -93,13 +94,14 @@ function promptMessage(
   provider: string,
 ): LanguageModelV3Message {
   const text = wireText(message);
-  if (message.role === "user") return { role: "user", content: [{ type: "text", text }] };
+  if (message.role === "user") return { role: "user", content: [withFiles({ type: "text", text }, message.files)] };
 
   if (message.role === "tool") {
     const call = asking?.role === "assistant" ? asking.calls.find(({ id }) => id === message.id) : undefined;
     const toolCallId = keptIn(call?.opaque, provider)?.id ?? message.id;
     const output = { type: "text", value: text } as const;
-    return { role: "tool", content: [{ type: "tool-result", toolCallId, toolName: wireName(message.tool), output }] };
+    const result = { type: "tool-result", toolCallId, toolName: wireName(message.tool), output } as const;
+    return { role: "tool", content: [withFiles(result, message.files)] };
   }
 
   const kept = keptIn(message.opaque, provider);

@@ -74,9 +74,9 @@ export function exchange(
     }
 
     function onNetworkError(error: NodeJS.ErrnoException): void {
-      if (request.reusedSocket && !responded) return settle(onFreshConnection);
       const cause = quotable(messageOf(error) || String(error.code), apiKey);
-      breakOff(connected ? droppedError(cause) : unreachableError(endpoint, transport, cause));
+      if (request.reusedSocket && !responded) settle(onFreshConnection);
+      else breakOff(connected ? droppedError(cause) : unreachableError(endpoint, transport, cause));
     }
 
     function allowSilence(ms: number): void {
