@@ -10,11 +10,11 @@ import type { Queue } from "./schema.js";
 const FIRST_RETRY_MS = 1_000;
 const LAST_RETRY_MS = 60_000;
 
-/** A reminder to look at a session or a schedule. The store says what there is to do, so running one twice is safe. */
+/** A reminder to look at a session. The store says what there is to do, so running one twice is safe. */
 export interface Job {
   queue: Queue;
-  type: "resume" | "wake" | "tick";
-  /** The session's id or the schedule's key, as the store encodes it. */
+  type: "resume" | "wake";
+  /** The session's id, as the store encodes it. */
   subject: string;
   /** When it may run, unless at once. */
   at: number | null;

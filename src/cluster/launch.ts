@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { DBOS } from "@dbos-inc/dbos-sdk";
-import { registerInternalQueue } from "@dbos-inc/dbos-sdk/eventreceiver";
 import pg from "pg";
 import { ConfigurationError, messageOf } from "../base/errors.js";
 import { openPool } from "../store/postgres/database.js";
 import { explain } from "../store/postgres/failures.js";
 import type { PostgresStore } from "../store/postgres/index.js";
 import { locks } from "../store/postgres/schema.js";
+import { dbosSchema, registerLocalQueue } from "./dbos-internals.js";
 import type { Job } from "./jobs.js";
-import { applicationName, applicationVersion, clusterMigrations, dbosSchema, queues, workflowName } from "./schema.js";
+import { applicationName, applicationVersion, clusterMigrations, queues, workflowName } from "./schema.js";
 
 const POOL_SIZE = 5;
 const LOCK_PAUSE_MS = 50;
@@ -37,14 +37,7 @@ export async function launch({ store, concurrency, run, report }: LaunchOptions)
   await store.queueLength();
   await Promise.all([store.owner.announce(), store.relay.open()]);
 
-  // Unlike a stored queue, one of these has the limits that this process gives it.
-  registerInternalQueue(queues.sessions, {
-    partitionConcurrency: 1,
-    workerConcurrency: concurrency,
-    minPollingIntervalMs: 50,
-  });
-  registerInternalQueue(queues.suspects, { partitionConcurrency: 1, workerConcurrency: 1, minPollingIntervalMs: 250 });
-  registerInternalQueue(queues.ticks, { minPollingIntervalMs: 250 });
+  registerLocalQueue(queues.sessions, { partitionConcurrency: 1, workerConcurrency: concurrency, minPollingIntervalMs: 50 });
   DBOS.registerWorkflow((job: Job) => run(job, DBOS.workflowID ?? ""), {
     name: workflowName,
     serialization: "portable",
@@ -73,6 +66,7 @@ export async function launch({ store, concurrency, run, report }: LaunchOptions)
   });
   try {
     await oneAtATime(store, () => DBOS.launch());
+    await DBOS.registerQueue(queues.suspects, { partitionConcurrency: 1, workerConcurrency: 1, minPollingIntervalMs: 250 });
     await store.database.migrate("cluster", clusterMigrations);
     return shutDown;
   } catch (error) {

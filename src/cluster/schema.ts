@@ -1,7 +1,6 @@
 import { locks } from "../store/postgres/schema.js";
+import { dbosSchema, indexWithout, storedJobs } from "./dbos-internals.js";
 
-/** DBOS keeps its tables apart from those of any DBOS application of the user's in the same database. */
-export const dbosSchema = "archmax_dbos";
 export const applicationName = "archmax";
 /** Fixed, so that a worker of any release takes any job. A job holds no state: the session's log does. */
 export const applicationVersion = "1";
@@ -12,8 +11,6 @@ export const queues = {
   sessions: "sessions",
   /** The same, one job to a worker, for sessions whose workers keep dying. */
   suspects: "suspects",
-  /** Cron ticks, which no backlog of sessions may delay. */
-  ticks: "ticks",
 } as const;
 
 export type Queue = keyof typeof queues;
@@ -23,18 +20,18 @@ export type Queue = keyof typeof queues;
  * them locks their tables, so that nothing is stored between them and the jobs for what is already there.
  */
 const jobs = `
-  -- A subject is JSON: a session's id, or a schedule's key.
+  -- A subject is JSON: a session's id.
   CREATE FUNCTION archmax.add_job(_queue text, _id text, _type text, _subject text, _at float8, _tries int DEFAULT 0)
   RETURNS void LANGUAGE plpgsql AS $$
   BEGIN
-    IF _id IS NOT NULL AND EXISTS (SELECT FROM ${dbosSchema}.workflow_status WHERE workflow_uuid = _id) THEN RETURN; END IF;
+    IF _id IS NOT NULL AND EXISTS (SELECT FROM ${storedJobs} WHERE id = _id) THEN RETURN; END IF;
     PERFORM ${dbosSchema}.enqueue_workflow(
       workflow_name => '${workflowName}',
       application_name => '${applicationName}',
       app_version => '${applicationVersion}',
       workflow_id => _id,
       queue_name => _queue,
-      queue_partition_key => CASE WHEN _queue <> '${queues.ticks}' THEN hashtextextended(_subject, 0)::text END,
+      queue_partition_key => hashtextextended(_subject, 0)::text,
       delay_until_epoch_ms => CASE WHEN _at > 0 THEN ceil(_at)::bigint END,
       positional_args => ARRAY[json_build_object('queue', _queue, 'type', _type, 'subject', _subject, 'at', _at, 'tries', _tries)]
     );
@@ -69,12 +66,12 @@ const jobs = `
     IF NOT pg_try_advisory_xact_lock(${locks.deaths}, 0) THEN RETURN; END IF;
     WITH owners AS MATERIALIZED (
       SELECT owner::text FROM archmax.tickets GROUP BY tickets.owner
-      UNION SELECT executor_id FROM ${dbosSchema}.workflow_status WHERE status = 'PENDING'
+      UNION SELECT executor FROM ${storedJobs} WHERE is_taken
     )
     SELECT array_agg(owner) INTO _dead FROM owners WHERE NOT archmax.is_alive(owner::bigint);
     IF _dead IS NOT NULL THEN
       PERFORM archmax.evict(_dead::bigint[]);
-      RETURN QUERY SELECT workflow_uuid FROM ${dbosSchema}.workflow_status WHERE status = 'PENDING' AND executor_id = ANY (_dead);
+      RETURN QUERY SELECT id FROM ${storedJobs} WHERE is_taken AND executor = ANY (_dead);
     END IF;
     PERFORM archmax.add_job(
       '${queues.sessions}',
@@ -88,15 +85,4 @@ const jobs = `
   END $$;
 `;
 
-/**
- * DBOS walks a partitioned queue with one index seek for each partition. While the statistics still say that the queue
- * is empty, as they do when a burst arrives, PostgreSQL scans this other index for each partition instead: 22 s a poll
- * with 10,000 sessions waiting, against 40 ms. So that index leaves the partitioned queues out.
- */
-const queueIndex = `
-  DROP INDEX IF EXISTS ${dbosSchema}.idx_workflow_status_in_flight_v2;
-  CREATE INDEX idx_workflow_status_in_flight_v2 ON ${dbosSchema}.workflow_status (queue_name, status, priority, created_at)
-    WHERE status IN ('ENQUEUED', 'PENDING') AND queue_name <> '${queues.sessions}' AND queue_name <> '${queues.suspects}';
-`;
-
-export const clusterMigrations: readonly string[] = [jobs + queueIndex];
+export const clusterMigrations: readonly string[] = [jobs + indexWithout(Object.values(queues))];

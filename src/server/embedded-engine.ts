@@ -5,7 +5,7 @@ import { Lane } from "../base/lane.js";
 import { uptimeMs } from "../base/uptime.js";
 import { type Engine, type EngineOptions, isExpected } from "./engine.js";
 import { repeat } from "./repeat.js";
-import { Ticks } from "./ticks.js";
+import { Schedules } from "./schedules.js";
 
 const SWEEP_MS = 250;
 const DUE_PAGE = 200;
@@ -17,7 +17,7 @@ type Job = "resume" | "wake";
 export function embeddedEngine({ runtime, concurrency, report }: EngineOptions): Engine {
   const { store } = runtime;
   const now = (): number => Number(runtime.options.clock?.() ?? Date.now());
-  const ticks = new Ticks(runtime, report);
+  const schedules = new Schedules(runtime, report);
   const lane = new Lane(concurrency);
   const stopping = new AbortController();
   const working = new Map<string, Promise<void>>();
@@ -80,7 +80,7 @@ export function embeddedEngine({ runtime, concurrency, report }: EngineOptions):
     }
     await resumeAbandoned();
     await wakeDue();
-    for (const sessionId of await ticks.fireDue(now())) begin(sessionId, "resume");
+    await schedules.fireDue(now(), (sessionId) => begin(sessionId, "resume"));
   }
 
   return {
@@ -92,7 +92,7 @@ export function embeddedEngine({ runtime, concurrency, report }: EngineOptions):
       else begin(sessionId, "resume");
     },
     isFull: () => working.size > concurrency,
-    schedule: (schedules) => ticks.replace(schedules),
+    schedule: (latest) => schedules.replace(latest, now()),
     async drain() {
       stopping.abort();
       await Promise.all([sweeping, ...working.values()]);

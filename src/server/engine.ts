@@ -1,4 +1,3 @@
-import { InvalidInputError } from "../base/errors.js";
 import { outcomeOfError } from "../runtime/errors.js";
 import type { Runtime } from "../sdk/runtime.js";
 import { SessionConflictError, UnknownSessionError } from "../session/errors.js";
@@ -6,7 +5,7 @@ import { SessionConflictError, UnknownSessionError } from "../session/errors.js"
 /**
  * What does a server's work when no request is waiting for it. Between `start` and `drain` an engine, unasked:
  * runs stored firings and resumes abandoned sessions (`runtime.resume`), wakes parks that are due (`runtime.wake`),
- * and fires each tick of the schedules once (`fireTick`). Any number of engines may share a store.
+ * and fires each tick of the schedules once. Any number of engines may share a store.
  */
 export interface Engine {
   start(): Promise<void>;
@@ -51,18 +50,4 @@ export function isExpected(error: unknown): boolean {
     error instanceof UnknownSessionError ||
     outcomeOfError(error)?.kind === "failed"
   );
-}
-
-/** Stores the firing of one tick, and gives the session to `run`. Doing so twice for a tick runs it once. */
-export async function fireTick(runtime: Runtime, schedule: Schedule, tick: Date): Promise<string> {
-  const workflow = await runtime.workflow(schedule.workflow);
-  const firing = {
-    trigger: { id: schedule.trigger },
-    variables: { scheduled_at: tick.toISOString() },
-    idempotencyKey: `schedule:${schedule.trigger}:${tick.toISOString()}`,
-  };
-  const sender = { principal: `schedule:${schedule.trigger}`, onlyOwn: true };
-  const { sessionId, outcome } = await workflow.enqueue(undefined, firing, sender);
-  if (outcome?.issues) throw new InvalidInputError(outcome.rejected);
-  return sessionId;
 }

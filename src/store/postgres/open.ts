@@ -17,7 +17,7 @@ export async function needingPeers<Module>(loading: Promise<Module>): Promise<Mo
     if (!(cause instanceof Error && "code" in cause && cause.code === "ERR_MODULE_NOT_FOUND")) throw cause;
     throw new ConfigurationError(
       "PostgreSQL needs two packages that are not installed with archmax-runtime. " +
-        "Run: npm install pg@8 @dbos-inc/dbos-sdk@5",
+        "Run: npm install pg@8 @dbos-inc/dbos-sdk@5.3.0",
       { cause },
     );
   }
