@@ -11,6 +11,8 @@ import { archmax, workspace } from "../support/workspace.js";
 
 const pages = [
   "README.md",
+  "CONTRIBUTING.md",
+  "SECURITY.md",
   "examples/retail/README.md",
   ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
 ];
