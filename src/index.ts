@@ -12,12 +12,12 @@ export {
   TurnSuspendedError,
 } from "./runtime/errors.js";
 export type { RunOptions } from "./runtime/input/send.js";
-export { type Agent, createAgent, type InvokeConfig, type InvokeInput } from "./sdk/agent.js";
+export type { Agent, InvokeConfig, InvokeInput } from "./sdk/agent.js";
 export type { ForkOptions, SessionControl } from "./sdk/control.js";
 export type { ExplainTarget, Explanation } from "./sdk/explain.js";
 export type { Decision, Delivery, InputFile, SendInput, SendOptions, TriggerName, TurnInput } from "./sdk/inputs.js";
 export { type AgentOptions, defineConfig, type LanguageModel, type ModelRole } from "./sdk/options.js";
-export { createRuntime, type Runtime } from "./sdk/runtime.js";
+export type { Runtime } from "./sdk/runtime.js";
 export type { EventOptions, SessionEvent, TimelineStep } from "./sdk/session-events.js";
 export type { SessionDetail, SessionExport, SessionFilter, Sessions } from "./sdk/sessions.js";
 export type { ResolvedSession, Workflow } from "./sdk/workflow.js";
@@ -34,6 +34,18 @@ export type { SessionQuery, SessionStatus, SessionStore } from "./store/port.js"
 export { openPostgresStore } from "./store/postgres/open.js";
 export type { PostgresStoreOptions } from "./store/postgres/options.js";
 export { openSqliteStore } from "./store/sqlite/index.js";
-export { type HostTool, type HostToolContext, NothingDoneError, ReservedToolNameError } from "./tools/host-tool.js";
-export { UnknownWorkflowError } from "./workspace/definition.js";
+export { NothingDoneError, ReservedToolNameError } from "./tools/errors.js";
+export type { HostTool, HostToolContext } from "./tools/host-tool.js";
+export { UnknownWorkflowError } from "./workspace/errors.js";
 export type { MountBackend, MountEntry, MountOption } from "./workspace/mounts.js";
+
+// The runtime and its libraries load when the first one is made. A config file, a module of tools or a route that is
+// not called needs only the names above.
+
+/** Loads one workflow, with the workspace's config and `options` over it. */
+export const createAgent: typeof import("./sdk/agent.js").createAgent = async (options) =>
+  (await import("./sdk/agent.js")).createAgent(options);
+
+/** Opens a whole workspace, with its config and `options` over it. */
+export const createRuntime: typeof import("./sdk/runtime.js").createRuntime = async (options) =>
+  (await import("./sdk/runtime.js")).createRuntime(options);

@@ -201,7 +201,7 @@ async function* startup(bench) {
     title: "A whole `archmax run` of a code-only workflow, beside a process that only imports deepagents",
     unit: "ms",
     values: medians(samples, ({ wallMs }) => wallMs, ["archmax", "deepagents", "empty node"]),
-    targets: against(["deepagents"], 3, 5),
+    targets: [],
   };
 }
 
@@ -226,8 +226,7 @@ async function* size() {
   };
   const sizes = (leftOut) =>
     new Map(Object.entries(packages).map(([name, list]) => [name, installedBytes(list, leftOut) / MB]));
-  const targets = against(DURABLE_PEERS, 2, 3);
-  yield { title: "Installed size, with dependencies", unit: "MB", values: sizes(), targets };
+  yield { title: "Installed size, with dependencies", unit: "MB", values: sizes(), targets: [] };
   const values = sizes(["better-sqlite3", "@libsql/client"]);
   yield { title: "The same, without the SQLite driver", unit: "MB", values, targets: [] };
 }

@@ -1,12 +1,12 @@
 // The engine for many machines. DBOS holds the queues and the timers; the store's claims keep each session to one writer.
 import { messageOf } from "../base/errors.js";
-import { type Engine, type EngineOptions, isExpected } from "../server/engine.js";
-import { repeat } from "../server/repeat.js";
+import { type Engine, type EngineOptions, isExpected } from "../engine/port.js";
+import { repeat } from "../engine/repeat.js";
+import { Schedules } from "../engine/schedules.js";
 import { Database } from "../store/postgres/database.js";
 import type { PostgresStore } from "../store/postgres/index.js";
 import { handOver, type Job, retryOf, runSessionJob } from "./jobs.js";
 import { launch } from "./launch.js";
-import { Schedules } from "../server/schedules.js";
 import { deleteFinishedJobs, strayFinder, takeOver } from "./upkeep.js";
 
 const TAKE_OVER_MS = 300;

@@ -37,7 +37,11 @@ export async function launch({ store, concurrency, run, report }: LaunchOptions)
   await store.queueLength();
   await Promise.all([store.owner.announce(), store.relay.open()]);
 
-  registerLocalQueue(queues.sessions, { partitionConcurrency: 1, workerConcurrency: concurrency, minPollingIntervalMs: 50 });
+  registerLocalQueue(queues.sessions, {
+    partitionConcurrency: 1,
+    workerConcurrency: concurrency,
+    minPollingIntervalMs: 50,
+  });
   DBOS.registerWorkflow((job: Job) => run(job, DBOS.workflowID ?? ""), {
     name: workflowName,
     serialization: "portable",
@@ -66,7 +70,11 @@ export async function launch({ store, concurrency, run, report }: LaunchOptions)
   });
   try {
     await oneAtATime(store, () => DBOS.launch());
-    await DBOS.registerQueue(queues.suspects, { partitionConcurrency: 1, workerConcurrency: 1, minPollingIntervalMs: 250 });
+    await DBOS.registerQueue(queues.suspects, {
+      partitionConcurrency: 1,
+      workerConcurrency: 1,
+      minPollingIntervalMs: 250,
+    });
     await store.database.migrate("cluster", clusterMigrations);
     return shutDown;
   } catch (error) {

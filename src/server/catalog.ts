@@ -2,10 +2,10 @@
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { ArchmaxError, messageOf } from "../base/errors.js";
+import type { Schedule } from "../engine/port.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { Workflow } from "../sdk/workflow.js";
 import { type Diagnostic, formatDiagnostic, stopsLoad } from "../spec/diagnostics.js";
-import type { Schedule } from "./engine.js";
 import { HttpError, invalidWorkflow } from "./http-error.js";
 
 export interface CatalogEntry {

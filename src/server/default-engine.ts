@@ -1,8 +1,8 @@
+import { embeddedEngine } from "../engine/embedded-engine.js";
+import type { Engine, EngineOptions } from "../engine/port.js";
 import type { SessionStore } from "../store/port.js";
 import type { PostgresStore } from "../store/postgres/index.js";
 import { needingPeers } from "../store/postgres/open.js";
-import { embeddedEngine } from "./embedded-engine.js";
-import type { Engine, EngineOptions } from "./engine.js";
 
 /** The engine that goes with the runtime's store. */
 export async function defaultEngine(options: EngineOptions): Promise<Engine> {

@@ -1,5 +1,6 @@
 import type { Routes } from "./app.js";
 
+export type { Engine, EngineFactory, EngineOptions, Schedule } from "../engine/port.js";
 export type { Connection, Identity, Role } from "../sdk/server-options.js";
 export type { SessionEvent, TimelineStep } from "../sdk/session-events.js";
 export type { HistoryMessage, TrailStep } from "../session/history.js";
@@ -10,7 +11,6 @@ export type { SignatureEntry, StateType, Transition } from "../spec/machine.js";
 export type { SessionStatus } from "../store/port.js";
 export type { Routes } from "./app.js";
 export { createServer, type Listener, listen, type Server, type ServerOptions } from "./create-server.js";
-export type { Engine, EngineFactory, EngineOptions, Schedule } from "./engine.js";
 export type { ErrorBody, ErrorCode } from "./http-error.js";
 export type { Accepted } from "./intake.js";
 export type { DecisionView, FileEntry, SessionView } from "./routes/sessions.js";

@@ -1,6 +1,7 @@
 // The one way in for work, whichever protocol brought it: checks the right, bounds the queue, and runs or stores it.
 import { createHash } from "node:crypto";
 import { messageOf } from "../base/errors.js";
+import type { Engine } from "../engine/port.js";
 import { outcomeOfError } from "../runtime/errors.js";
 import {
   checkLabel,
@@ -18,7 +19,6 @@ import { InvalidDecisionTargetError } from "../session/errors.js";
 import type { Outcome } from "../session/views.js";
 import { demand, findHead, maySee, noSuchSession, startedHead } from "./access.js";
 import type { Catalog } from "./catalog.js";
-import type { Engine } from "./engine.js";
 import { HttpError } from "./http-error.js";
 
 export interface IntakeOptions {

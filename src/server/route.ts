@@ -2,12 +2,12 @@
 // come from that one declaration.
 import type { Context } from "hono";
 import type { z } from "zod";
+import type { Engine } from "../engine/port.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { Identity } from "../sdk/server-options.js";
 import type { Trigger } from "../spec/machine.js";
 import { demand, type Right } from "./access.js";
 import type { Catalog } from "./catalog.js";
-import type { Engine } from "./engine.js";
 import type { Intake } from "./intake.js";
 import { checked, readJson } from "./read-request.js";
 import type { Authenticator } from "./tokens.js";

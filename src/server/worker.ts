@@ -1,10 +1,10 @@
 // A server without its HTTP: the engine, kept in step with the workspace's files.
 import { ConfigurationError } from "../base/errors.js";
+import type { Engine, EngineFactory } from "../engine/port.js";
+import { repeat } from "../engine/repeat.js";
 import type { Runtime } from "../sdk/runtime.js";
 import { Catalog } from "./catalog.js";
 import { defaultEngine } from "./default-engine.js";
-import type { Engine, EngineFactory } from "./engine.js";
-import { repeat } from "./repeat.js";
 
 const RELOAD_MS = 500;
 

@@ -1,9 +1,10 @@
-import { ArchmaxError, ConfigurationError, messageOf } from "../base/errors.js";
+import { ConfigurationError, messageOf } from "../base/errors.js";
 import { quoted } from "../base/text.js";
 import type { PathAccess } from "../policy/scope.js";
 import type { JsonSchema } from "../spec/machine.js";
 import { DEFAULT_TOOLS } from "../spec/tool-names.js";
 import { invalidArguments } from "./define-tool.js";
+import { ReservedToolNameError } from "./errors.js";
 import { type InputOf, type InputSchema, prepareSchema } from "./host-schema.js";
 import type { Files, Tool } from "./tool.js";
 
@@ -43,19 +44,6 @@ export interface PreparedHostTool extends Tool<HostToolContext> {
   readOnly: boolean;
   idempotent: boolean;
   timeoutMs?: number;
-}
-
-/** A host tool has a name that belongs to the runtime. */
-export class ReservedToolNameError extends ConfigurationError {
-  override readonly name = "ReservedToolNameError";
-}
-
-/**
- * A handler throws this when it is certain that its call had no effect. The call then gives back the approval and the
- * count that it took, and may be made again. After any other error, the call's outcome is unknown.
- */
-export class NothingDoneError extends ArchmaxError {
-  override readonly name = "NothingDoneError";
 }
 
 /** By name, since a workspace's config may import the class from another copy of this package. */

@@ -1,7 +1,5 @@
 // Reads a workflow's folder, and those of the workflows that it calls.
 import { join } from "node:path";
-import { InvalidInputError } from "../base/errors.js";
-import { quoted, shorten } from "../base/text.js";
 import { proveGuarantees } from "../policy/guarantees.js";
 import { type HostFacts, listingsOf } from "../spec/check-lists.js";
 import { checkRuleArguments } from "../spec/check-rules.js";
@@ -19,20 +17,12 @@ import type { Definition, Machine } from "../spec/machine.js";
 import { readWorkflow, type WorkflowFile } from "../spec/read-workflow.js";
 import { SLUG, SLUG_RULE, type WorkflowDocument } from "../spec/schema.js";
 import { parseScript } from "../spec/script-source.js";
-import { didYouMean } from "../spec/suggest.js";
 import { delegateNamedBy } from "../spec/to-machine.js";
 import type { YamlFile } from "../spec/yaml-file.js";
+import { noSuchWorkflow, UnknownWorkflowError } from "./errors.js";
 import { lookalikeOf, namesIn, readAuthored } from "./folders.js";
 import { hasFrontMatter, type Skills } from "./skills.js";
 import { defineFrom, type Sources } from "./snapshot.js";
-
-export class UnknownWorkflowError extends InvalidInputError {
-  override readonly name = "UnknownWorkflowError";
-
-  constructor(slug: string, known: readonly string[]) {
-    super(noSuchWorkflow(slug, known));
-  }
-}
 
 export interface WorkspaceFacts extends HostFacts {
   brokenSkills?: Skills["broken"];
@@ -197,9 +187,4 @@ function enabledSkillErrors(machine: Machine, { brokenSkills }: WorkspaceFacts):
 function inOrder(diagnostics: Diagnostic[]): Diagnostic[] {
   const files = [...new Set(diagnostics.map(({ file }) => file))];
   return diagnostics.sort((a, b) => files.indexOf(a.file) - files.indexOf(b.file) || a.line - b.line);
-}
-
-function noSuchWorkflow(slug: string, known: readonly string[]): string {
-  const others = known.length > 0 ? `The workspace has ${quoted(known)}.` : "Run 'archmax init', or check --root.";
-  return `There is no workflow '${shorten(String(slug), 100)}'. ${didYouMean(String(slug), known, others)}`;
 }

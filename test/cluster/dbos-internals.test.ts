@@ -12,14 +12,22 @@ const manifest = (folder: string) => JSON.parse(readFileSync(`${folder}/package.
 async function launchBareDbos() {
   const url = await postgres.createDatabase();
   const logger = { debug() {}, info() {}, warn() {}, error: console.error };
-  DBOS.setConfig({ name: "test", executorID: "me", systemDatabaseUrl: url, systemDatabaseSchemaName: dbosSchema, logger });
+  DBOS.setConfig({
+    name: "test",
+    executorID: "me",
+    systemDatabaseUrl: url,
+    systemDatabaseSchemaName: dbosSchema,
+    logger,
+  });
   await DBOS.launch();
   onTestFinished(() => DBOS.shutdown({ deregister: true }));
   return url;
 }
 
 it("allows only the version of DBOS that is tested", () => {
-  expect(manifest(".").peerDependencies["@dbos-inc/dbos-sdk"]).toBe(manifest("node_modules/@dbos-inc/dbos-sdk").version);
+  expect(manifest(".").peerDependencies["@dbos-inc/dbos-sdk"]).toBe(
+    manifest("node_modules/@dbos-inc/dbos-sdk").version,
+  );
 });
 
 it("finds the index as it expects it", async () => {

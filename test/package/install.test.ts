@@ -41,21 +41,21 @@ await agent.close();
 `;
 
 const countWorkflow = workflowFiles(
-      "count",
-      {
-        states: {
-          a: {
-            type: "code",
-            script: "scripts/a.js",
-            triggers: { manual: { returns: ["twice"] } },
-            tools: { allow: ["double"] },
-          },
-        },
+  "count",
+  {
+    states: {
+      a: {
+        type: "code",
+        script: "scripts/a.js",
+        triggers: { manual: { returns: ["twice"] } },
+        tools: { allow: ["double"] },
       },
-      {
-        a: "await tools.archmax_set_variables({ variables: { twice: await tools.double({ n: args.variables.n }) } });",
-      },
-    );
+    },
+  },
+  {
+    a: "await tools.archmax_set_variables({ variables: { twice: await tools.double({ n: args.variables.n }) } });",
+  },
+);
 
 const sources = {
   tarball: (root: string) =>
@@ -63,7 +63,8 @@ const sources = {
   git: () => `git+file://${resolve(".")}#${run(".", "git", "rev-parse", "HEAD").trim()}`,
 };
 
-const install = (root: string, ...packages: string[]) => run(root, "npm", "install", "--no-audit", "--no-fund", ...packages);
+const install = (root: string, ...packages: string[]) =>
+  run(root, "npm", "install", "--no-audit", "--no-fund", ...packages);
 
 test.each(Object.entries(sources))("installed from %s, it runs a workflow and its types resolve", (_, source) => {
   const root = workspace({
@@ -80,10 +81,7 @@ test.each(Object.entries(sources))("installed from %s, it runs a workflow and it
   run(root, "npx", "archmax", "init");
   expect(run(root, "npx", "archmax", "test")).toMatch(/[1-9] passed, 0 failed/);
 
-  writeFiles(
-    root,
-countWorkflow,
-  );
+  writeFiles(root, countWorkflow);
   run(root, resolve("node_modules/.bin/tsc"));
   expect(JSON.parse(run(root, process.execPath, "main.js"))).toEqual([{ twice: "42" }, "a", ["n"], true]);
   expect(run(root, "npx", "archmax", "sessions")).toMatch(/s +count +completed/);
@@ -110,7 +108,8 @@ test("with the one documented line, esbuild and Next.js build an app that runs a
     "next.config.mjs": /^export default .*serverExternalPackages.*$/m.exec(docs)?.[0],
     "answer.js": bundledApp,
     "main.js": 'import { answer } from "./answer.js"; console.log(JSON.stringify(await answer()));',
-    "app/route.js": 'import { answer } from "../answer.js"; export const POST = async () => Response.json(await answer());',
+    "app/route.js":
+      'import { answer } from "../answer.js"; export const POST = async () => Response.json(await answer());',
   });
   install(root, sources.tarball(root), "next@16", "react@19", "react-dom@19");
   const expected = { returns: { twice: "42" }, status: 200 };

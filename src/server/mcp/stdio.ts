@@ -1,8 +1,8 @@
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
+import type { Engine } from "../../engine/port.js";
 import type { Runtime } from "../../sdk/runtime.js";
 import type { Identity } from "../../sdk/server-options.js";
 import { DEFAULT_LIMITS } from "../create-server.js";
-import type { Engine } from "../engine.js";
 import { Intake } from "../intake.js";
 import { openWorker } from "../worker.js";
 import { mcpServer } from "./mcp-server.js";

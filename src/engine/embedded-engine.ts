@@ -3,7 +3,7 @@
 import { messageOf } from "../base/errors.js";
 import { Lane } from "../base/lane.js";
 import { uptimeMs } from "../base/uptime.js";
-import { type Engine, type EngineOptions, isExpected } from "./engine.js";
+import { type Engine, type EngineOptions, isExpected } from "./port.js";
 import { repeat } from "./repeat.js";
 import { Schedules } from "./schedules.js";
 

@@ -69,7 +69,9 @@ it("goes on ticking when a clock that ran a day fast is corrected", async () => 
 
 it("fires the other schedules when one fails, and that one when it is repaired", async () => {
   let isBroken = true;
-  const { fired, schedules } = schedulesWith((trigger) => isBroken && trigger === "a" && Promise.reject(new Error("Broken.")));
+  const { fired, schedules } = schedulesWith(
+    (trigger) => isBroken && trigger === "a" && Promise.reject(new Error("Broken.")),
+  );
   await schedules.replace([...every("1 * * * * *", "a"), ...every("2 * * * * *", "b")], start);
   await expect(schedules.fireDue(start + 3000)).rejects.toThrow("Broken.");
   isBroken = false;

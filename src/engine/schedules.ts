@@ -4,7 +4,7 @@ import { Cron } from "croner";
 import { InvalidInputError, messageOf } from "../base/errors.js";
 import type { Runtime } from "../sdk/runtime.js";
 import { SessionConflictError, SessionOwnershipError } from "../session/errors.js";
-import type { Schedule } from "./engine.js";
+import type { Schedule } from "./port.js";
 
 const SPACE = "schedules";
 /** A takeover or a restart of the database costs no tick. After a longer gap only the latest fires. */

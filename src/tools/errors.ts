@@ -1,0 +1,14 @@
+import { ArchmaxError, ConfigurationError } from "../base/errors.js";
+
+/** A host tool has a name that belongs to the runtime. */
+export class ReservedToolNameError extends ConfigurationError {
+  override readonly name = "ReservedToolNameError";
+}
+
+/**
+ * A handler throws this when it is certain that its call had no effect. The call then gives back the approval and the
+ * count that it took, and may be made again. After any other error, the call's outcome is unknown.
+ */
+export class NothingDoneError extends ArchmaxError {
+  override readonly name = "NothingDoneError";
+}
