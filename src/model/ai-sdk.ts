@@ -3,11 +3,15 @@ import { ConfigurationError } from "../base/errors.js";
 import { callOptionsFor } from "./ai-sdk/call-options.js";
 import { loadFiles } from "./ai-sdk/file-parts.js";
 import type { AiSdkLanguageModel } from "./ai-sdk/language-model.js";
+import { layoutOf } from "./ai-sdk/layout.js";
 import { PartCollector } from "./ai-sdk/part-collector.js";
+import { keyOf } from "./ai-sdk/provider-options.js";
 import { sdkError } from "./ai-sdk/sdk-error.js";
+import { likelyCapabilities, selfCorrecting } from "./capabilities.js";
 import { objectIn } from "./json.js";
 import type { AnswerOptions, Model } from "./port.js";
 import { silenceError } from "./provider-error.js";
+import { askWithSoundReasoning } from "./reasoning.js";
 import { defaultIdleTimeoutMs, type ModelSettings } from "./settings.js";
 
 export type { AiSdkLanguageModel };
@@ -18,14 +22,28 @@ export function toModel(model: Model | AiSdkLanguageModel, settings: ModelSettin
   if ("answer" in model) return model;
 
   const callOptions = callOptionsFor(model, settings);
-  const idleTimeoutMs = settings.idleTimeoutMs ?? defaultIdleTimeoutMs;
+  const { modelId, provider = "" } = model;
   return {
-    id: model.modelId,
-    provider: model.provider?.split(".")[0],
-    async answer(request, options) {
-      const parts = await collect(model, await loadFiles(callOptions(request), request, model), idleTimeoutMs, options);
-      return parts.finish(model.provider, request);
-    },
+    id: modelId,
+    provider: keyOf(provider),
+    answer: selfCorrecting(likelyCapabilities(provider, modelId), {
+      ask(capabilities, request, options) {
+        const layout = layoutOf(request, capabilities);
+        const opening = [layout.tools, layout.deferred, layout.system];
+        const prefix = {
+          model: `${provider} ${modelId}`,
+          opening,
+          messages: layout.messages,
+          inserted: layout.changes,
+        };
+        return askWithSoundReasoning(prefix, async (messages) => {
+          const sent = await loadFiles(callOptions(request, { ...layout, messages }, capabilities), request, model);
+          return (await collect(model, sent, settings, options)).finish(provider, request);
+        });
+      },
+      fingerprint: (capabilities, request) =>
+        JSON.stringify(callOptions(request, layoutOf(request, capabilities), capabilities)),
+    }),
   };
 }
 
@@ -49,7 +67,7 @@ function checkShape(model: unknown): void {
 async function collect(
   model: AiSdkLanguageModel,
   callOptions: LanguageModelV3CallOptions,
-  idleTimeoutMs: number,
+  { idleTimeoutMs = defaultIdleTimeoutMs, apiKey }: ModelSettings,
   { signal, onText }: AnswerOptions,
 ): Promise<PartCollector> {
   signal.throwIfAborted();
@@ -79,7 +97,7 @@ async function collect(
   } catch (error) {
     call.abort(error);
     signal.throwIfAborted();
-    throw sdkError(error);
+    throw sdkError(error, apiKey);
   } finally {
     clearTimeout(timer);
     signal.removeEventListener("abort", stop);

@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { ConfigurationError } from "../base/errors.js";
-import { endpointModel, readModelSettings } from "./environment.js";
-import { ModelNotConfiguredError } from "./errors.js";
+import { readModelSettings } from "./environment.js";
 
 test("nothing is required, and a blank value is unset", () => {
   expect(readModelSettings({ ARCHMAX_TEMPERATURE: " ", ARCHMAX_MODEL: "" })).toEqual({});
@@ -28,6 +27,9 @@ test.each([
   ["ARCHMAX_PROMPT_CACHE_TTL", "2h"],
   ["ARCHMAX_IDLE_TIMEOUT_MS", "9999999999"],
   ["ARCHMAX_PRICE_INPUT", "-1"],
+  ["ARCHMAX_API_HEADERS", "x-team: support"],
+  ["ARCHMAX_API_HEADERS", '{"x-team": 1}'],
+  ["ARCHMAX_API_HEADERS", '{"x team": "a"}'],
 ])("%s cannot be %j", (name, value) => {
   expect(() => readModelSettings({ [name]: value })).toThrow(ConfigurationError);
   expect(() => readModelSettings({ [name]: value })).toThrow(new RegExp(`^${name} .* Set it to `));
@@ -39,11 +41,4 @@ test("a value that may be a credential is not repeated", () => {
 
 test("half a price list is refused", () => {
   expect(() => readModelSettings({ ARCHMAX_PRICE_INPUT: "1" })).toThrow("ARCHMAX_PRICE_OUTPUT is not set");
-});
-
-test("a model needs a base URL and an id", () => {
-  const baseUrl = "http://127.0.0.1/v1";
-  expect(() => endpointModel({}, "a")).toThrow(ModelNotConfiguredError);
-  expect(() => endpointModel({ baseUrl }, undefined)).toThrow("Set ARCHMAX_MODEL");
-  expect(endpointModel({ baseUrl, model: "default" }, "a").id).toBe("a");
 });

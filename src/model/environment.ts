@@ -1,14 +1,12 @@
 import { ConfigurationError } from "../base/errors.js";
 import { shorten } from "../base/text.js";
-import { chatModel } from "./chat/chat-model.js";
-import { ModelNotConfiguredError } from "./errors.js";
 import { isObject, parseJson } from "./json.js";
-import type { Model, Prices } from "./port.js";
+import type { Prices } from "./port.js";
 import type { ModelSettings } from "./settings.js";
 
 export type { ModelSettings };
 
-type Environment = Record<string, string | undefined>;
+export type Environment = Record<string, string | undefined>;
 
 interface Format<Value> {
   /** Completes "Set it to". */
@@ -70,7 +68,7 @@ const lifetime: Format<"5m" | "1h"> = {
   parse: (text) => (["5m", "1h"] as const).find((choice) => choice === text.toLowerCase()),
 };
 
-/** Throws a `ConfigurationError` for a bad value. Nothing is required here: see `endpointModel`. */
+/** Throws a `ConfigurationError` for a bad value. Nothing is required here: see `modelNamed`. */
 export function readModelSettings(env: Environment): ModelSettings {
   return {
     baseUrl: read(env, "ARCHMAX_API_BASE_URL", url),
@@ -87,18 +85,12 @@ export function readModelSettings(env: Environment): ModelSettings {
   };
 }
 
-/** The model `id`, or else the settings' own, at the configured chat-completions endpoint. */
-export function endpointModel(settings: ModelSettings, id: string | undefined): Model {
-  const modelId = id ?? settings.model;
-  if (settings.baseUrl && modelId) return chatModel(settings.baseUrl, modelId, settings);
+export function readKey(env: Environment, name: string): string | undefined {
+  return read(env, name, key);
+}
 
-  const missing = [];
-  if (!settings.baseUrl) missing.push("ARCHMAX_API_BASE_URL to an OpenAI-compatible endpoint");
-  if (!settings.baseUrl && !settings.apiKey) missing.push("ARCHMAX_API_KEY if it needs a key");
-  if (!modelId) missing.push("ARCHMAX_MODEL to a model id");
-  throw new ModelNotConfiguredError(
-    `A model call is needed, but no model is configured. Set ${missing.join(", and ")}; or pass 'model' to createAgent.`,
-  );
+export function readUrl(env: Environment, name: string): string | undefined {
+  return read(env, name, url);
 }
 
 function read<Value>(env: Environment, name: string, format: Format<Value>): Value | undefined {

@@ -30,7 +30,7 @@ export function cacheControl(
  * request itself, which Anthropic moves to the last message: one that we moved would change bytes already sent.
  */
 export function isContinued({ asker }: ModelRequest): boolean {
-  return asker.purpose === "agent" || asker.purpose === "grader";
+  return asker.purpose !== "summary" && asker.purpose !== "judge";
 }
 
 export function systemText({ stable, state }: ModelRequest["system"]): string {

@@ -3,6 +3,7 @@ import { uptimeMs } from "../base/uptime.js";
 import { askModel } from "./ask.js";
 import { ModelError } from "./errors.js";
 import type { AnswerOptions, Model, ModelAnswer, ModelRequest } from "./port.js";
+import { withOptionRemedy } from "./refused-option.js";
 
 interface RetryOptions extends AnswerOptions {
   /** Called before each wait. Text that the failed attempt gave to `onText` is void. */
@@ -50,7 +51,8 @@ async function retrying(model: Model, request: ModelRequest, options: RetryOptio
       return await askModel(model, request, { signal, onText });
     } catch (error) {
       signal.throwIfAborted();
-      if (!(error instanceof ModelError) || error.fault === "overflow" || error.fault === "refused") throw error;
+      if (!(error instanceof ModelError) || error.fault === "overflow") throw error;
+      if (error.fault === "refused") throw withOptionRemedy(error, request);
 
       reached ||= error.fault !== "unreachable";
       const askedMs = error.retryAfterMs ?? 0;

@@ -20,7 +20,7 @@ export function wireName(name: string): string {
 /** The tool that a model means by `name`: one on offer, or one that it has called before. */
 export function realName(name: string, request: ModelRequest): string {
   if (!aliasEnding.test(name)) return name;
-  const offered = request.tools.find((tool) => wireName(tool.name) === name);
+  const offered = (request.course?.().tools ?? request.tools).find((tool) => wireName(tool.name) === name);
   if (offered) return offered.name;
   for (const message of request.messages) {
     if (message.role === "tool" && wireName(message.tool) === name) return message.tool;

@@ -1,6 +1,7 @@
 import { toModel } from "../model/ai-sdk.js";
-import { endpointModel, type ModelSettings } from "../model/environment.js";
+import type { ModelSettings } from "../model/environment.js";
 import type { Model } from "../model/port.js";
+import { modelNamed } from "../model/providers.js";
 import type { Environment } from "../workspace/config.js";
 import type { ModelRole, RuntimeOptions } from "./options.js";
 
@@ -18,7 +19,7 @@ export function modelResolver(
     let resolved = made.get(key);
     if (!resolved) {
       const custom = modelFactory?.(role, env, id);
-      resolved = custom ? toModel(custom, settings) : endpointModel(settings, id ?? settings.model);
+      resolved = custom ? toModel(custom, settings) : modelNamed(id, settings, env);
       made.set(key, resolved);
     }
     return resolved;

@@ -5,6 +5,7 @@ import type {
   LanguageModelV3ReasoningPart,
   SharedV3ProviderOptions,
 } from "@ai-sdk/provider";
+import type { Capabilities } from "../capabilities.js";
 import { isObject, wellFormedJson } from "../json.js";
 import type { ModelMessage, ModelRequest, Opaque, ToolSpec } from "../port.js";
 import {
@@ -20,6 +21,8 @@ import type { ModelSettings } from "../settings.js";
 import { wireName } from "../tool-aliases.js";
 import { withFiles } from "./file-parts.js";
 import type { AiSdkLanguageModel } from "./language-model.js";
+import type { Change, Layout } from "./layout.js";
+import { keyOf, mergedOptions, spelledFor } from "./provider-options.js";
 
 /** What an answer or a call keeps under `opaque.aiSdk`. No other provider is sent it. */
 export interface Kept {
@@ -32,49 +35,91 @@ export interface Kept {
   id?: string;
 }
 
+type MakeOptions = (request: ModelRequest, layout: Layout, capabilities: Capabilities) => LanguageModelV3CallOptions;
+
 /** Makes the options of `doStream`. The parts used here are the same in specifications v3 and v4. */
-export function callOptionsFor(
-  { provider, modelId }: AiSdkLanguageModel,
-  settings: ModelSettings,
-): (request: ModelRequest) => LanguageModelV3CallOptions {
+export function callOptionsFor({ provider, modelId }: AiSdkLanguageModel, settings: ModelSettings): MakeOptions {
   const convert = oncePerObject((message: ModelMessage, asking: ModelMessage | undefined) =>
     promptMessage(message, asking, provider),
   );
+  const isResponses = /^(openai|azure)\.responses$/.test(provider);
 
-  return (request) => {
-    const marker = /anthropic|bedrock/.test(provider) ? cacheControl(modelId, request, settings) : undefined;
-    const prompt = systemMessages(request.system, marker);
+  function conversation({ messages, changes }: Layout): LanguageModelV3Message[] {
+    const prompt: LanguageModelV3Message[] = [];
     let asking: ModelMessage | undefined;
-    for (const message of request.messages) {
-      if (message.role === "assistant") asking = message;
-      const converted = convert(message, asking);
-      const previous = prompt.at(-1);
-      // Gemini wants all the answers to one message's calls in one message.
-      if (converted.role === "tool" && previous?.role === "tool") {
-        prompt[prompt.length - 1] = { role: "tool", content: [...previous.content, ...converted.content] };
-      } else prompt.push(converted);
+    for (let index = 0; index <= messages.length; index++) {
+      const [change, message] = [changes.get(index), messages[index]];
+      if (change) prompt.push(changeMessage(change));
+      if (message?.role === "assistant") asking = message;
+      if (message) append(prompt, convert(message, asking));
     }
+    return prompt;
+  }
+
+  return (request, layout, capabilities) => {
+    const { sampling = {} } = request;
+    const { tools, allowed } = layout;
+    const marker = /anthropic|bedrock/.test(provider) ? cacheControl(modelId, request, settings) : undefined;
+    // Only Anthropic's own API is known to take a marker on the request.
+    const cachesAll = marker && provider.startsWith("anthropic") && capabilities.automaticCache && isContinued(request);
+    const allowedTools = allowed?.length ? { toolNames: allowed.map(wireName), mode: "auto" } : undefined;
+    const parallelToolCalls =
+      tools.length === 0 ? undefined : capabilities.parallelToolCalls && sampling.parallelToolCalls;
     return {
-      prompt,
-      temperature: request.sampling?.temperature ?? settings.temperature,
-      maxOutputTokens: request.sampling?.maxTokens ?? settings.maxTokens,
-      ...(request.tools.length > 0 && { tools: functionTools(request.tools), toolChoice: { type: "auto" } }),
-      // Only Anthropic's own API is known to take a marker on the request.
-      ...(marker &&
-        provider.startsWith("anthropic") &&
-        isContinued(request) && { providerOptions: { anthropic: { cacheControl: { ...marker } } } }),
+      prompt: [...systemMessages(layout.system, marker), ...conversation(layout)],
+      temperature: sampling.temperature ?? settings.temperature,
+      maxOutputTokens: sampling.maxTokens ?? settings.maxTokens,
+      ...(tools.length > 0 && {
+        tools: declaredTools(layout, isResponses),
+        toolChoice: { type: allowed?.length === 0 ? "none" : "auto" },
+      }),
+      providerOptions: mergedOptions(
+        cachesAll ? { anthropic: { cacheControl: marker } } : undefined,
+        // What OpenAI stores expires, and a session may be parked for longer.
+        isResponses ? { [keyOf(provider)]: { store: false, allowedTools } } : undefined,
+        spelledFor(provider, { ...sampling, parallelToolCalls }),
+        sampling.providerOptions,
+      ),
     };
   };
 }
 
-const functionTools = oncePerObject((tools: readonly ToolSpec[]): LanguageModelV3FunctionTool[] =>
-  tools.map(({ name, description, parameters }) => ({
+/** Gemini wants all the answers to one message's calls in one message, and some chat templates want roles to alternate. */
+function append(prompt: LanguageModelV3Message[], message: LanguageModelV3Message): void {
+  const last = prompt.at(-1);
+  if (message.role === "tool" && last?.role === "tool") {
+    prompt[prompt.length - 1] = { role: "tool", content: [...last.content, ...message.content] };
+  } else if (message.role === "user" && last?.role === "user") {
+    prompt[prompt.length - 1] = { role: "user", content: [...last.content, ...message.content] };
+  } else prompt.push(message);
+}
+
+const functionTool = oncePerObject(
+  ({ name, description, parameters }: ToolSpec): LanguageModelV3FunctionTool => ({
     type: "function",
     name: wireName(name),
     description: description.toWellFormed(),
     inputSchema: wellFormed(portableSchema(parameters)),
-  })),
+  }),
 );
+
+/** Unless it is told otherwise, the Responses API makes a schema strict, and so every optional argument required. */
+function declaredTools({ tools, deferred }: Layout, isResponses: boolean): LanguageModelV3FunctionTool[] {
+  return tools.map((tool) => ({
+    ...functionTool(tool),
+    ...(isResponses && { strict: false }),
+    ...(deferred.includes(tool.name) && { providerOptions: { anthropic: { deferLoading: true } } }),
+  }));
+}
+
+function changeMessage({ text, added, removed }: Change): LanguageModelV3Message {
+  const toolChanges = [
+    ...removed.map((name) => ({ type: "tool_removal", toolName: wireName(name) })),
+    ...added.map((name) => ({ type: "tool_addition", toolName: wireName(name) })),
+  ];
+  const providerOptions = toolChanges.length > 0 ? { anthropic: { toolChanges } } : undefined;
+  return { role: "system", content: text.toWellFormed(), providerOptions };
+}
 
 function systemMessages(system: ModelRequest["system"], marker: CacheControl | undefined): LanguageModelV3Message[] {
   if (!marker) return [{ role: "system", content: systemText(system).toWellFormed() }];

@@ -1,8 +1,9 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { type ChatReply, type ChatServer, chunk, startChatServer, textOf } from "../../../test/support/chat-server.js";
 import { ask, historyAfter, modelRequest, toolSpec } from "../../../test/support/model-request.js";
-import { endpointModel, readModelSettings } from "../environment.js";
+import { readModelSettings } from "../environment.js";
 import type { Model, ModelMessage } from "../port.js";
+import { modelNamed } from "../providers.js";
 
 let server: ChatServer;
 beforeEach(async () => {
@@ -15,7 +16,7 @@ afterEach(async () => {
 });
 
 function model(env: Record<string, string> = {}): Model {
-  return endpointModel(readModelSettings({ ...server.env, ...env }), undefined);
+  return modelNamed(undefined, readModelSettings({ ...server.env, ...env }), {});
 }
 
 describe("the request", () => {
