@@ -3,7 +3,7 @@ import { limits } from "../base/limits.js";
 import type { Definition, Hook, State, ToolEntry } from "../spec/machine.js";
 import { isTransition, type Route, reach, routesFrom, wayTo } from "../spec/routes.js";
 import { delegateNamedBy } from "../spec/to-machine.js";
-import { CONTROL_TOOLS, DEFAULT_TOOLS } from "../spec/tool-names.js";
+import { isBuiltIn } from "../spec/tool-names.js";
 import { isBare } from "./guard.js";
 import { withheldFrom } from "./hook-tools.js";
 import type { Scope } from "./scope.js";
@@ -132,7 +132,7 @@ export class Callers {
     const { tools, essentialTools } = this.#proof;
     const listed = [...state.tools.allow, ...(machine.tools.allow ?? [])].map(({ tool }) => tool);
     const candidates = role === "hook" ? [...tools] : [...listed, ...essentialTools];
-    const provided = candidates.filter((tool) => tools.has(tool) && !isBuiltIn(tool));
+    const provided = candidates.filter((tool) => tools.has(tool) && !isBuiltIn(tool) && !delegateNamedBy(tool));
     return surfaceOf({
       machine,
       state,
@@ -165,10 +165,6 @@ export function shortestWay(reached: ReadonlyMap<string, Route>, goals: Readonly
 
 function keepShorter(calls: Calls, tool: string, steps: Steps): void {
   if (steps.length < (calls.get(tool)?.length ?? Number.POSITIVE_INFINITY)) calls.set(tool, steps);
-}
-
-function isBuiltIn(tool: string): boolean {
-  return DEFAULT_TOOLS.includes(tool) || CONTROL_TOOLS.has(tool) || delegateNamedBy(tool) !== undefined;
 }
 
 function describeRoute({ kind, from, to, trigger }: Route): string {

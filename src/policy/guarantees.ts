@@ -2,7 +2,7 @@
 import { describeGuarantee } from "../spec/check-guarantees.js";
 import type { Report } from "../spec/diagnostics.js";
 import type { Definition, Machine, Milestone } from "../spec/machine.js";
-import { isTransition, type Route, reach, routesFrom } from "../spec/routes.js";
+import { isTransition, meets, type Route, reach, routesFrom } from "../spec/routes.js";
 import { Callers, type Steps, shortestWay } from "./callers.js";
 
 export function proveGuarantees(definition: Definition, essentialTools: readonly string[], report: Report): void {
@@ -13,15 +13,49 @@ export function proveGuarantees(definition: Definition, essentialTools: readonly
   for (const [index, guarantee] of machine.guarantees.entries()) {
     const { tool, state = "", after } = guarantee;
     const goals = tool === undefined ? new Map<string, Steps>([[state, []]]) : callers.statesCalling(tool);
-    const breaches = milestones
-      .avoidable(after, goals.keys())
-      .map((milestone) => shortestWay(milestones.reachWithout(milestone), goals) ?? []);
+    const avoidable = milestones.avoidable(after, goals.keys());
+    const breaches = avoidable.map((milestone) => shortestWay(milestones.reachWithout(milestone), goals) ?? []);
     const [shortest] = breaches.sort((a, b) => a.length - b.length);
     if (!shortest) continue;
     const steps = shortest.map((step, number) => `\n  ${number + 1}. ${step}`).join("");
-    const message = `The guarantee that ${describeGuarantee(guarantee)} does not hold. Close this way round it:${steps}`;
-    report("error", ["guarantees", index], message);
+    const problem = `The guarantee that ${describeGuarantee(guarantee)} does not hold.`;
+    const hints = avoidable.flatMap((milestone) => hintOnEdges(machine, milestone));
+    report("error", ["guarantees", index], [problem, ...hints, `Close this way round it:${steps}`].join(" "));
   }
+}
+
+/** Says so where a bare milestone leaves out some of its state's edges. */
+function hintOnEdges({ states }: Machine, milestone: Milestone): string[] {
+  const state = states.get(milestone.state);
+  const left = milestone.to === undefined && state?.transitions.find(({ to }) => !meets(milestone, state, to));
+  if (!left) return [];
+  const named = `{ state: ${milestone.state}, to: ${left.to} }`;
+  return [`Only an approval at '${milestone.state}' counts, unless 'after' names another edge, as ${named} does.`];
+}
+
+const leading = new WeakMap<Definition, { callers: Callers; states: Map<string, Set<string>> }>();
+
+/** The states from which a call of a guaranteed tool can be reached without coming to `gate` again. */
+export function statesLeadingTo(
+  definition: Definition,
+  essentialTools: readonly string[],
+  tool: string,
+  gate: string,
+): ReadonlySet<string> {
+  const known = leading.get(definition) ?? { callers: Callers.of(definition, essentialTools), states: new Map<string, Set<string>>() };
+  leading.set(definition, known);
+  const key = `${gate} ${tool}`;
+  const cached = known.states.get(key);
+  if (cached) return cached;
+
+  const sources = new Map<string, string[]>(Array.from(definition.machine.states.keys(), (slug) => [slug, []]));
+  for (const state of definition.machine.states.values()) {
+    if (state.slug !== gate) for (const { to } of routesFrom(state)) sources.get(to)?.push(state.slug);
+  }
+  const found = new Set(known.callers.statesCalling(tool).keys());
+  for (const slug of found) for (const source of sources.get(slug) ?? []) found.add(source);
+  known.states.set(key, found);
+  return found;
 }
 
 /** Which milestones lie on every way to each state. A set of them is an integer with one bit for each. */
@@ -52,8 +86,8 @@ class Milestones {
       const state = machine.states.get(slug);
       const passed = this.#passed.get(slug) ?? 0n;
       for (const route of state ? routesFrom(state) : []) {
-        const gained = isTransition(route) ? this.#bit({ state: slug }) | this.#bit({ state: slug, to: route.to }) : 0n;
-        arrive(route.to, passed | gained);
+        const gained = [{ state: slug }, { state: slug, to: route.to }].filter((each) => passes(route, each));
+        arrive(route.to, gained.reduce((bits, each) => bits | this.#bit(each), passed));
       }
     }
   }
@@ -78,6 +112,6 @@ function keyOf({ state, to = "" }: Milestone): string {
   return `${state} ${to}`;
 }
 
-function passes(route: Route, { state, to = route.to }: Milestone): boolean {
-  return route.from?.slug === state && route.to === to && isTransition(route);
+function passes(route: Route, milestone: Milestone): boolean {
+  return route.from?.slug === milestone.state && isTransition(route) && meets(milestone, route.from, route.to);
 }

@@ -14,6 +14,9 @@ export interface HostFacts {
   argumentsOf?: (tool: string) => readonly string[] | undefined;
   /** The JSON types of an argument, where its schema gives them. */
   typesOf?: (tool: string, argument: string) => readonly string[] | undefined;
+  /** The arguments that a tool's schema requires. */
+  requiredOf?: (tool: string) => readonly string[] | undefined;
+  readOnlyTools?: ReadonlySet<string>;
   skills?: ReadonlySet<string>;
   mounts?: ReadonlySet<string>;
   workflows?: readonly string[];

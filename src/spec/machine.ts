@@ -60,9 +60,11 @@ export interface Guarantee {
   tool?: string;
   state?: string;
   after: Milestone[];
+  /** How many uses of `tool` one decision at a human state under `after` admits. May be infinite. */
+  calls: number;
 }
 
-/** Leaving `state` by one of its transitions, or by the one that leads to `to`. */
+/** Leaving `state` by the transition that leads to `to`. Without `to`, `meets` says which transitions count. */
 export interface Milestone {
   state: string;
   to?: string;

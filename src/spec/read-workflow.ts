@@ -1,5 +1,5 @@
 import { checkGraph } from "./check-graph.js";
-import { checkGuarantees } from "./check-guarantees.js";
+import { checkGuarantees, warnOfOpenCalls } from "./check-guarantees.js";
 import { checkLists, type HostFacts } from "./check-lists.js";
 import { checkRules } from "./check-rules.js";
 import { checkStates } from "./check-states.js";
@@ -50,7 +50,10 @@ export function readWorkflow(slug: string, text: string, facts: HostFacts): Work
   if (!machine.instructions?.trim()) {
     report("warning", ["instructions"], "The workflow has no instructions. Add some, to say what the agent is for.");
   }
-  if (dropped.size === 0 && isConnected(machine)) checkGraph(machine, report);
+  if (dropped.size === 0 && isConnected(machine)) {
+ checkGraph(machine, report);
+ warnOfOpenCalls(machine, facts, report);
+}
   return { yaml, document, machine };
 }
 

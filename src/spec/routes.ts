@@ -1,5 +1,5 @@
 // The ways that a session can get from one state to another.
-import type { Machine, State, Trigger } from "./machine.js";
+import type { Machine, Milestone, State, Transition, Trigger } from "./machine.js";
 
 export interface Route {
   /** Absent on a trigger's way in. */
@@ -12,6 +12,21 @@ export interface Route {
 
 export function isTransition(route: Route): boolean {
   return route.kind === route.from?.type;
+}
+
+export function isRefusal({ type }: Transition): boolean {
+  return type === "reject" || type === "refine";
+}
+
+/**
+ * Whether leaving the milestone's state for `to` passes it. Of a human state's edges, a bare milestone means the one
+ * that approves if there is one, and never one that refuses. A decision names only a target, so neither may share it.
+ */
+export function meets(milestone: Milestone, { type, transitions }: State, to: string): boolean {
+  if (milestone.to !== undefined) return milestone.to === to;
+  if (type !== "human") return true;
+  const approving = transitions.find((edge) => edge.type === "approve");
+  return (approving?.to ?? to) === to && !transitions.some((edge) => edge.to === to && isRefusal(edge));
 }
 
 export function routesFrom(from: State): Route[] {

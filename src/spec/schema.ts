@@ -192,7 +192,7 @@ const milestone = z.union([
   name,
   z.strictObject({
     state: described(name, "The state that must have been left."),
-    to: described(z.optional(name), "Where the edge leads. Any of its edges, unless given."),
+    to: described(z.optional(name), "Where the edge leads. Unless given, a human state's approve edge, or else any."),
   }),
 ]);
 const guarantee = z.strictObject({
@@ -201,6 +201,10 @@ const guarantee = z.strictObject({
   after: described(
     z.union([milestone, z.array(milestone).check(z.minLength(1))]),
     "A state that must have been left by one of its edges, one such edge, or a list of those.",
+  ),
+  calls: described(
+    z.optional(z.union([positive, z.literal("unlimited")])),
+    "How many calls by a model, or runs of a script, one decision at a human state admits. Default 1.",
   ),
 });
 

@@ -49,8 +49,9 @@ export function toMachine(slug: string, document: WorkflowDocument): Machine {
     skills: { allow: skills?.allow_always ?? [], forbid: skills?.forbid_always ?? [] },
     mounts: toMounts({ allow: mounts?.allow_always, forbid: mounts?.forbid_always }),
     rules,
-    guarantees: (document.guarantees ?? []).map(({ after, ...subject }) => ({
+    guarantees: (document.guarantees ?? []).map(({ after, calls = 1, ...subject }) => ({
       ...subject,
+      calls: calls === "unlimited" ? Number.POSITIVE_INFINITY : calls,
       after: [after].flat().map((milestone) => (typeof milestone === "string" ? { state: milestone } : milestone)),
     })),
     tests: {

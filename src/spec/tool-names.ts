@@ -25,6 +25,21 @@ export const AUTOMATED_CONTROLS: readonly string[] = [...SHARED_CONTROLS, "archm
 
 export const CONTROL_TOOLS: ReadonlySet<string> = new Set([...AGENT_CONTROLS, ...AUTOMATED_CONTROLS]);
 
+/** The built-in tools that are as a host's `readOnly` ones. */
+export const READING_TOOLS: ReadonlySet<string> = new Set([
+  "ls",
+  "read_file",
+  "glob",
+  "grep",
+  "archmax_get_variables",
+  "archmax_get_history",
+]);
+
+/** Neither a host's tool nor a workflow. */
+export function isBuiltIn(tool: string): boolean {
+  return DEFAULT_TOOLS.includes(tool) || CONTROL_TOOLS.has(tool);
+}
+
 /** No grant gives these to a grader or a code state. */
 export const AGENT_ONLY_TOOLS: readonly string[] = [
   "write_todos",
