@@ -21,6 +21,7 @@ export type { Runtime } from "./sdk/runtime.js";
 export type { EventOptions, SessionEvent, TimelineStep } from "./sdk/session-events.js";
 export type { SessionDetail, SessionExport, SessionFilter, Sessions } from "./sdk/sessions.js";
 export type { ResolvedSession, Workflow } from "./sdk/workflow.js";
+export type { UnsettledCall } from "./session/effects.js";
 export * from "./session/errors.js";
 export type { RuntimeEvent } from "./session/events.js";
 export type { HistoryMessage, NoteKind, SessionHistory, TrailStep } from "./session/history.js";

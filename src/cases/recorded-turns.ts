@@ -1,9 +1,11 @@
 // What a stored session was sent, and what it was answered by tools, turn by turn.
+
 import { objectIn } from "../model/json.js";
 import { offloadPath } from "../runtime/calls/results.js";
 import { readBlob } from "../runtime/log/journal.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { SessionExport } from "../sdk/sessions.js";
+import { withFacts } from "../session/approvals.js";
 import type { Resumption } from "../session/input.js";
 import type { Ending, ResultEntry, SessionRecord, TurnEntry } from "../session/records.js";
 import type { CallProgress, Session } from "../session/session.js";
@@ -41,7 +43,7 @@ export function turnsOf(exported: SessionExport, isOutside: (call: CallProgress)
       for (const [path, blob] of own) running?.files.set(path, blob);
       written = [];
     } else if (record.type === "end" && running) {
-      running.ending = record.ending;
+      running.ending = withFacts(session, record.ending);
     }
     if (record.type !== "step") {
       step.push(record);

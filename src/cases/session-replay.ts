@@ -1,5 +1,7 @@
 // Reads a stored session, and its children, in the order in which a scripted run would make the same requests.
+
 import type { SessionExport } from "../sdk/sessions.js";
+import { withFacts } from "../session/approvals.js";
 import { apply } from "../session/fold.js";
 import { owesHandoff } from "../session/next-step.js";
 import type { AnswerEntry, SessionRecord } from "../session/records.js";
@@ -76,7 +78,7 @@ function scripted({ text, calls, cut }: AnswerEntry): ScriptedAnswer {
 /** The model calls that left no answer: one that ended the turn with an error, and a handoff that said nothing. */
 function unstoredAnswer(session: Session, record: SessionRecord, previous?: SessionRecord): ScriptedAnswer | undefined {
   if (record.type !== "end") return undefined;
-  const { ending } = record;
+  const ending = withFacts(session, record.ending);
   if (ending.kind === "failed" && ending.code === "turn-error") return { error: ending.reason };
   const spoke = previous?.type === "answer" && previous.by === "reply";
   return ending.kind === "parked" && owesHandoff(session, ending.pending) && !spoke ? {} : undefined;

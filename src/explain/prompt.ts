@@ -21,7 +21,15 @@ export function promptOf(host: Pick<Host, "tools">, briefing: Briefing): Prompt 
   if (type === "code") return undefined;
   if (type === "human") {
     const park = { state: slug, seq: 1, parkedAt: new Date(briefing.brief.at).toISOString() };
-    const pending = { ...park, channel: "decision", instructions, evidence, approvers, transitions } as const;
+    const pending = {
+      ...park,
+      channel: "decision",
+      instructions,
+      facts: {},
+      evidence,
+      approvers,
+      transitions,
+    } as const;
     return measured(parkedSystem(briefing, pending), []);
   }
   const tools = offeredTools(host, definition, scope);

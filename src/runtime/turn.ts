@@ -1,7 +1,9 @@
 import { Lane } from "../base/lane.js";
 import { uptimeMs } from "../base/uptime.js";
+import { blockedText } from "../policy/areas.js";
 import { pathGate } from "../policy/judge.js";
 import type { Denials, Scope } from "../policy/scope.js";
+import { type Frozen, frozenIn, refuseFrozen } from "../session/guarantees.js";
 import type { Input } from "../session/input.js";
 import { stateOf } from "../session/next-step.js";
 import type { Session } from "../session/session.js";
@@ -92,12 +94,35 @@ export class Turn {
     return this.machine.triggers.get(this.session.trigger.id);
   }
 
+  /** This turn, and then each caller's that is waiting for it. */
+  get lineage(): Turn[] {
+    return [this, ...(this.caller?.turn.lineage ?? [])];
+  }
+
+  frozen(): Frozen {
+    return frozenIn(this.session, this.definition, this.host.policy.essentialTools);
+  }
+
+  /** A mount is shared with the callers, and a link in it gives a file a second name. */
+  isFrozenFile(path: string): boolean {
+    const { mounts } = this.host;
+    if (!mounts.isMounted(path)) return this.frozen().files.has(path);
+    const real = (name: string): string => mounts.realPath(name) ?? name;
+    return this.lineage.some((turn) => [...turn.frozen().files].some((file) => real(file) === real(path)));
+  }
+
   scope(role: Scope["role"]): Scope {
     return scopeOf(this.host, this.machine, this.state, role, this.session);
   }
 
   files(scope: Scope, tool: string, args?: Record<string, unknown>): ReturnType<typeof openFiles> {
-    const gate = pathGate(scope, tool, this.session.variables, args);
+    const governed = pathGate(scope, tool, this.session.variables, args);
+    const gate: typeof governed = (path, access) => {
+      const changes = (access === "write" || access === "remove") && isDrivenByModel(scope);
+      return (
+        governed(path, access) ?? (changes && this.isFrozenFile(path) ? blockedText(refuseFrozen([path])) : undefined)
+      );
+    };
     return openFiles({
       sessionFiles: this.session.files,
       readBlob: this.journal.readBlob,
@@ -109,6 +134,11 @@ export class Turn {
   runtimeFiles(): ReturnType<typeof openFiles> {
     return this.files(this.scope("hook"), "read_file");
   }
+}
+
+/** Code states and hooks are the author's own code. Whatever else makes a call does as a model says. */
+export function isDrivenByModel({ role, state }: Scope): boolean {
+  return role === "interpreter" || (role === "state" && state.type !== "code");
 }
 
 /** A session's files and the mounts as the runtime itself may read them, outside a turn. */

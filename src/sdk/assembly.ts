@@ -125,6 +125,8 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
       const names = Object.keys(tools.get(tool)?.parameters.properties ?? {});
       return names.length > 0 ? names : undefined;
     },
+    requiredOf: (tool) => tools.get(tool)?.parameters.required as string[] | undefined,
+    readOnlyTools: new Set([...tools.values()].filter(({ readOnly }) => readOnly).map(({ name }) => name)),
     workflows: listWorkflows(rootDir),
     mounts: new Set(host.policy.mounts.keys()),
     skills: new Set([...skills.skills.keys(), ...skills.broken.keys()]),

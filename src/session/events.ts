@@ -1,3 +1,4 @@
+import { withFacts } from "./approvals.js";
 import { madeCall } from "./fold-calls.js";
 import { usageOf } from "./fold-usage.js";
 import type { NoteKind } from "./history.js";
@@ -51,6 +52,7 @@ export type StoredEvent =
   | ({ type: "tool-blocked"; args: unknown; rule: string; reason: string } & CallFields)
   /** `text` is left out for the history, and for a long result that a script was given. */
   | ({ type: "tool-result"; status: Status; text?: string } & CallFields)
+  | { type: "call-settled"; callId: string; tool: string; done: boolean; by?: string }
   | { type: "code-start"; state: string; script: string }
   | { type: "code-output"; state: string; line: string }
   | { type: "grader-start"; state: string }
@@ -143,7 +145,11 @@ export function eventsOf(session: Session, record: SessionRecord): StoredEvent[]
         { type: "state-leave", state },
       ];
     case "end":
-      return endEvents(session, record.ending);
+      return endEvents(session, withFacts(session, record.ending));
+    case "settled": {
+      const { id, done, by } = record;
+      return [{ type: "call-settled", callId: id, tool: session.effects.open.get(id)?.tool ?? "", done, by }];
+    }
     case "refused":
       return [{ type: "firing-refused", reason: record.reason }];
     case "forked":

@@ -1,5 +1,6 @@
 import type { ToolCall } from "../model/port.js";
 import { INTERPRETER_TOOLS } from "../spec/tool-names.js";
+import { applyIntent, applyOutcome, useOfCall } from "./effects.js";
 import type { AnswerEntry, CallEntry, ResultEntry } from "./records.js";
 import { activeThread, type CallProgress, type Message, type Session, type Thread } from "./session.js";
 
@@ -23,7 +24,10 @@ export function isMisfire({ cut, calls, text = "" }: AnswerEntry): boolean {
 }
 
 export function applyCall(session: Session, entry: CallEntry): void {
-  session.work.calls.set(entry.id, { entry, ...madeCall(session, entry) });
+  const { tool, args } = madeCall(session, entry);
+  const call = { entry, tool, args, use: useOfCall(session, entry, tool) };
+  session.work.calls.set(entry.id, call);
+  applyIntent(session, call);
   if (entry.id.endsWith(".1")) session.work.inputs.set(entry.id.slice(0, -2), new Map(session.variables));
 }
 
@@ -38,6 +42,7 @@ export function applyResult(session: Session, result: ResultEntry): void {
   const call = session.work.calls.get(result.id);
   if (!call) return;
   call.result = { ...result, position: session.counts.records };
+  applyOutcome(session, call, result);
   session.work.decision ??= result.decision;
   if (INTERPRETER_TOOLS.includes(call.tool) && !call.entry.blocked) session.usedRepl = true;
   if (!call.child) return;

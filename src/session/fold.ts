@@ -1,6 +1,8 @@
+import { applyPassage, applyShown, giveBack, noteChanges, spend, voidApprovals, withFacts } from "./approvals.js";
+import { applyBegin, applyRun, applySettled, cutOffEffects, forgetOthersEffects } from "./effects.js";
 import { applyAnswer, applyAnswered, applyCall, applyResult, closeBatch } from "./fold-calls.js";
 import { applyChildReport, applyUsage } from "./fold-usage.js";
-import type { Ending, MoveEntry, SessionRecord, TurnEntry } from "./records.js";
+import type { EndEntry, MoveEntry, SessionRecord, TurnEntry } from "./records.js";
 import { activeThread, emptySession, emptyThread, emptyVisit, emptyWork, hookKey, type Session } from "./session.js";
 
 export function fold(sessionId: string, records: readonly SessionRecord[]): Session {
@@ -38,9 +40,11 @@ export function apply(session: Session, record: SessionRecord): void {
       if (record.kind === "reminder" && activeThread(session).misfires === 0) visit.reminded = true;
       break;
     case "variables":
+      noteChanges(session, record);
       for (const [name, variable] of Object.entries(record.set)) session.variables.set(name, variable);
       break;
     case "file":
+      noteChanges(session, record);
       if (record.blob === null) session.files.delete(record.path);
       else session.files.set(record.path, { blob: record.blob, size: record.size });
       break;
@@ -56,6 +60,18 @@ export function apply(session: Session, record: SessionRecord): void {
     case "call":
       applyCall(session, record);
       break;
+    case "begin":
+      applyBegin(session, work.calls.get(record.id));
+      break;
+    case "spend":
+      spend(session, record);
+      break;
+    case "give-back":
+      giveBack(session, record);
+      break;
+    case "settled":
+      applySettled(session, record);
+      break;
     case "result":
       applyResult(session, record);
       break;
@@ -64,6 +80,7 @@ export function apply(session: Session, record: SessionRecord): void {
       break;
     case "run":
       work.run = { script: record.script, trailLength: session.trail.length, grader: emptyThread() };
+      if (record.script !== undefined) applyRun(session);
       break;
     case "ran":
       work.run = undefined;
@@ -98,7 +115,7 @@ export function apply(session: Session, record: SessionRecord): void {
       visit.parks++;
       break;
     case "end":
-      applyEnd(session, record.ending);
+      applyEnd(session, record);
       break;
     case "step":
       session.counts.steps++;
@@ -142,13 +159,17 @@ function applyMove(session: Session, move: MoveEntry): void {
   if (kind === "on_error") session.turn.steps++;
 
   const admitted = move.stays ? session.visit.admitted : move.admitted === true;
+  const attempt = move.stays && to !== session.trigger.entry ? session.visit.attempt : undefined;
+  applyPassage(session, move);
   session.state = to;
-  session.visit = { ...emptyVisit(briefOf(session)), admitted, evidence: move.evidence ?? [] };
+  session.visit = { ...emptyVisit(briefOf(session)), admitted, attempt, evidence: move.evidence ?? [] };
   session.agent.modelCalls = 0;
   session.agent.misfires = 0;
 }
 
-function applyEnd(session: Session, ending: Ending): void {
+function applyEnd(session: Session, record: EndEntry): void {
+  const ending = withFacts(session, record.ending);
+  applyShown(session, ending, record.mounted);
   session.turn.ending = ending;
   const { key } = session.turn;
   // Cancelling a park ends its turn a second time.
@@ -159,6 +180,8 @@ function applyEnd(session: Session, ending: Ending): void {
     return;
   }
   session.pending = undefined;
+  cutOffEffects(session);
+  if (ending.kind === "failed" && ending.code === "turn-cancelled") voidApprovals(session);
   closeBatch(session, session.agent);
   session.work = emptyWork();
 }
@@ -169,6 +192,8 @@ function applyFork(session: Session, record: Extract<SessionRecord, { type: "for
   session.principal = record.principal;
   session.createdAt = session.updatedAt;
   session.keys.clear();
+  voidApprovals(session);
+  forgetOthersEffects(session);
   session.turn = { ...session.turn, definition: record.definition, key: undefined, relay: undefined };
   if (!session.agent.batch) return;
 

@@ -25,6 +25,8 @@ export interface Parent {
   /** The workflows that led here, outermost first. */
   callers: string[];
   denials: Denials;
+  /** The tools that their guarantees are about, which the child may call only while they wait for it. */
+  guaranteed?: string[];
 }
 
 /** What ends a park. */

@@ -1,7 +1,7 @@
 // How a decision or a failure is written into the log.
 import type { State } from "../spec/machine.js";
 import type { NoteKind } from "./history.js";
-import type { ChosenMove, Ending, Entry } from "./records.js";
+import type { ChosenMove, EndEntry, Ending, Entry } from "./records.js";
 
 /** Closes a step. */
 export const STEP: Entry = { type: "step" };
@@ -10,8 +10,12 @@ export function note(kind: NoteKind, text: string): Entry {
   return { type: "note", kind, text: `[${kind}] ${text}` };
 }
 
-export function end(ending: Ending): Entry {
-  return { type: "end", ending };
+export function end(ending: Ending): EndEntry {
+  if (ending.kind !== "parked" || ending.pending.channel !== "decision" || ending.pending.child) {
+    return { type: "end", ending };
+  }
+  const { facts, ...pending } = ending.pending;
+  return { type: "end", ending: { kind: "parked", pending } };
 }
 
 /** `text` with a closing full stop, unless it ends a sentence already. */

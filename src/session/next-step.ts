@@ -1,4 +1,5 @@
 import type { Machine, State } from "../spec/machine.js";
+import { factsOf } from "./approvals.js";
 import type { Pending } from "./park.js";
 import { activeThread, isGrading, openChildCalls, type Session, type Thread } from "./session.js";
 
@@ -99,6 +100,7 @@ function decisionPark(session: Session, state: State): Pending {
     state: slug,
     ...(title !== undefined && { title }),
     instructions,
+    facts: factsOf(session),
     evidence: [...new Set([...state.evidence, ...session.visit.evidence])],
     approvers,
     transitions,

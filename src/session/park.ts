@@ -18,6 +18,9 @@ export interface PendingDecision extends Park {
   channel: "decision";
   title?: string;
   instructions: string;
+  /** The session's variables at the park, without `title` and `trigger`. A decision covers these values and no others. */
+  facts: Record<string, unknown>;
+  /** Paths, which `readFile` serves as they were at the park. */
   evidence: string[];
   /** Empty when anyone may decide. */
   approvers: string[];

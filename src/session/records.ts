@@ -4,7 +4,7 @@ import type { Variable } from "../policy/scope.js";
 import type { ClockTape } from "../sandbox/port.js";
 import type { NoteKind, TrailKind } from "./history.js";
 import type { Parent, Resumption } from "./input.js";
-import type { Pending } from "./park.js";
+import type { Pending, PendingDecision, PendingInput } from "./park.js";
 
 /** An entry once it is in the log. `ts` is left out while the time is that of the record before. */
 export type SessionRecord = Entry & { ts?: number };
@@ -22,7 +22,12 @@ export type Entry =
   | UsageEntry
   | AnswerEntry
   | CallEntry
+  /** A call that `waits` starts now, and may have an effect from here on. */
+  | { type: "begin"; id: string }
   | ResultEntry
+  /** A descendant's call has used this session's approvals, or has turned out to do nothing. */
+  | ({ type: "spend" | "give-back" } & Use)
+  | SettledEntry
   /** A message's calls have all been answered; or, if `held`, all but those whose children are parked. */
   | { type: "answered"; held?: true }
   | { type: "run"; script?: string }
@@ -37,7 +42,7 @@ export type Entry =
   | { type: "summary"; covers: number; text: string }
   | { type: "wait"; reason: string; resumeAt?: string }
   | { type: "raised"; code: string; reason: string }
-  | { type: "end"; ending: Ending }
+  | EndEntry
   /** A firing that had been queued could not be taken when its turn came. */
   | { type: "refused"; reason: string }
   /** The records before it are whole steps. */
@@ -113,12 +118,34 @@ export interface CallEntry {
   /** What the tool is given, where substitution or canonical paths make it differ. */
   input?: Record<string, unknown>;
   blocked?: { rule: string; reason: string };
+  /** A host tool's or a workflow's call has steps to pass before its `begin`. Without this, it began here. */
+  waits?: true;
+  /** The call of an earlier run of this code state that had the same tool and arguments. */
+  repeats?: string;
+}
+
+/** One call's claim on every approval that stands. `call` is its idempotency key. */
+export interface Use {
+  tool: string;
+  use: string;
+  call: string;
+}
+
+/** What an operator has found became of a call. */
+export interface SettledEntry {
+  type: "settled";
+  id: string;
+  done: boolean;
+  result?: string;
+  by?: string;
 }
 
 export interface ResultEntry {
   type: "result";
   id: string;
   error?: true;
+  /** The tool has said that it did nothing. */
+  undone?: true;
   /** A refusal that needed the call's files or its parsed arguments, and so came after the call was recorded. */
   blocked?: CallEntry["blocked"];
   /** The text, or the blob that holds it as JSON. The history has neither: it is read from the session again. */
@@ -163,6 +190,18 @@ export interface ChildReportEntry {
   usage?: Usage;
   spent: Spending;
   parked?: { pending: Pending; reply: string };
+  /** None of the child's calls can have had an effect. */
+  idle?: true;
+}
+
+export interface EndEntry {
+  type: "end";
+  /** A decision's facts are stored only where they are a child's. The session's own are its variables at the park. */
+  ending:
+    | Exclude<Ending, { kind: "parked" }>
+    | { kind: "parked"; pending: PendingInput | (Omit<PendingDecision, "facts"> & Partial<PendingDecision>) };
+  /** Copies of the evidence that lies in a mount. */
+  mounted?: { path: string; blob: string | null }[];
 }
 
 export type Ending =

@@ -35,6 +35,10 @@ export interface Session {
   trigger: { id: string; entry: string };
   /** Whether a person has decided since the session last started from an entry state. */
   decided: boolean;
+  /** By state, since then. */
+  passed: Map<string, Passage>;
+  /** By id, the effects that are running or unsettled; and how many effects there are that may have happened. */
+  effects: { open: Map<string, Effect>; standing: number };
   variables: Map<string, Variable>;
   files: Map<string, { blob: string; size: number }>;
   trail: TrailStep[];
@@ -79,6 +83,12 @@ export interface Visit {
   children: Map<string, { number: number; failure?: string }>;
   waiting?: { reason: string; resumeAt?: string };
   failure?: string;
+  /** In a human state, once it has parked. */
+  shown?: Shown;
+  /** In a code state, once it has run. A follow-up keeps it, except at the trigger's entry. */
+  attempt?: Attempt;
+  /** Whether a call was refused because the session has not passed a gate that it stands behind. */
+  ungated?: true;
 }
 
 /** The step in progress. It is all that an interrupted step needs in order to go on. */
@@ -95,9 +105,70 @@ export interface CallProgress {
   entry: CallEntry;
   tool: string;
   args: unknown;
+  /** What it counts as against an approval. */
+  use: string;
+  /** Set once it has begun, or if it repeats a call of an earlier run. */
+  effect?: Effect;
   /** `position` is its place in the log, and so the order in which a script was given its answers. */
   result?: ResultEntry & { position: number };
   child?: { sessionId: string; workflow: string; number: number; report?: ChildReportEntry };
+}
+
+/** How a state was last left, if that was by one of its own transitions. */
+export interface Passage {
+  to: string;
+  /** Set when a person chose the edge. */
+  approval?: Approval;
+}
+
+export interface Approval {
+  by?: string;
+  /** Whether the edge was labelled `reject` or `refine` when it was chosen. */
+  refuses: boolean;
+  shown: Shown;
+  /** By tool and then by use, the calls that were made. A use is one call by a model, or one run of a script. */
+  uses: Map<string, Map<string, Set<string>>>;
+}
+
+/** What a decision is about, as it was at the park. */
+export interface Shown {
+  facts: Record<string, unknown>;
+  /** The canonical paths of the evidence, and of the session's files that a fact names. */
+  files: Set<string>;
+  /** By path as the park lists it, the blob that holds a mount's file. `null` where there was none. */
+  mounted: Map<string, string | null>;
+  /** The targets of the `reject` and `refine` edges. */
+  refusals: string[];
+  /** The first fact or file that a model or an input has changed since. */
+  changed?: string;
+}
+
+/** A call that has begun. It is the same effect when a later run of its code state makes the call again. */
+export interface Effect {
+  /** That of the first call. */
+  id: string;
+  tool: string;
+  args: unknown;
+  state: string;
+  startedAt: number;
+  idempotencyKey: string;
+  use: string;
+  outcome: "done" | "not-done" | "unknown";
+  /** The call that is trying it now. `outcome` is that of the tries before. */
+  runningAs?: string;
+  answer?: Pick<ResultEntry, "text" | "blob">;
+  error?: string;
+  /** Whether an operator gave the outcome. */
+  settled?: boolean;
+}
+
+/** The runs of a code state that follow one entry into it. */
+export interface Attempt {
+  /** The id of its first run. */
+  id: string;
+  /** The effects of this run, and those of earlier runs that this one has not come to. */
+  made: Effect[];
+  earlier: Effect[];
 }
 
 /** A conversation with a model: the agent's, or one grader run's. */
@@ -129,6 +200,8 @@ export function emptySession(id: string): Session {
     state: "",
     trigger: { id: "", entry: "" },
     decided: false,
+    passed: new Map(),
+    effects: { open: new Map(), standing: 0 },
     variables: new Map(),
     files: new Map(),
     trail: [],

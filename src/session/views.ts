@@ -1,5 +1,6 @@
 // What callers, scripts and the store are shown of a session.
 import type { SessionHead, SessionStatus } from "../store/port.js";
+import { type UnsettledCall, unsettledCalls } from "./effects.js";
 import type { HistoryMessage, TrailStep } from "./history.js";
 import type { Pending } from "./park.js";
 import type { Disposition, Ending, ForkOrigin, Usage } from "./records.js";
@@ -21,6 +22,8 @@ interface SharedFields {
   /** The trigger's declared returns. */
   returns?: Record<string, unknown>;
   trail: TrailStep[];
+  /** The calls that may or may not have taken effect, if there are any. `settle` records what became of one. */
+  unsettled?: UnsettledCall[];
   /** The session's totals, its graders and children included. */
   usage?: Usage;
 }
@@ -89,6 +92,7 @@ function sharedFields(session: Session, ending: Ending | undefined): SharedField
     name,
     { value: copyOf(value), locked: lock !== undefined },
   ]);
+  const unsettled = unsettledCalls(session);
   return {
     sessionId: session.id,
     workflow: session.workflow,
@@ -96,6 +100,7 @@ function sharedFields(session: Session, ending: Ending | undefined): SharedField
     ...(ending && endingFields(ending)),
     variables: Object.fromEntries(variables),
     trail: session.trail.map((step) => ({ ...step })),
+    ...(unsettled.length > 0 && { unsettled }),
     ...(session.usage && { usage: { ...session.usage } }),
   };
 }

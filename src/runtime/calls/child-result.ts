@@ -16,6 +16,8 @@ export interface ChildOutcome {
   outcome: Outcome;
   usage: Usage | undefined;
   spent: Spending;
+  /** Whether none of its calls can have had an effect. */
+  idle: boolean;
   /** The names that the child's trigger returns, and the bytes of those that are files. */
   declared: string[];
   files: Map<string, Uint8Array>;
@@ -34,7 +36,14 @@ export async function outcomeOfChild(journal: Journal): Promise<ChildOutcome> {
     files.set(name, await storedFiles(host, session, machine, stateOf(session, machine), journal.readBlob).read(path));
   }
   if (!session.pending) host.sandbox.dropRepl(session.uid);
-  return { outcome, usage: session.usage, spent: session.spent, declared: returns.map(({ name }) => name), files };
+  return {
+    outcome,
+    usage: session.usage,
+    spent: session.spent,
+    idle: session.effects.standing === 0,
+    declared: returns.map(({ name }) => name),
+    files,
+  };
 }
 
 export function resultOfChild(caller: Turn, number: number, { outcome, declared, files }: ChildOutcome): Result {
@@ -43,7 +52,11 @@ export function resultOfChild(caller: Turn, number: number, { outcome, declared,
 
   const values = new Map(Object.entries(outcome.returns ?? {}));
   const copies: FileChange[] = [];
-  const taken = { has: (path: string) => caller.session.files.has(path) || copies.some((copy) => copy.path === path) };
+  const frozen = caller.frozen();
+  const taken = {
+    has: (path: string) =>
+      caller.session.files.has(path) || frozen.files.has(path) || copies.some((copy) => copy.path === path),
+  };
   for (const [name, bytes] of files) {
     const path = attachmentPath(taken, baseName(String(values.get(name))));
     copies.push(fileChange(path, bytes));
@@ -51,7 +64,9 @@ export function resultOfChild(caller: Turn, number: number, { outcome, declared,
   }
 
   const set: Record<string, Variable> = {};
-  for (const [name, value] of values) if (mayReplace(caller, name, number)) set[name] = { value, child: number };
+  for (const [name, value] of values) {
+    if (mayReplace(caller, name, number) && !frozen.variables.has(name)) set[name] = { value, child: number };
+  }
   const unset = declared.filter((name) => !values.has(name));
   const note = `Not all return variables were set by the sub-workflow: ${quoted(unset)} ${unset.length > 1 ? "were" : "was"} not set.`;
   const returns = {

@@ -21,7 +21,9 @@ import { hold } from "../log/hold.js";
 import type { Journal } from "../log/journal.js";
 import type { Turn } from "../turn.js";
 import { type ChildOutcome, outcomeOfChild, resultOfChild } from "./child-result.js";
+import { beginEffect, guaranteedTools, storeIntent } from "./effects.js";
 import type { AllowedCall } from "./results.js";
+import { answerFromMock } from "./run-tool.js";
 
 /** Why the child may not start, as far as that can be told without reading a file. */
 export function delegationRefusal(turn: Turn, tool: string, args: Record<string, unknown>): Refusal | undefined {
@@ -58,6 +60,7 @@ export async function delegate(call: AllowedCall): Promise<void> {
   const { turn, progress } = call;
   const { journal, session } = turn;
   const { id, made } = progress.entry;
+  if (!progress.child && answerFromMock(call)) return;
   const canWait = !made && !session.work.run;
   if (canWait && progress.child?.report?.parked && session.turn.relay?.callId !== id) return;
 
@@ -65,16 +68,15 @@ export async function delegate(call: AllowedCall): Promise<void> {
   const start = progress.child ? undefined : await turn.builtIns.run(() => number(call));
   const { child } = progress;
   if (!child) return;
-  turn.acted = true;
   const stood = await turn.childSlots.run(async () => {
     call.caller.signal.throwIfAborted();
-    await journal.flush();
+    await storeIntent(call);
     return runChild(call, child.sessionId, start);
   });
 
-  const { usage, spent, outcome } = stood;
+  const { usage, spent, outcome, idle } = stood;
   const parked = outcome.pending && { pending: outcome.pending, reply: outcome.reply };
-  const report: ChildReportEntry = { type: "child-report", id, usage, spent, parked };
+  const report: ChildReportEntry = { type: "child-report", id, usage, spent, parked, ...(idle && { idle }) };
   turn.children.delete(id);
   journal.record([report]);
   turn.signal.throwIfAborted();
@@ -89,6 +91,7 @@ async function number(call: AllowedCall): Promise<Input | undefined> {
   const sessionId = `${session.id}~${session.counts.children + 1}`;
   const start = await prepareStart(call, sessionId);
   if ("allowed" in start) return void call.settle({ blocked: start });
+  if (!beginEffect(call)) return undefined;
   turn.journal.record([{ type: "child", id: progress.entry.id, sessionId, workflow: start.workflow }]);
   return start;
 }
@@ -121,7 +124,7 @@ async function prepareStart(
     content: { type: "firing", trigger: "manual", variables: input, attachments },
     blobs,
     principal: turn.session.principal,
-    parent: { sessionId: turn.session.id, callers: callersOf(turn), denials },
+    parent: { sessionId: turn.session.id, callers: callersOf(turn), denials, guaranteed: guaranteedTools(turn) },
   };
 }
 

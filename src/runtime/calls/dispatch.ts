@@ -4,14 +4,17 @@ import { judge } from "../../policy/judge.js";
 import type { Refusal } from "../../policy/scope.js";
 import { substitute } from "../../policy/substitute.js";
 import { surfaceOf } from "../../policy/surface.js";
+import { effectRepeatedBy, useOfCall } from "../../session/effects.js";
 import type { CallEntry, Entry } from "../../session/records.js";
 import type { CallProgress } from "../../session/session.js";
-import { WORKFLOW_TOOL_PREFIX } from "../../spec/tool-names.js";
+import { isBuiltIn, WORKFLOW_TOOL_PREFIX } from "../../spec/tool-names.js";
+import { saysNothingDone } from "../../tools/host-tool.js";
 import type { Turn } from "../turn.js";
 import type { Answer, Call, CallSource } from "./call.js";
 import { delegate, delegationRefusal } from "./delegation.js";
+import { answerAgain, giveBack, guaranteeRefusal } from "./effects.js";
 import { type AllowedCall, type Result, recordResult, storedAnswer } from "./results.js";
-import { answerFromMock, runTool } from "./run-tool.js";
+import { runTool } from "./run-tool.js";
 
 /**
  * Judges before it returns, so calls dispatched in one tick are judged against the same session. Answers arrive in
@@ -30,14 +33,21 @@ function begin(turn: Turn, caller: CallSource, call: Call): Promise<Answer | und
     caller.signal.throwIfAborted();
     const refusal = earlier ? undefined : admit(turn, caller, call);
     const progress = calls.get(call.id) as CallProgress;
-    const settle = (result: Result): void => resolve(recordResult(turn, progress, result));
+    const settle = (result: Result): void => {
+      const hadBegun = progress.effect?.runningAs === call.id;
+      resolve(recordResult(turn, progress, result));
+      if (hadBegun && progress.effect?.outcome === "not-done") giveBack(turn, progress);
+    };
     if (refusal) return settle(refusal);
 
     const input = (progress.entry.input ?? call.args) as Record<string, unknown>;
     const admitted = { turn, caller, progress, input, interrupted: earlier !== undefined, settle };
     run(admitted).then(
       () => resolve(undefined),
-      (error) => (turn.signal.aborted ? reject(turn.signal.reason) : settle({ error: messageOf(error) })),
+      (error) => {
+        if (turn.signal.aborted) reject(turn.signal.reason);
+        else settle({ error: messageOf(error), undone: saysNothingDone(error) });
+      },
     );
   });
   const forget = (): boolean => turn.calls.delete(answered);
@@ -47,8 +57,7 @@ function begin(turn: Turn, caller: CallSource, call: Call): Promise<Answer | und
 }
 
 async function run(call: AllowedCall): Promise<void> {
-  if (!call.progress.tool.startsWith(WORKFLOW_TOOL_PREFIX)) return runTool(call);
-  if (!answerFromMock(call)) return delegate(call);
+  return answerAgain(call) ?? (call.progress.tool.startsWith(WORKFLOW_TOOL_PREFIX) ? delegate(call) : runTool(call));
 }
 
 /** Records the call, and gives its result if it may not run. */
@@ -57,6 +66,7 @@ function admit(turn: Turn, caller: CallSource, call: Call): Result | undefined {
   const { origin, scope } = caller;
   const entry: CallEntry = { type: "call", id };
   if (origin) entry.made = { tool, args, origin, ...(clock?.length && { clock }) };
+  if (!isBuiltIn(tool)) entry.waits = true;
 
   const read = readArguments(turn, caller, call);
   if ("problem" in read && surfaceOf(scope).includes(tool)) {
@@ -69,7 +79,12 @@ function admit(turn: Turn, caller: CallSource, call: Call): Result | undefined {
   if (!verdict.allowed) return block(turn, entry, verdict);
   const refusal = tool.startsWith(WORKFLOW_TOOL_PREFIX) ? delegationRefusal(turn, tool, verdict.args) : undefined;
   if (refusal) return block(turn, entry, refusal);
+  const repeated = effectRepeatedBy(turn.session, tool, args);
+  const use = repeated?.use ?? useOfCall(turn.session, entry, tool);
+  const unguaranteed = guaranteeRefusal(turn, scope, { tool, args: verdict.args, use });
+  if (unguaranteed) return block(turn, entry, unguaranteed);
 
+  if (repeated) entry.repeats = repeated.id;
   if (verdict.args !== args && JSON.stringify(verdict.args) !== JSON.stringify(args)) entry.input = verdict.args;
   turn.journal.record([entry]);
   return undefined;

@@ -26,13 +26,16 @@ export interface AllowedCall {
   input: Record<string, unknown>;
   /** Whether an earlier process had started it. */
   interrupted: boolean;
+  /** Whether this process has recorded its `begin`. */
+  begun?: true;
   /** Records the result and answers the caller, in one tick. */
   settle(result: Result): void;
 }
 
 export type Result =
   | { text: string; entries?: Entry[]; files?: FileChange[]; decision?: ChosenMove }
-  | { error: string }
+  /** `undone` is for a tool that has said that it did nothing. */
+  | { error: string; undone?: boolean }
   | { blocked: Refusal };
 
 export function recordResult(turn: Turn, call: CallProgress, result: Result): Answer {
@@ -42,6 +45,7 @@ export function recordResult(turn: Turn, call: CallProgress, result: Result): An
   const entry: ResultEntry = { type: "result", id, ...(!ok && { error: true }), ...(decision && { decision }) };
   if ("blocked" in result && !call.entry.blocked)
     entry.blocked = { rule: result.blocked.rule, reason: result.blocked.reason };
+  if ("error" in result && result.undone) entry.undone = true;
   const text = textOf(result, made === undefined);
   const changes = [...files];
 
@@ -67,7 +71,10 @@ export function offloadPath(callId: string): string {
   return `${LARGE_RESULTS}/${callId}.txt`;
 }
 
-export async function storedAnswer({ journal, session }: Turn, { error, text, blob }: ResultEntry): Promise<Answer> {
+export async function storedAnswer(
+  { journal, session }: Turn,
+  { error, text, blob }: Partial<ResultEntry>,
+): Promise<Answer> {
   const stored = blob === undefined ? text : JSON.parse(new TextDecoder().decode(await journal.readBlob(blob)));
   return { ok: !error, text: stored ?? historyJson(session) };
 }

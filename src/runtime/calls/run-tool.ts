@@ -10,9 +10,8 @@ import { builtInTools, MOVE_TOOLS } from "../../tools/built-in.js";
 import type { PreparedHostTool } from "../../tools/host-tool.js";
 import type { Tool } from "../../tools/tool.js";
 import { BuiltInCall } from "./built-in-call.js";
+import { beginEffect, idempotencyKeyOf, OUTCOME_UNKNOWN, storeIntent } from "./effects.js";
 import type { AllowedCall } from "./results.js";
-
-const UNKNOWN = "so its outcome is unknown. It was not run again. Check whether it took effect before you repeat it.";
 
 export function runTool(call: AllowedCall): Promise<void> {
   const { turn, progress } = call;
@@ -34,25 +33,29 @@ export function runTool(call: AllowedCall): Promise<void> {
   });
 }
 
-/** Says whether a mock answered the call in the tool's place. */
-export function answerFromMock({ turn, progress: { tool }, input, settle }: AllowedCall): boolean {
-  const mocked = CONTROL_TOOLS.has(tool) ? undefined : turn.host.mock?.({ sessionId: turn.session.id, tool, input });
-  if (mocked) settle("error" in mocked ? mocked : { text: mocked.result });
+/** Says whether the call has been answered in the tool's place. A mocked call spends what the real one would. */
+export function answerFromMock(call: AllowedCall): boolean {
+  const { turn, progress, input } = call;
+  const { tool } = progress;
+  if (!turn.host.mock || CONTROL_TOOLS.has(tool)) return false;
+  if (!beginEffect(call)) return true;
+  const mocked = turn.host.mock({ sessionId: turn.session.id, tool, input });
+  if (mocked) call.settle("error" in mocked ? mocked : { text: mocked.result });
   return mocked !== undefined;
 }
 
 async function runHostTool(call: AllowedCall, tool: PreparedHostTool): Promise<void> {
-  const { turn, caller, progress } = call;
+  const { turn, caller } = call;
   const { session } = turn;
   const input = await parse(tool, call.input);
   const refusal = refuseParsed(call, input);
   if (refusal) return call.settle({ blocked: refusal });
-  if (answerFromMock(call)) return;
-  await beginEffect(call, tool.idempotent);
+  if (answerFromMock(call) || !beginEffect(call)) return;
+  await storeIntent(call);
 
   const workspace = turn.files(caller.scope, tool.name, call.input);
-  const idempotencyKey = `${session.uid}-${progress.entry.id}`;
-  const reason = (): Error => new Error(`${tool.name} did not answer within ${tool.timeoutMs} ms, ${UNKNOWN}`);
+  const idempotencyKey = idempotencyKeyOf(call);
+  const reason = (): Error => new Error(`${tool.name} did not answer within ${tool.timeoutMs} ms, ${OUTCOME_UNKNOWN}`);
   const text = await withDeadline(caller.signal, { ms: tool.timeoutMs, reason }, (signal) =>
     untilAborted(
       Promise.resolve(tool.run(input, { sessionId: session.id, signal, idempotencyKey, workspace })),
@@ -74,12 +77,18 @@ function refuseParsed({ turn, caller, progress, input }: AllowedCall, parsed: un
 async function runBuiltIn(call: AllowedCall): Promise<void> {
   const { turn, caller, progress } = call;
   const tool = builtInTools.get(progress.tool);
-  if (!tool) throw new Error(`The host stopped during this call and no longer has '${progress.tool}', ${UNKNOWN}`);
+  if (!tool)
+    throw new Error(`The host stopped during this call and no longer has '${progress.tool}', ${OUTCOME_UNKNOWN}`);
   caller.signal.throwIfAborted();
   const input = await parse(tool, call.input);
   const changesMount = ([name, access]: [string, PathAccess]): boolean =>
     (access === "write" || access === "remove") && turn.host.mounts.isMounted(String(call.input[name]));
-  if (Object.entries(BUILT_IN_PATHS.get(tool.name) ?? {}).some(changesMount)) await beginEffect(call, false);
+  const reachesOutside = Object.entries(BUILT_IN_PATHS.get(tool.name) ?? {}).some(changesMount);
+  if (reachesOutside && call.interrupted) {
+    throw new Error(`The process stopped during this call of ${tool.name}, ${OUTCOME_UNKNOWN}`);
+  }
+  if (!beginEffect(call)) return;
+  if (reachesOutside) await storeIntent(call);
   const context = new BuiltInCall(call);
   const text = await untilAborted(Promise.resolve(tool.run(input, context)), caller.signal);
   call.settle({ text, ...context.effects() });
@@ -89,13 +98,4 @@ async function parse(tool: Pick<Tool<never>, "parse">, args: Record<string, unkn
   const parsed = await tool.parse(args);
   if ("problem" in parsed) throw new Error(parsed.problem);
   return parsed.input;
-}
-
-/** Nothing outside the session is touched until the intent is durable, and only an idempotent tool is tried twice. */
-async function beginEffect({ turn, caller, progress, interrupted }: AllowedCall, idempotent: boolean): Promise<void> {
-  if (interrupted && !idempotent)
-    throw new Error(`The process stopped during this call of ${progress.tool}, ${UNKNOWN}`);
-  turn.acted = true;
-  await turn.journal.flush();
-  caller.signal.throwIfAborted();
 }

@@ -12,6 +12,8 @@ import type { Turn } from "../turn.js";
 export interface Script extends Pick<Evaluation, "mode" | "file" | "source" | "args" | "signal"> {
   /** The same when the step is run again. It seeds `Math.random` and prefixes the ids of the script's calls. */
   id: string;
+  /** Seeds `Math.random` in place of `id`, so that a code state that runs again makes the same calls. */
+  seededBy?: string;
   scope: Scope;
 }
 
@@ -51,7 +53,10 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
       args,
       tools: surfaceOf(scope),
       limits: machine.settings,
-      seed: createHash("sha256").update(`${session.uid} ${id}`).digest().readUInt32BE(),
+      seed: createHash("sha256")
+        .update(`${session.uid} ${script.seededBy ?? id}`)
+        .digest()
+        .readUInt32BE(),
       clock: replay.clock,
       clockOffsetMs: host.now() - Date.now(),
       call,

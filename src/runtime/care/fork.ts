@@ -55,5 +55,6 @@ export async function forkSession(
 function blobsOf(record: SessionRecord): string[] {
   // A start that never ran has no definition.
   if (record.type === "turn" || record.type === "forked") return record.definition ? [record.definition] : [];
+  if (record.type === "end") return record.mounted?.flatMap(({ blob }) => blob ?? []) ?? [];
   return (record.type === "file" || record.type === "result") && record.blob ? [record.blob] : [];
 }

@@ -1,15 +1,18 @@
 // A host's own access to a session's files, outside any turn.
 import { InvalidInputError } from "../../base/errors.js";
+import { blockedText } from "../../policy/areas.js";
 import { areaOf, canonicalPath, SCRATCHPAD } from "../../policy/paths.js";
+import { SessionConflictError } from "../../session/errors.js";
+import { frozenIn, refuseFrozen } from "../../session/guarantees.js";
 import { end, STEP } from "../../session/moves.js";
 import { stateOf } from "../../session/next-step.js";
 import type { Entry } from "../../session/records.js";
 import { exists, type Session } from "../../session/session.js";
-import { fileChange } from "../../tools/files/open-files.js";
+import { type FileChange, fileChange } from "../../tools/files/open-files.js";
 import { fileEntries } from "../calls/results.js";
 import { type Host, newUid } from "../host.js";
 import { catchUp } from "../input/start-turn.js";
-import { definitionOfTurn } from "../log/definitions.js";
+import { definitionOfPark, definitionOfTurn } from "../log/definitions.js";
 import { type Journal, readBlob } from "../log/journal.js";
 import { readSession } from "../log/reading.js";
 import { storedFiles } from "../turn.js";
@@ -22,6 +25,8 @@ export async function readSessionFile(host: Host, session: Session, path: string
     return file && readBlob(host.store, file.blob);
   }
   if (pending.child) return readSessionFile(host, await readSession(host, pending.child.sessionId), path);
+  const copy = session.visit.shown?.mounted.get(path);
+  if (copy !== undefined) return copy === null ? undefined : readBlob(host.store, copy);
   const { machine } = await definitionOfTurn(host, session);
   const files = storedFiles(host, session, machine, stateOf(session, machine));
   return (await files.stat(path)) && files.read(path);
@@ -41,8 +46,16 @@ export async function seedFiles(
       throw new InvalidInputError("To seed a session that does not exist yet, name its workflow.");
     await journal.host.definition(workflow);
     opening.push({ type: "created", uid: newUid(), workflow }, end({ kind: "completed" }));
+  } else {
+    await checkNotFrozen(journal, changes);
   }
   journal.record([...opening, ...fileEntries({ journal }, changes), STEP]);
+}
+
+async function checkNotFrozen({ host, session }: Journal, changes: readonly FileChange[]): Promise<void> {
+  const { files } = frozenIn(session, await definitionOfPark(host, session), host.policy.essentialTools);
+  const frozen = changes.filter(({ path, blob }) => files.has(path) && session.files.get(path)?.blob !== blob);
+  if (frozen.length > 0) throw new SessionConflictError(blockedText(refuseFrozen(frozen.map(({ path }) => path))));
 }
 
 /** The canonical form of a path that a session's own file may have. */

@@ -28,6 +28,7 @@ export async function runCodeState(turn: Turn): Promise<Entry[]> {
   if (!surfaceOf(scope).some((tool) => host.tools.has(tool))) journal.flushInBackground();
   const { error, output } = await runScript(turn, {
     id,
+    seededBy: session.visit.attempt?.id,
     mode: { kind: "state" },
     file,
     source: turn.definition.scripts.get(file) ?? "",

@@ -7,13 +7,14 @@ import type { Pending } from "../../session/park.js";
 import type { Entry } from "../../session/records.js";
 import { briefingOf } from "../calls/offer.js";
 import type { Turn } from "../turn.js";
+import { copyMountedEvidence } from "./evidence.js";
 import { callModel } from "./model-call.js";
 import { summarise } from "./summarise.js";
 
 /** Parks the session, after the one reply-only call if it is owed. That call's text is kept and its calls never run. */
 export async function park(turn: Turn, pending: Pending, speak: boolean): Promise<Entry[]> {
   const { host, session } = turn;
-  const parked = end({ kind: "parked", pending });
+  const parked = { ...end({ kind: "parked", pending }), mounted: await copyMountedEvidence(turn, pending) };
   if (!speak) return [parked];
 
   const silently = (why: string): Entry[] => {

@@ -1,5 +1,6 @@
 // The SDK's views of a session, which many routes answer with. The compiler holds each schema to its type.
 import { z } from "zod";
+import type { UnsettledCall } from "../../session/effects.js";
 import type { Pending, PendingDecision } from "../../session/park.js";
 import type { Outcome, SessionSummary } from "../../session/views.js";
 import type { Transition } from "../../spec/machine.js";
@@ -25,6 +26,7 @@ export const pendingDecision: z.ZodType<PendingDecision> = park
     channel: z.literal("decision"),
     title: optionalText,
     instructions: text,
+    facts: z.record(text, z.unknown()).describe("The session's variables at the park, which are what is decided on."),
     evidence: z.array(text),
     approvers: z.array(text),
     transitions: z.array(transition),
@@ -46,6 +48,12 @@ const shared = z.object({
   parkedChannel: z.enum(["decision", "input"]).optional(),
   pending: pending.optional(),
   returns: z.record(text, z.unknown()).optional(),
+  unsettled: z
+    .array(openObject<UnsettledCall>())
+    .optional()
+    .describe(
+      "The calls that may or may not have taken effect: { id, tool, args, state, startedAt, idempotencyKey, error }.",
+    ),
   usage: openObject<Outcome["usage"]>().optional(),
 });
 
