@@ -42,7 +42,10 @@ export function statesLeadingTo(
   tool: string,
   gate: string,
 ): ReadonlySet<string> {
-  const known = leading.get(definition) ?? { callers: Callers.of(definition, essentialTools), states: new Map<string, Set<string>>() };
+  const known = leading.get(definition) ?? {
+    callers: Callers.of(definition, essentialTools),
+    states: new Map<string, Set<string>>(),
+  };
   leading.set(definition, known);
   const key = `${gate} ${tool}`;
   const cached = known.states.get(key);
@@ -87,7 +90,10 @@ class Milestones {
       const passed = this.#passed.get(slug) ?? 0n;
       for (const route of state ? routesFrom(state) : []) {
         const gained = [{ state: slug }, { state: slug, to: route.to }].filter((each) => passes(route, each));
-        arrive(route.to, gained.reduce((bits, each) => bits | this.#bit(each), passed));
+        arrive(
+          route.to,
+          gained.reduce((bits, each) => bits | this.#bit(each), passed),
+        );
       }
     }
   }

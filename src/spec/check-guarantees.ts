@@ -77,7 +77,9 @@ function freeArguments({ tool, args = {}, bounds = {}, paths }: ToolEntry, facts
   if (bound.length === 0 && !paths) return "the arguments";
   const isNumber = (name: string): boolean =>
     facts.typesOf?.(tool, name)?.some((type) => type === "number" || type === "integer") ?? false;
-  const weighty = facts.argumentsOf?.(tool)?.filter((name) => isNumber(name) || facts.requiredOf?.(tool)?.includes(name));
+  const weighty = facts
+    .argumentsOf?.(tool)
+    ?.filter((name) => isNumber(name) || facts.requiredOf?.(tool)?.includes(name));
   const free = weighty?.filter((name) => !bound.includes(name)) ?? [];
   return free.length > 0 && !paths ? `the arguments ${quoted(free)}` : undefined;
 }

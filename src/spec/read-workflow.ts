@@ -51,9 +51,9 @@ export function readWorkflow(slug: string, text: string, facts: HostFacts): Work
     report("warning", ["instructions"], "The workflow has no instructions. Add some, to say what the agent is for.");
   }
   if (dropped.size === 0 && isConnected(machine)) {
- checkGraph(machine, report);
- warnOfOpenCalls(machine, facts, report);
-}
+    checkGraph(machine, report);
+    warnOfOpenCalls(machine, facts, report);
+  }
   return { yaml, document, machine };
 }
 
