@@ -134,6 +134,7 @@ export class Timeline {
       case "turn-start":
       case "state-leave":
       case "title-set":
+      case "call-settled":
         break;
       default:
         this.addLine(event);
