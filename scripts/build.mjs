@@ -12,6 +12,7 @@ await Promise.all([
       cli: "src/cli/bin.ts",
       sandbox: "src/sandbox/index.ts",
       "sandbox-worker": "src/sandbox/worker.ts",
+      "pdf-worker": "src/tools/files/pdf-worker.ts",
       server: "src/server/index.ts",
       spec: "src/spec/index.ts",
       testing: "src/cases/index.ts",

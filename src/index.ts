@@ -15,7 +15,16 @@ export type { RunOptions } from "./runtime/input/send.js";
 export type { Agent, InvokeConfig, InvokeInput } from "./sdk/agent.js";
 export type { ForkOptions, SessionControl } from "./sdk/control.js";
 export type { ExplainTarget, Explanation } from "./sdk/explain.js";
-export type { Decision, Delivery, InputFile, SendInput, SendOptions, TriggerName, TurnInput } from "./sdk/inputs.js";
+export type {
+  Decision,
+  Delivery,
+  InputFile,
+  InputMessage,
+  SendInput,
+  SendOptions,
+  TriggerName,
+  TurnInput,
+} from "./sdk/inputs.js";
 export { type AgentOptions, defineConfig, type LanguageModel, type ModelRole } from "./sdk/options.js";
 export type { Runtime } from "./sdk/runtime.js";
 export type { EventOptions, SessionEvent, TimelineStep } from "./sdk/session-events.js";

@@ -17,6 +17,10 @@ const program = new Command("archmax")
 
 const variables = (): Option => new Option("--variables <json>", "variables, as a JSON object").argParser(jsonObject);
 const files = (): Option => new Option("--file <name=path>", "hand in a file; may be repeated").argParser(namedPaths);
+const attachments = (): Option =>
+  new Option("--attach <path>", "send a file with the message; may be repeated").argParser(
+    (path, earlier: string[] = []) => [...earlier, path],
+  );
 const key = (): Option => new Option("--idempotency-key <key>", "a repeat with the same key runs nothing");
 
 program.commandsGroup("Running:");
@@ -24,6 +28,7 @@ define(program, "run [workflow] [prompt...]", "fire a trigger, and run the turn"
   .option("--trigger <id>", "the trigger to fire (default: manual)")
   .addOption(variables())
   .addOption(files())
+  .addOption(attachments())
   .option("--session <id>", "the session to start or continue")
   .option("--session-path <path>", "a dotted path into the variables that gives the session id")
   .addOption(key());
@@ -31,6 +36,7 @@ define(program, "chat [workflow]", "talk to a workflow, and decide in place", ()
   .option("--trigger <id>", "the trigger to fire (default: manual)")
   .addOption(variables())
   .addOption(files())
+  .addOption(attachments())
   .option("--session <id>", "the session to start or continue")
   .option("--by <who>", "who decides");
 define(program, "decide <session>", "route a session that awaits a decision", () => import("./commands/decide.js"))
@@ -39,17 +45,16 @@ define(program, "decide <session>", "route a session that awaits a decision", ()
   .option("--by <who>", "who decides")
   .option("--seq <n>", "the park that was seen; a stale one is refused", positiveInteger)
   .addOption(key());
-define(
-  program,
-  "reply <session> <message...>",
-  "send a parked session a message",
-  () => import("./commands/reply.js"),
-).addOption(key());
+define(program, "reply <session> <message...>", "send a parked session a message", () => import("./commands/reply.js"))
+  .addOption(files())
+  .addOption(attachments())
+  .addOption(key());
 define(program, "deliver <session>", "deliver an event to a waiting session", () => import("./commands/deliver.js"))
   .requiredOption("--trigger <id>", "the event's id")
   .option("--message <text>", "words that come with it")
   .addOption(variables())
   .addOption(files())
+  .addOption(attachments())
   .addOption(key());
 define(program, "resume [session]", "continue one interrupted session, or all", () => import("./commands/resume.js"));
 define(program, "cancel <session>", "end a running or parked session", () => import("./commands/cancel.js"));

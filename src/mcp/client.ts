@@ -1,8 +1,10 @@
 // The tools of MCP servers, as host tools.
+
 import type { CallToolResult, ContentBlock, Tool } from "@modelcontextprotocol/client";
-import { ConfigurationError, messageOf } from "../base/errors.js";
+import { ConfigurationError } from "../base/errors.js";
 import { quoted } from "../base/text.js";
 import type { HostTool, HostToolContext } from "../tools/host-tool.js";
+import { keepReturnedFile } from "../tools/returned-files.js";
 import { Connection, causes } from "./connection.js";
 import { IDEMPOTENCY_KEY } from "./implementation.js";
 import { checkServerOptions, type McpServerOptions } from "./server-options.js";
@@ -79,22 +81,16 @@ async function answerOf(
   return parts.join("\n");
 }
 
-async function textOf(
-  block: ContentBlock,
-  index: number,
-  { workspace, idempotencyKey }: HostToolContext,
-): Promise<string> {
+async function textOf(block: ContentBlock, index: number, context: HostToolContext): Promise<string> {
   if (block.type === "text") return block.text;
   if (block.type === "resource_link") return `[${block.name}](${block.uri})`;
   const part = block.type === "resource" ? block.resource : { mimeType: block.mimeType, blob: block.data };
   if ("text" in part) return part.text;
 
   const { mimeType = "application/octet-stream", blob } = part;
-  const extension = /^\w+\/([a-z0-9]{1,5})\b/.exec(mimeType)?.[1] ?? "bin";
-  const path = `scratchpad/mcp/${idempotencyKey.split("-").at(-1)}-${index + 1}.${extension}`;
-  // The call has happened, so a file that cannot be kept must not turn its answer into an error.
-  return workspace.write(path, Buffer.from(blob, "base64")).then(
-    () => `[${mimeType}, saved as ${path}]`,
-    (error) => `[${mimeType}, which could not be saved: ${messageOf(error)}]`,
+  return keepReturnedFile(
+    "mcp",
+    { bytes: Buffer.from(blob, "base64"), mediaType: mimeType, number: index + 1 },
+    context,
   );
 }

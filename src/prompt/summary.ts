@@ -39,6 +39,7 @@ export function summaryRequest(soFar: string | undefined, part: string, words: n
 /** JSON, so that nobody's text can pose as another speaker's line. */
 function transcriptLine(message: Message): string {
   const { role, text } = message;
+  if (message.role === "user") return JSON.stringify({ role, text, files: message.files?.map(({ path }) => path) });
   if (message.role !== "assistant") return JSON.stringify({ role, text });
   return JSON.stringify({ role, text, calls: message.calls.map(({ name, args }) => ({ name, args })) });
 }

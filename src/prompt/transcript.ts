@@ -1,5 +1,5 @@
 // A thread in the form that every provider accepts.
-import type { ModelMessage } from "../model/port.js";
+import type { ModelFile, ModelMessage } from "../model/port.js";
 import { activeThread, type Message, type Session } from "../session/session.js";
 import { historyJson } from "../session/views.js";
 import { NOTE_TAG } from "./platform.js";
@@ -50,7 +50,7 @@ function render(request: ModelMessage[], messages: Message[], from: number, hist
 function renderOne(message: Message, history: () => string): ModelMessage {
   switch (message.role) {
     case "user":
-      return { role: "user", text: defuse(message.text) };
+      return fromPerson(message);
     case "runtime":
       return { role: "user", text: asNote(message.text) };
     case "tool":
@@ -58,6 +58,13 @@ function renderOne(message: Message, history: () => string): ModelMessage {
     case "assistant":
       return message.calls.length === 0 && message.text.trim() === "" ? { ...message, text: SILENCE } : message;
   }
+}
+
+/** The agent is told where each file is, and shown those that it can see. */
+function fromPerson({ text, files }: Extract<Message, { role: "user" }>): ModelMessage {
+  if (!files) return { role: "user", text: defuse(text) };
+  const listed = `${text}\n\n[Attached: ${files.map(({ path }) => path).join(", ")}]`.trimStart();
+  return { role: "user", text: defuse(listed), files: files.filter((file): file is ModelFile => !!file.mediaType) };
 }
 
 function once(key: object, make: () => ModelMessage): ModelMessage {
@@ -72,6 +79,6 @@ function asNote(text: string): string {
 }
 
 /** Escapes whatever would make a person's or a tool's text look like a note. */
-function defuse(text: string): string {
+export function defuse(text: string): string {
   return text.replace(FORGED_TAG, "&lt;").replace(FORGED_LABEL, "\\");
 }

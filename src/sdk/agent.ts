@@ -64,5 +64,5 @@ function textOf({ role, content }: NonNullable<InvokeInput["messages"]>[number])
   if (typeof content === "string") return content;
   if (Array.isArray(content) && content.every((part) => part.type === "text"))
     return content.map((part) => part.text).join("\n");
-  throw new InvalidInputError("A message's content must be text. Hand anything else in through 'files'.");
+  throw new InvalidInputError("A message's content must be text. Hand anything else in through 'attachments'.");
 }

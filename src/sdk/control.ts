@@ -16,9 +16,10 @@ import {
   checkNewSessionId,
   type Decision,
   type Delivery,
+  type InputMessage,
   readDecision,
   readDelivery,
-  readFiring,
+  readReply,
   type SendOptions,
   type Sent,
 } from "./inputs.js";
@@ -39,7 +40,7 @@ export interface SessionControl {
   /** Continues a session that is waiting for input. */
   deliver(sessionId: string, delivery: Delivery, options?: SendOptions): Promise<Outcome>;
   /** Sends a parked session a message: a reply-only turn at a human state, a delivery at a wait. */
-  reply(sessionId: string, message: string, options?: SendOptions): Promise<Outcome>;
+  reply(sessionId: string, message: string | InputMessage, options?: SendOptions): Promise<Outcome>;
   /** Fires a park whose `resumeAt` has come: a wait gets the trigger `timer`, and a human state takes its timeout. */
   wake(sessionId: string, options?: RunOptions): Promise<Outcome>;
   /** Continues an interrupted turn, and runs the session's queued firings. */
@@ -112,8 +113,7 @@ export function sessionControl({ host, track }: Assembly, workflow?: string): Se
         sessionId,
         () => {
           checkNewSessionId(sessionId);
-          if (!message?.trim()) throw new InvalidInputError("A reply needs a message.");
-          return readFiring({ message }, undefined);
+          return readReply(message);
         },
         options,
       ),

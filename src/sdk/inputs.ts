@@ -1,4 +1,5 @@
 // What callers send, checked and read into an `Input`.
+
 import { InvalidInputError, LimitExceededError } from "../base/errors.js";
 import { limits } from "../base/limits.js";
 import { shorten } from "../base/text.js";
@@ -9,20 +10,27 @@ import type { Attachment, Input } from "../session/input.js";
 import { copyOf } from "../session/views.js";
 import { nearest } from "../spec/suggest.js";
 import type { Blob } from "../store/port.js";
+import { mediaTypeOf, nameProblem, sizeProblem } from "../tools/files/media.js";
 import { fileChange } from "../tools/files/open-files.js";
 
-/** A file for the session. It lands in `scratchpad/attachments/`, and its variable holds that path. */
+/** A file for the session. It lands in `scratchpad/attachments/`. */
 export interface InputFile {
   /** The file's name, such as `invoice.pdf`. */
   name: string;
   content: string | Uint8Array;
 }
 
-interface Seeds {
+/** What a person says, with the files that go with it. */
+export interface InputMessage {
   message?: string;
-  variables?: Record<string, unknown>;
-  /** By variable name. */
+  /** Files that set no variable. The model sees the images and PDFs among them with the message. */
+  attachments?: InputFile[];
+  /** By the name of the variable that is to hold each one's path. */
   files?: Record<string, InputFile>;
+}
+
+interface Seeds extends InputMessage {
+  variables?: Record<string, unknown>;
 }
 
 interface Keyed {
@@ -72,12 +80,20 @@ export type Sent = Pick<Input, "content" | "blobs">;
 
 const MAX_NAME_CHARS = 255;
 const CONTROL_CHARACTER = /\p{Cc}/u;
-const SEED_KEYS = ["message", "variables", "files", "trigger"];
+const SEED_KEYS = ["message", "variables", "files", "attachments", "trigger"];
 
 export function readFiring(firing: TurnInput, trigger: string | undefined): Sent {
   checkKeys(firing, [...SEED_KEYS, "sessionPath", "idempotencyKey"], "A firing");
   const { blobs, ...seeds } = readSeeds(firing);
   return { content: { type: "firing", trigger, ...seeds }, blobs };
+}
+
+export function readReply(reply: string | InputMessage): Sent {
+  const said = typeof reply === "object" ? reply : { message: reply };
+  checkKeys(said, ["message", "files", "attachments"], "A reply");
+  const sent = readFiring(said, undefined);
+  if (said.message?.trim() || said.attachments?.length) return sent;
+  throw new InvalidInputError("A reply needs a message, or an attachment.");
 }
 
 export function readDelivery(delivery: Delivery): Sent {
@@ -155,7 +171,7 @@ export function checkFileSize(size: number, name: string): void {
   );
 }
 
-function readSeeds({ message, variables = {}, files = {} }: Seeds): {
+function readSeeds({ message, variables = {}, files = {}, attachments: loose = [] }: Seeds): {
   message?: string;
   variables: Record<string, unknown>;
   attachments?: Attachment[];
@@ -169,24 +185,46 @@ function readSeeds({ message, variables = {}, files = {} }: Seeds): {
   const problem = checkSeeds({ ...given, ...names });
   if (problem !== undefined) throw new InvalidInputError(problem);
 
-  const blobs: Blob[] = [];
-  const attachments = Object.entries(files).map(([variable, file]): Attachment => {
-    const name = typeof file?.name === "string" ? baseName(file.name).normalize() : "";
-    if (
-      /^\.*$/.test(name.trim()) ||
-      name.length > MAX_NAME_CHARS ||
-      CONTROL_CHARACTER.test(name) ||
-      !name.isWellFormed()
-    ) {
-      throw new InvalidInputError(
-        `The file for '${variable}' must be { name, content }, with a plain name of at most ${MAX_NAME_CHARS} characters.`,
-      );
-    }
-    const { blob, size, bytes } = fileChange(name, bytesOf(file.content, name));
-    blobs.push({ hash: blob, bytes });
-    return { variable, name, blob, size };
-  });
+  const read = [
+    ...Object.entries(files).map(([variable, file]) => ({ variable, ...readFile(file, `The file for '${variable}'`) })),
+    ...readAttachments(loose),
+  ];
+  const blobs = read.map(({ blob, bytes }) => ({ hash: blob, bytes }));
+  const attachments = read.map(({ bytes: _, ...attachment }) => attachment);
   return { message: message?.trim() ? message : undefined, variables: copyOf(given), attachments, blobs };
+}
+
+type ReadFile = Attachment & { bytes: Uint8Array };
+
+function readFile(file: InputFile, what: string): ReadFile {
+  const name = typeof file?.name === "string" ? baseName(file.name).normalize() : "";
+  if (
+    /^\.*$/.test(name.trim()) ||
+    name.length > MAX_NAME_CHARS ||
+    CONTROL_CHARACTER.test(name) ||
+    !name.isWellFormed()
+  ) {
+    throw new InvalidInputError(
+      `${what} must be { name, content }, with a plain name of at most ${MAX_NAME_CHARS} characters.`,
+    );
+  }
+  const { blob, size, bytes } = fileChange(name, bytesOf(file.content, name));
+  return { name, blob, size, bytes };
+}
+
+/** An image or a PDF that no model could be shown is refused here, while its sender can still mend it. */
+function readAttachments(files: InputFile[]): ReadFile[] {
+  if (!Array.isArray(files)) throw new InvalidInputError("attachments must be a list of { name, content }.");
+  if (files.length > limits.shownFiles) {
+    throw new LimitExceededError(`A message has at most ${limits.shownFiles} attachments. Send the rest with another.`);
+  }
+  return files.map((given) => {
+    const file = readFile(given, "An attachment");
+    const mediaType = mediaTypeOf(file.bytes);
+    const problem = mediaType ? sizeProblem(file.name, file.size) : nameProblem(file.name);
+    if (problem) throw new (mediaType ? LimitExceededError : InvalidInputError)(`The attachment ${problem}`);
+    return mediaType ? { ...file, mediaType } : file;
+  });
 }
 
 function checkText(text: unknown, name: string): void {

@@ -1,8 +1,10 @@
 // The one way in for work, whichever protocol brought it: checks the right, bounds the queue, and runs or stores it.
+
 import { createHash } from "node:crypto";
 import { messageOf } from "../base/errors.js";
 import type { Engine } from "../engine/port.js";
 import { outcomeOfError } from "../runtime/errors.js";
+import type { InputMessage } from "../sdk/inputs.js";
 import {
   checkLabel,
   type Decision,
@@ -78,7 +80,7 @@ export class Intake {
     return this.#run(() => this.#runtime.deliver(sessionId, delivery, sender));
   }
 
-  async message(identity: Identity, sessionId: string, message: string, options: IntakeOptions = {}): Answer {
+  async message(identity: Identity, sessionId: string, message: InputMessage, options: IntakeOptions = {}): Answer {
     demand(identity, "send");
     await startedHead(this.#runtime, identity, sessionId);
     const session = await this.#runtime.sessions.get(sessionId);
@@ -86,7 +88,7 @@ export class Intake {
     const sender = senderOf(identity.name, options);
     if (session.pending && !options.async) return this.#run(() => this.#runtime.reply(sessionId, message, sender));
     const workflow = this.#catalog.workflow(session.workflow);
-    return this.#start(workflow, sessionId, { ...followUp(session, workflow), message }, sender, options);
+    return this.#start(workflow, sessionId, { ...followUp(session, workflow), ...message }, sender, options);
   }
 
   async decide(

@@ -107,7 +107,7 @@ function start(arrival: Arrival, firing: Firing): Admission {
     return { rejected: message, issues: [{ message }] };
   }
 
-  const { values, placed } = placeAttachments(session, firing);
+  const { values, placed, said } = placeAttachments(session, firing);
   const issues = measuredIssues(trigger.requires, values, arrival).map(({ name, message }) => ({ name, message }));
   if (issues.length > 0) {
     return { rejected: `The trigger '${trigger.id}' of '${machine.slug}' was refused: ${listIssues(issues)}.`, issues };
@@ -128,7 +128,7 @@ function start(arrival: Arrival, firing: Firing): Admission {
       ...placed,
       seedsEntry(seeded, trigger.id),
       { type: "move", kind: "trigger", reason: trigger.id, ...place },
-      firing.message === undefined ? openingNote(trigger.id, values) : { type: "message", text: firing.message },
+      said ?? openingNote(trigger.id, values),
     ],
   };
 }
@@ -155,8 +155,9 @@ function changedFacts(session: Session, machine: Machine, seeded: Seeded): strin
   });
 }
 
-function reply(arrival: Arrival, { message }: Firing): Admission {
-  if (message !== undefined) return { entries: [turnEntry(arrival, "reply"), { type: "message", text: message }] };
+function reply(arrival: Arrival, firing: Firing): Admission {
+  const { placed, said } = placeAttachments(arrival.session, firing);
+  if (said) return { entries: [turnEntry(arrival, "reply"), ...placed, said] };
   const problem = `Session '${arrival.session.id}' is waiting for a decision, so it takes only a message. Decide it first, or use another session.`;
   return { error: new SessionConflictError(problem) };
 }
@@ -186,7 +187,7 @@ function relay(arrival: Arrival, target: string, content: Resumption): Admission
 
 function deliver(arrival: Arrival, delivery: DeliveryInput): Admission {
   const { session, machine } = arrival;
-  const { values, placed } = placeAttachments(session, delivery);
+  const { values, placed, said } = placeAttachments(session, delivery);
   const seeded = seed(machine.triggers.get(session.trigger.id), session.variables, values);
   const swapped = changedFacts(session, machine, seeded).filter((name) => machine.guardedVariables.has(name));
   if (swapped.length > 0) {
@@ -201,7 +202,7 @@ function deliver(arrival: Arrival, delivery: DeliveryInput): Admission {
       seedsEntry(seeded, delivery.trigger),
       { ...turnEntry(arrival, "deliver"), trigger: { id: delivery.trigger } },
       note("event", `The wait is over: '${delivery.trigger}' arrived${setting}.`),
-      ...(delivery.message === undefined ? [] : [{ type: "message", text: delivery.message } as const]),
+      ...(said ? [said] : []),
     ],
   };
 }

@@ -1,23 +1,38 @@
+import type { AttachedFile } from "./history.js";
 import type { Seeds } from "./input.js";
-import type { Entry } from "./records.js";
+import type { Entry, MessageFile } from "./records.js";
 import type { Session } from "./session.js";
 
 const FOLDER = "scratchpad/attachments/";
 
-/** Gives each attachment a free path, and makes that path its variable's value. */
-export function placeAttachments(
-  session: Session,
-  { variables, attachments = [] }: Seeds,
-): { values: Record<string, unknown>; files: Session["files"]; placed: Entry[] } {
+interface Placement {
+  /** The seeds' variables, with each attachment's path in its own. */
+  values: Record<string, unknown>;
+  files: Session["files"];
+  placed: Entry[];
+  /** The record of the person's message. An attachment with no variable is a message, even without words. */
+  said: Entry | undefined;
+}
+
+/** Gives each attachment a free path. */
+export function placeAttachments(session: Session, { message, variables, attachments = [] }: Seeds): Placement {
   const values = { ...variables };
   const files = attachments.length > 0 ? new Map(session.files) : session.files;
-  const placed = attachments.map(({ variable, name, blob, size }): Entry => {
+  const attached = attachments.map(({ variable, name, ...stored }): MessageFile => {
     const path = attachmentPath(files, name);
-    files.set(path, { blob, size });
-    values[variable] = path;
-    return { type: "file", path, blob, size };
+    files.set(path, { blob: stored.blob, size: stored.size });
+    if (variable !== undefined) values[variable] = path;
+    return { path, ...stored };
   });
-  return { values, files, placed };
+  const placed = attached.map(({ path, blob, size }): Entry => ({ type: "file", path, blob, size }));
+  const speaks = message !== undefined || attachments.some(({ variable }) => variable === undefined);
+  const said: Entry = { type: "message", text: message ?? "", ...(attached.length > 0 && { files: attached }) };
+  return { values, files, placed, said: speaks ? said : undefined };
+}
+
+/** A message's files as readers see them. */
+export function attachedFiles({ files }: { files?: MessageFile[] }): { files?: AttachedFile[] } {
+  return files ? { files: files.map(({ blob: _, ...file }) => file) } : {};
 }
 
 /** Where a file handed in goes. A taken name gets `-1`, `-2`… before its last extension. */

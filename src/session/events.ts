@@ -1,7 +1,8 @@
 import { withFacts } from "./approvals.js";
+import { attachedFiles } from "./attachments.js";
 import { madeCall } from "./fold-calls.js";
 import { usageOf } from "./fold-usage.js";
-import type { NoteKind } from "./history.js";
+import type { AttachedFile, NoteKind } from "./history.js";
 import type { Pending } from "./park.js";
 import type {
   CallEntry,
@@ -35,7 +36,7 @@ export type EventBody = StoredEvent | LiveEvent;
 export type StoredEvent =
   | { type: "turn-start"; workflow: string; disposition: Disposition }
   | { type: "turn-end"; state: string; kind: Ending["kind"]; code?: string; reason?: string }
-  | { type: "message"; text: string }
+  | { type: "message"; text: string; files?: AttachedFile[] }
   | { type: "note"; kind: NoteKind; text: string }
   | { type: "state-enter" | "state-leave"; state: string }
   | { type: "advance"; from: string; to: string; kind: MoveEntry["kind"]; reason?: string }
@@ -97,7 +98,7 @@ export function eventsOf(session: Session, record: SessionRecord): StoredEvent[]
       return delivered ? [start, { type: "delivered", state, trigger: delivered.id }] : [start];
     }
     case "message":
-      return [{ type: "message", text: record.text }];
+      return [{ type: "message", text: record.text, ...attachedFiles(record) }];
     case "note":
       return session.work.run ? [] : [{ type: "note", kind: record.kind, text: record.text }];
     case "variables": {

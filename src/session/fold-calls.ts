@@ -78,7 +78,8 @@ function showAnswers(session: Session, thread: Thread, unanswered: (call?: CallP
   if (!batch) return;
   const answers = batch.calls.map(({ id, name }: ToolCall): Message => {
     const call = session.work.calls.get(id);
-    return { role: "tool", id, tool: name, text: call?.result ? call.result.text : unanswered(call) };
+    const { text, files } = call?.result ?? { text: unanswered(call) };
+    return { role: "tool", id, tool: name, text, ...(files && { files }) };
   });
   thread.messages.splice(batch.at, batch.shown, ...answers);
   batch.shown = answers.length;

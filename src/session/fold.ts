@@ -32,7 +32,7 @@ export function apply(session: Session, record: SessionRecord): void {
       applyTurn(session, record);
       break;
     case "message":
-      session.agent.messages.push({ role: "user", text: record.text });
+      session.agent.messages.push({ role: "user", text: record.text, ...(record.files && { files: record.files }) });
       break;
     case "note":
       activeThread(session).messages.push({ role: "runtime", note: record.kind, text: record.text });

@@ -25,6 +25,15 @@ export interface HistoryMessage {
   id?: string;
   /** On the runtime's message: what kind of note it is. */
   note?: NoteKind;
+  /** On a person's message: the files that came with it. */
+  files?: AttachedFile[];
+}
+
+export interface AttachedFile {
+  path: string;
+  size: number;
+  /** Set on an image or a PDF that the model was given with the message. */
+  mediaType?: string;
 }
 
 /** What `archmax_get_history` answers: the whole transcript and the whole trail, oldest first. */

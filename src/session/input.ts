@@ -34,7 +34,10 @@ export type Resumption = DecisionInput | DeliveryInput | ExpiryInput;
 
 /** A file whose bytes are in the blob `blob`. */
 export interface Attachment {
-  variable: string;
+  /** The variable that is to hold its path, if any. */
+  variable?: string;
+  /** Set on an image or a PDF that the model is to see with the message. */
+  mediaType?: string;
   name: string;
   blob: string;
   size: number;

@@ -1,5 +1,5 @@
 // The stored format of a session's log. Released logs must fold for ever, so a field is never renamed or reused.
-import type { Opaque, TokenUsage, ToolCall } from "../model/port.js";
+import type { ModelFile, Opaque, TokenUsage, ToolCall } from "../model/port.js";
 import type { Variable } from "../policy/scope.js";
 import type { ClockTape } from "../sandbox/port.js";
 import type { NoteKind, TrailKind } from "./history.js";
@@ -13,7 +13,7 @@ export type Entry =
   | { type: "created"; uid: string; workflow: string; parent?: Parent; principal?: string }
   | { type: "forked"; uid: string; from: ForkOrigin; definition: string; principal?: string }
   | TurnEntry
-  | { type: "message"; text: string }
+  | { type: "message"; text: string; files?: MessageFile[] }
   | { type: "note"; kind: NoteKind; text: string }
   | { type: "variables"; set: Record<string, Variable> }
   | { type: "file"; path: string; blob: string; size: number }
@@ -47,6 +47,9 @@ export type Entry =
   | { type: "refused"; reason: string }
   /** The records before it are whole steps. */
   | { type: "step" };
+
+/** A file that came with a message. The model is shown those that have a media type, and told of the others. */
+export type MessageFile = Omit<ModelFile, "mediaType"> & Partial<ModelFile>;
 
 export interface ForkOrigin {
   sessionId: string;
@@ -151,6 +154,8 @@ export interface ResultEntry {
   /** The text, or the blob that holds it as JSON. The history has neither: it is read from the session again. */
   text?: string;
   blob?: string;
+  /** The images and PDFs that the model is shown with it. */
+  files?: ModelFile[];
   decision?: ChosenMove;
 }
 

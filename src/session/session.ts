@@ -1,4 +1,4 @@
-import type { Opaque, ToolCall } from "../model/port.js";
+import type { ModelFile, Opaque, ToolCall } from "../model/port.js";
 import type { Variable, Variables } from "../policy/scope.js";
 import type { NoteKind, TrailStep } from "./history.js";
 import type { Parent } from "./input.js";
@@ -11,6 +11,7 @@ import type {
   Ending,
   ForkOrigin,
   HookEntry,
+  MessageFile,
   Relay,
   ResultEntry,
   Spending,
@@ -184,9 +185,9 @@ export interface Thread {
 
 /** Immutable. A tool's `text` is absent where it is the session's history. */
 export type Message =
-  | { role: "user"; text: string }
+  | { role: "user"; text: string; files?: MessageFile[] }
   | { role: "assistant"; text: string; calls: ToolCall[]; opaque?: Opaque }
-  | { role: "tool"; id: string; tool: string; text: string | undefined }
+  | { role: "tool"; id: string; tool: string; text: string | undefined; files?: ModelFile[] }
   | { role: "runtime"; note: NoteKind; text: string };
 
 export function emptySession(id: string): Session {

@@ -6,7 +6,9 @@ import { DEFAULT_TOOLS } from "../spec/tool-names.js";
 import { invalidArguments } from "./define-tool.js";
 import { ReservedToolNameError } from "./errors.js";
 import { type InputOf, type InputSchema, prepareSchema } from "./host-schema.js";
+import { type ReturnContext, withoutFiles } from "./returned-files.js";
 import type { Files, Tool } from "./tool.js";
+import { typedArguments } from "./typed-arguments.js";
 
 /** A tool that the host provides. A state can call it only where the workflow grants it. */
 export interface HostTool<Schema = JsonSchema> {
@@ -39,7 +41,9 @@ export interface HostToolContext {
 /** Tools by name. Each handler's `input` is typed by that tool's own `inputSchema`. */
 export type HostTools<Schemas = Record<string, unknown>> = { [Name in keyof Schemas]: HostTool<Schemas[Name]> };
 
-export interface PreparedHostTool extends Tool<HostToolContext> {
+export interface PreparedHostTool extends Tool<HostToolContext & ReturnContext> {
+  /** A model's arguments, with each string read as the type that the schema wants there. */
+  typed(args: Record<string, unknown>): Record<string, unknown>;
   paths: Record<string, PathAccess>;
   readOnly: boolean;
   idempotent: boolean;
@@ -95,12 +99,13 @@ async function prepare(name: string, tool: HostTool<unknown>): Promise<PreparedH
     readOnly,
     idempotent,
     timeoutMs,
+    typed: typedArguments(parameters),
     async parse(args) {
       const checked = await check(JSON.parse(JSON.stringify(args)));
       return "problems" in checked ? invalidArguments(name, checked.problems) : checked;
     },
     async run(input, context) {
-      const result = await tool.handler(input as Record<string, unknown>, context);
+      const result = await withoutFiles(await tool.handler(input as Record<string, unknown>, context), context);
       return typeof result === "string" ? result : resultText(name, result);
     },
   };

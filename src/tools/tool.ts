@@ -1,5 +1,6 @@
 import type { ToolSpec } from "../model/port.js";
 import type { PathAccess } from "../policy/scope.js";
+import type { ShowFile } from "./files/media.js";
 
 /** A tool as dispatch sees it. `Context` is what the tool needs of the runtime. */
 export interface Tool<Context, Input = unknown> extends ToolSpec {
@@ -29,6 +30,7 @@ export interface FileToolContext {
   files: Files;
   /** A model reads a page at a time; a script gets the whole text. */
   reader: "model" | "script";
+  show: ShowFile;
 }
 
 /** A session's own files: by path, the blob that holds each. */

@@ -105,7 +105,7 @@ export function chunk(delta: object, finishReason: string | null = null): object
 /** A message's text, whether it was sent as a string or in parts. */
 export function textOf(message: ChatMessage | undefined): string {
   const content = message?.content ?? "";
-  return typeof content === "string" ? content : content.map((part) => part.text).join("");
+  return typeof content === "string" ? content : content.map((part) => part.text ?? "").join("");
 }
 
 function send(reply: ChatReply, request: ChatRequest, response: ServerResponse): void {

@@ -9,16 +9,15 @@ import type { Pending, PendingDecision } from "../../session/park.js";
 import type { Outcome } from "../../session/views.js";
 import type { Context } from "../context.js";
 import { brief } from "../event-lines.js";
-import { readInputFiles } from "../input-files.js";
+import { type FileOptions, readInputFile, readInputFiles } from "../input-files.js";
 import { printPending } from "../outcome.js";
 import { printError } from "../program.js";
 import { stderr } from "../terminal.js";
 import { printFooter, printReply, watching } from "../turn.js";
 
-interface Options {
+interface Options extends FileOptions {
   trigger?: string;
   variables?: Record<string, unknown>;
-  file?: Record<string, string>;
   session?: string;
   by?: string;
 }
@@ -31,8 +30,9 @@ const SHOWN_EVIDENCE_BYTES = 16_000;
 type Ask = (prompt: string) => Promise<string | undefined>;
 
 export async function run(context: Context<Options>, [slug]: [string | undefined]): Promise<undefined> {
-  const { trigger: id, variables, file, session: sessionId = randomUUID(), by, json } = context.options;
-  let seeds: Seeds = { variables, files: readInputFiles(file) };
+  const { trigger: id, variables, session: sessionId = randomUUID(), by, json } = context.options;
+  const { files, attachments = [] } = readInputFiles(context.options);
+  let seeds: Seeds = { variables, files };
   const runtime = await context.runtime();
   const workflow = await runtime.workflow(slug);
   const trigger = { id: workflow.resolveTrigger({ id }).id };
@@ -53,7 +53,7 @@ export async function run(context: Context<Options>, [slug]: [string | undefined
   };
 
   stderr.line(["bold", workflow.machine.title ?? workflow.slug], ["dim", `  session ${sessionId}`]);
-  stderr.line(["dim", "Ctrl-C cancels a turn. Ctrl-D leaves, and the session keeps."]);
+  stderr.line(["dim", "/attach <path> adds a file. Ctrl-C cancels a turn. Ctrl-D leaves, and the session keeps."]);
   const stored = await runtime.sessions.get(sessionId);
   if (stored) printPending(stderr, stored);
   let pending: Pending | undefined = stored?.pending;
@@ -67,7 +67,14 @@ export async function run(context: Context<Options>, [slug]: [string | undefined
     turn = new AbortController();
     const { signal } = turn;
     try {
-      const sent = "decision" in input ? input : { ...input, trigger, ...seeds };
+      const [, path] = ("message" in input && /^\/attach\s+(.+)$/.exec(input.message ?? "")) || [];
+      if (path !== undefined) {
+        attachments.push(readInputFile(path, "/attach"));
+        stderr.line(["dim", "It will go with your next message."]);
+        turn = undefined;
+        continue;
+      }
+      const sent = "decision" in input ? input : { ...input, trigger, ...seeds, attachments: attachments.splice(0) };
       const { result, replied } = await watching(context, () => workflow.send(sessionId, sent, { signal }));
       last = result;
       if (result.disposition === "turn" && !result.issues) seeds = afterHandingIn(seeds, result);

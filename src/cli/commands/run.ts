@@ -2,25 +2,24 @@ import type { Runtime } from "../../sdk/runtime.js";
 import { SLUG } from "../../spec/schema.js";
 import { nearest } from "../../spec/suggest.js";
 import type { Context } from "../context.js";
-import { readInputFiles } from "../input-files.js";
+import { type FileOptions, readInputFiles } from "../input-files.js";
 import { runTurn } from "../turn.js";
 
-interface Options {
+interface Options extends FileOptions {
   trigger?: string;
   variables?: Record<string, unknown>;
-  file?: Record<string, string>;
   session?: string;
   sessionPath?: string;
   idempotencyKey?: string;
 }
 
 export function run(context: Context<Options>, [first, rest]: [string | undefined, string[]]): Promise<number> {
-  const { trigger, variables, file, session, sessionPath, idempotencyKey } = context.options;
+  const { trigger, variables, session, sessionPath, idempotencyKey } = context.options;
   return runTurn(context, { sessionId: session, disposition: "turn" }, async (runtime, signal) => {
     const isPrompt = first !== undefined && !namesWorkflow(runtime, first, rest);
     const workflow = await runtime.workflow(isPrompt ? undefined : first);
     const message = (isPrompt ? [first, ...rest] : rest).join(" ");
-    const firing = { message, variables, files: readInputFiles(file), sessionPath, idempotencyKey };
+    const firing = { message, variables, ...readInputFiles(context.options), sessionPath, idempotencyKey };
     return workflow.send(
       session,
       { ...firing, trigger: trigger === undefined ? undefined : { id: trigger } },

@@ -6,7 +6,7 @@ import type { FileChange } from "../../tools/files/open-files.js";
 import type { SessionToolContext } from "../../tools/session-context.js";
 import type { Files } from "../../tools/tool.js";
 import { runHooks } from "./hooks.js";
-import type { AllowedCall } from "./results.js";
+import { type AllowedCall, type Result, shownFiles } from "./results.js";
 import { runScript } from "./script.js";
 
 const REPL_LOST =
@@ -19,6 +19,8 @@ export class BuiltInCall implements SessionToolContext {
   readonly state: State;
   readonly reader: "model" | "script";
   readonly #call: AllowedCall;
+  readonly #shownFiles = shownFiles();
+  readonly show = this.#shownFiles.show;
   readonly #entries: Entry[] = [];
   #files: (Files & { changes: FileChange[] }) | undefined;
   #decision: ChosenMove | undefined;
@@ -41,8 +43,13 @@ export class BuiltInCall implements SessionToolContext {
     return this.#call.turn.runtimeFiles();
   }
 
-  effects(): { entries: Entry[]; files?: FileChange[]; decision?: ChosenMove } {
-    return { entries: this.#entries, files: this.#files?.changes, decision: this.#decision };
+  effects(): Omit<Extract<Result, { text: string }>, "text"> {
+    return {
+      entries: this.#entries,
+      shown: this.#shownFiles.shown,
+      files: this.#files?.changes,
+      decision: this.#decision,
+    };
   }
 
   now(): number {

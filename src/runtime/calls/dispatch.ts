@@ -90,13 +90,16 @@ function admit(turn: Turn, caller: CallSource, call: Call): Result | undefined {
   return undefined;
 }
 
-function readArguments(turn: Turn, caller: CallSource, { args, problem }: Call): ReturnType<typeof substitute> {
+function readArguments(turn: Turn, caller: CallSource, { tool, args, problem }: Call): ReturnType<typeof substitute> {
   if (problem !== undefined) return { problem };
   if (typeof args !== "object" || args === null || Array.isArray(args)) {
     return { problem: "A tool takes one object of named arguments." };
   }
   const named = args as Record<string, unknown>;
-  return caller.origin ? { args: named } : substitute(named, turn.session.variables);
+  if (caller.origin) return { args: named };
+  const read = substitute(named, turn.session.variables);
+  const hostTool = turn.host.tools.get(tool);
+  return hostTool && "args" in read ? { args: hostTool.typed(read.args) } : read;
 }
 
 function block(turn: Turn, entry: CallEntry, refusal: Refusal): Result {

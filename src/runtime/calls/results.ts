@@ -1,6 +1,7 @@
 // How a call's result is stored, and what its caller is given.
 
 import { head } from "../../base/text.js";
+import type { ModelFile } from "../../model/port.js";
 import { blockedText } from "../../policy/areas.js";
 import { LARGE_RESULTS } from "../../policy/paths.js";
 import type { Refusal } from "../../policy/scope.js";
@@ -8,6 +9,7 @@ import type { ChosenMove, Entry, ResultEntry } from "../../session/records.js";
 import type { CallProgress } from "../../session/session.js";
 import { historyJson } from "../../session/views.js";
 import { getHistory } from "../../tools/controls/get-history.js";
+import type { ShowFile } from "../../tools/files/media.js";
 import { type FileChange, fileChange } from "../../tools/files/open-files.js";
 import { encodeText } from "../../tools/files/text-file.js";
 import type { Turn } from "../turn.js";
@@ -33,21 +35,31 @@ export interface AllowedCall {
 }
 
 export type Result =
-  | { text: string; entries?: Entry[]; files?: FileChange[]; decision?: ChosenMove }
+  | { text: string; entries?: Entry[]; files?: FileChange[]; shown?: ShownFile[]; decision?: ChosenMove }
   /** `undone` is for a tool that has said that it did nothing. */
   | { error: string; undone?: boolean }
   | { blocked: Refusal };
 
+type ShownFile = ModelFile & { bytes: Uint8Array };
+
+/** Collects the images and PDFs that go with one call's answer. */
+export function shownFiles(): { shown: ShownFile[]; show: ShowFile } {
+  const shown: ShownFile[] = [];
+  return { shown, show: (path, bytes, mediaType) => void shown.push({ ...fileChange(path, bytes), mediaType }) };
+}
+
 export function recordResult(turn: Turn, call: CallProgress, result: Result): Answer {
   const { id, made } = call.entry;
   const ok = "text" in result;
-  const { entries = [], files = [], decision = undefined } = ok ? result : {};
+  const { entries = [], files = [], shown = [], decision = undefined } = ok ? result : {};
   const entry: ResultEntry = { type: "result", id, ...(!ok && { error: true }), ...(decision && { decision }) };
   if ("blocked" in result && !call.entry.blocked)
     entry.blocked = { rule: result.blocked.rule, reason: result.blocked.reason };
   if ("error" in result && result.undone) entry.undone = true;
   const text = textOf(result, made === undefined);
   const changes = [...files];
+  for (const { blob, bytes } of shown) turn.journal.attach({ hash: blob, bytes });
+  if (shown.length > 0) entry.files = shown.map(({ bytes: _, ...file }) => file);
 
   if (ok && call.tool === getHistory.name) {
     // Storing it would store the conversation again on every read.

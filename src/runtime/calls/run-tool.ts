@@ -11,7 +11,7 @@ import type { PreparedHostTool } from "../../tools/host-tool.js";
 import type { Tool } from "../../tools/tool.js";
 import { BuiltInCall } from "./built-in-call.js";
 import { beginEffect, idempotencyKeyOf, OUTCOME_UNKNOWN, storeIntent } from "./effects.js";
-import type { AllowedCall } from "./results.js";
+import { type AllowedCall, shownFiles } from "./results.js";
 
 export function runTool(call: AllowedCall): Promise<void> {
   const { turn, progress } = call;
@@ -54,15 +54,18 @@ async function runHostTool(call: AllowedCall, tool: PreparedHostTool): Promise<v
   await storeIntent(call);
 
   const workspace = turn.files(caller.scope, tool.name, call.input);
+  const { shown, show } = shownFiles();
   const idempotencyKey = idempotencyKeyOf(call);
   const reason = (): Error => new Error(`${tool.name} did not answer within ${tool.timeoutMs} ms, ${OUTCOME_UNKNOWN}`);
   const text = await withDeadline(caller.signal, { ms: tool.timeoutMs, reason }, (signal) =>
     untilAborted(
-      Promise.resolve(tool.run(input, { sessionId: session.id, signal, idempotencyKey, workspace })),
+      Promise.resolve(
+        tool.run(input, { sessionId: session.id, signal, idempotencyKey, workspace, ...(!caller.origin && { show }) }),
+      ),
       signal,
     ),
   );
-  call.settle({ text, files: workspace.changes });
+  call.settle({ text, shown, files: workspace.changes });
   if (turn.calls.size > 1) turn.journal.flushInBackground();
 }
 

@@ -56,5 +56,6 @@ function blobsOf(record: SessionRecord): string[] {
   // A start that never ran has no definition.
   if (record.type === "turn" || record.type === "forked") return record.definition ? [record.definition] : [];
   if (record.type === "end") return record.mounted?.flatMap(({ blob }) => blob ?? []) ?? [];
-  return (record.type === "file" || record.type === "result") && record.blob ? [record.blob] : [];
+  if (record.type === "result") return [record, ...(record.files ?? [])].flatMap(({ blob }) => blob ?? []);
+  return record.type === "file" && record.blob ? [record.blob] : [];
 }

@@ -7,6 +7,7 @@ import type { UsageEntry } from "../../session/records.js";
 import { checkBudget } from "../budget.js";
 import { StateFailure } from "../errors.js";
 import type { Turn } from "../turn.js";
+import { fileSourceOf } from "./file-source.js";
 
 const CHARS_PER_TOKEN = 3;
 
@@ -21,7 +22,7 @@ export async function callModel(
   checkBudget(turn);
   const models = host.models(machine, state);
   const asker = { sessionId: session.id, workflow: machine.slug, state: state.slug, purpose };
-  const request = { ...content, promptCache: machine.settings.promptCache, asker };
+  const request = { ...content, promptCache: machine.settings.promptCache, files: fileSourceOf(turn), asker };
   const emit = (event: LiveEvent): void => host.emit(session, event);
   // Whether or not anyone listens yet: a stream may be opened in the middle of the call.
   const speaks = purpose === "agent" || purpose === "reply";

@@ -100,7 +100,7 @@ const SESSION_TOOLS = [
     { description: "Send a session the person's next message. It cannot approve or reject anything." },
     messageBody.extend({ sessionId }),
     async ({ sessionId, message }, { services: { runtime, intake }, identity, options }) =>
-      outcomeResult(runtime, await intake.message(identity, sessionId, message, options)),
+      outcomeResult(runtime, await intake.message(identity, sessionId, { message }, options)),
   ),
   sessionTool(
     "archmax_deliver",

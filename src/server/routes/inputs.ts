@@ -25,6 +25,7 @@ const seeds = {
   message: z.string().optional(),
   variables: z.record(z.string(), z.unknown()).optional(),
   files: z.record(z.string(), fileBody).optional(),
+  attachments: z.array(fileBody).optional().describe("Files that set no variable. The model sees images and PDFs."),
 };
 const seq = z.int().optional().describe("The pending.seq that this answers. A stale one is refused.");
 
@@ -35,7 +36,13 @@ export const deliveryBody = z.strictObject({
   ...seeds,
 });
 export const decisionBody = z.strictObject({ to: z.string(), comment: z.string().optional(), seq });
-export const messageBody = z.strictObject({ message: z.string().regex(/\S/, "it cannot be blank") });
+export const messageBody = z
+  .strictObject(seeds)
+  .omit({ variables: true })
+  .refine(({ message, attachments }) => message?.trim() || attachments?.length, {
+    path: ["message"],
+    error: "it cannot be blank",
+  });
 
 const accepted = z.object({ sessionId: z.string(), status: z.literal("accepted") }).meta({ id: "Accepted" });
 
@@ -75,7 +82,7 @@ export const inputRoutes = [
     "POST /v1/sessions/:id/messages",
     { id: "sendMessage", summary: "Send a session a message", needs: "send", body: messageBody, ...anInput },
     async ({ identity, params, body, headers, http }, { intake }) =>
-      withStatus(http, await intake.message(identity, params.id, body.message, optionsOf(headers))),
+      withStatus(http, await intake.message(identity, params.id, body, optionsOf(headers))),
   ),
 
   route(

@@ -1,8 +1,11 @@
 import * as z from "zod/mini";
-import { InvalidInputError } from "../../base/errors.js";
+import { InvalidInputError, LimitExceededError } from "../../base/errors.js";
+import { limits } from "../../base/limits.js";
 import { head } from "../../base/text.js";
 import { defineTool } from "../define-tool.js";
 import type { FileToolContext } from "../tool.js";
+import { mediaTypeOf, nameProblem, PDF, sizeProblem } from "./media.js";
+import { pdfText } from "./pdf-text.js";
 import { binaryNotice, decodeText, looksBinary, withoutBom } from "./text-file.js";
 
 const PAGE_LINES = 2000;
@@ -10,21 +13,34 @@ const PAGE_CHARACTERS = 50_000;
 
 export const readFile = defineTool<FileToolContext>()({
   name: "read_file",
-  description: "Read a text file, a page at a time. offset (from 0) and limit count lines.",
+  description: "Read an image, a PDF, or text a page at a time. offset (from 0) and limit count lines.",
   input: z.object({
     file_path: z.string(),
     offset: z.optional(z.int().check(z.minimum(0))),
     limit: z.optional(z.int().check(z.minimum(1))),
   }),
-  async run({ file_path, offset, limit }, { files, reader }) {
+  async run({ file_path, offset, limit }, { files, reader, show }) {
     const bytes = await files.read(file_path);
+    const mediaType = reader === "model" ? mediaTypeOf(bytes) : undefined;
+    if (mediaType) {
+      const problem = sizeProblem(file_path, bytes.byteLength);
+      if (problem) throw new LimitExceededError(problem);
+      if (mediaType === PDF && offset)
+        return page(await pdfText(bytes, limits.messageChars), offset, limit ?? PAGE_LINES);
+      show(file_path, bytes, mediaType);
+      return `[${mediaType}, ${bytes.byteLength} bytes: ${file_path}]`;
+    }
+    const misnamed = reader === "model" ? nameProblem(file_path) : undefined;
     const decoded = decodeText(bytes);
     if (decoded === undefined || (reader === "model" && looksBinary(decoded))) {
-      return binaryNotice(file_path, bytes.byteLength);
+      return misnamed ?? binaryNotice(file_path, bytes.byteLength);
     }
     const text = withoutBom(decoded);
     const start = offset ?? 0;
-    if (reader === "model") return text === "" ? "The file is empty." : page(text, start, limit ?? PAGE_LINES);
+    if (reader === "model") {
+      const content = text === "" ? "The file is empty." : page(text, start, limit ?? PAGE_LINES);
+      return misnamed && start === 0 ? `[${misnamed}]\n${content}` : content;
+    }
     if (offset === undefined && limit === undefined) return text;
     return text
       .split("\n", limit && Math.min(start + limit, text.length + 1))
@@ -32,6 +48,15 @@ export const readFile = defineTool<FileToolContext>()({
       .join("\n");
   },
 });
+
+/** As much of a PDF's text as `read_file` gives at once. */
+export async function firstPdfPage(bytes: Uint8Array): Promise<string> {
+  const text = await pdfText(bytes, PAGE_CHARACTERS);
+  return page(text, 0, PAGE_LINES).replace(
+    /\d+ more of \d+ lines remain; (?=continue with offset \d+\.\]$)/,
+    "More remains. In read_file, ",
+  );
+}
 
 /** A line that is longer than a page counts as several, so that `offset` reaches every part of any file. */
 function page(text: string, offset: number, limit: number): string {
