@@ -1,8 +1,6 @@
 // Reading JSON that comes from outside. `JSON.parse` rounds an integer past 2^53, which turns one id into another.
 import { shorten } from "./text.js";
 
-/** JSON without one of these has no number past 2^53. */
-const MAY_BE_LARGE = /\d{16}|\d[eE]\+?\d/;
 const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]*/g;
 
 /**
@@ -11,9 +9,16 @@ const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]*/g;
  */
 export function readJson(text: string): { value: unknown } | { problem: string } {
   const value: unknown = JSON.parse(text);
-  const kept = quoteLargeNumbers(text);
-  const field = kept === text ? undefined : findField(value, JSON.parse(kept), (read, exact) => read !== exact);
-  return field === undefined ? { value } : { problem: tooLarge(field) };
+  const problem = lostDigits(text);
+  return problem === undefined ? { value } : { problem };
+}
+
+/** The `problem` that `readJson` would give for text that is known to be JSON. */
+export function lostDigits(json: string): string | undefined {
+  const kept = quoteLargeNumbers(json);
+  if (kept === json) return undefined;
+  const field = findField(JSON.parse(json), JSON.parse(kept), (read, exact) => read !== exact);
+  return field === undefined ? undefined : tooLarge(field);
 }
 
 /** `JSON.parse`, for a sender whose format is fixed: a number that would lose digits is the string of those digits. */
@@ -34,6 +39,11 @@ export function largeNumberField(value: unknown): string | undefined {
   return findField(value, value, (leaf) => typeof leaf === "number" && Math.abs(leaf) > Number.MAX_SAFE_INTEGER);
 }
 
+/** A quick test. JSON that fails it has no number past 2^53. */
+function mayLoseDigits(json: string): boolean {
+  return /\d{16}|\d[eE]\+?\d/.test(json);
+}
+
 /** Whether a number, as it is written, is past 2^53 and would not come back the same. `6.02e23` does come back. */
 export function losesDigits(written: string): boolean {
   const number = Number(written);
@@ -52,7 +62,7 @@ function tooLarge(field: string): string {
 
 /** `json` is known to be valid. */
 function quoteLargeNumbers(json: string): string {
-  if (!MAY_BE_LARGE.test(json)) return json;
+  if (!mayLoseDigits(json)) return json;
   let inString = false;
   return json.replace(ESCAPE_QUOTE_OR_NUMBER, (token) => {
     if (token === '"') inString = !inString;

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
+import { lostDigits } from "../base/json.js";
 import { withModel } from "./record-answers.js";
 
 const script = { work: [{ call: [{ tool: "look", input: { id: 1 } }] }, { say: "Done." }] };
@@ -40,7 +41,9 @@ it("refuses to break an alias of the old answers", () => {
 it("writes whatever a model may say", () => {
   const awkward = fc.string({ unit: fc.constantFrom("\n", "\r", " ", "\t", "#", ":", "-", '"', "a", "\0", "\u0085") });
   const text = fc.oneof(awkward, fc.string({ unit: "binary" }));
-  const input = fc.dictionary(text, fc.oneof(text, fc.jsonValue({ maxDepth: 2 })));
+  const input = fc
+    .dictionary(text, fc.oneof(text, fc.jsonValue({ maxDepth: 2 })))
+    .filter((args) => !lostDigits(JSON.stringify(args)));
   fc.assert(
     fc.property(fc.constantFrom(...sources), text, input, (source, say, args) => {
       const answers = JSON.parse(JSON.stringify({ work: [{ call: [{ tool: "t", input: args }] }, { say }] }));

@@ -1,4 +1,5 @@
 // The mocks that stand in for all that a stored session asked of the world outside it.
+import { lostDigits } from "../base/json.js";
 import { isObject, parseJson } from "../model/json.js";
 import { sameJson } from "../policy/variables.js";
 import type { Mock } from "./case-schema.js";
@@ -43,7 +44,8 @@ export function mocksOf(calls: readonly RecordedCall[]): Mock[] {
 /** JSON is written as a value, where the mock would give back the very same text. */
 function readable(text: string): unknown {
   const value = parseJson(text);
-  return typeof value === "object" && value !== null && JSON.stringify(value) === text ? value : text;
+  const isSame = typeof value === "object" && value !== null && JSON.stringify(value) === text && !lostDigits(text);
+  return isSame ? value : text;
 }
 
 function withSortedKeys(_key: string, value: unknown): unknown {

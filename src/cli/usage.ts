@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from "commander";
 import { ArchmaxError, messageOf } from "../base/errors.js";
+import { readJson } from "../base/json.js";
 
 /** The command line itself is wrong. The CLI exits with 2. */
 export class UsageError extends ArchmaxError {
@@ -8,12 +9,14 @@ export class UsageError extends ArchmaxError {
 
 export function jsonObject(text: string): Record<string, unknown> {
   const remedy = `Give a JSON object in single quotes, such as '{"order_id":"A-1"}'.`;
-  let value: unknown;
+  let read: ReturnType<typeof readJson>;
   try {
-    value = JSON.parse(text);
+    read = readJson(text);
   } catch (error) {
     throw new InvalidArgumentError(`${messageOf(error)}. ${remedy}`);
   }
+  if ("problem" in read) throw new InvalidArgumentError(read.problem);
+  const { value } = read;
   if (typeof value !== "object" || value === null || Array.isArray(value)) throw new InvalidArgumentError(remedy);
   return value as Record<string, unknown>;
 }

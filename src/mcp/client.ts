@@ -1,12 +1,12 @@
 // The tools of MCP servers, as host tools.
-
-import type { CallToolResult, ContentBlock, Tool } from "@modelcontextprotocol/client";
-import { ConfigurationError } from "../base/errors.js";
+import type { Tool } from "@modelcontextprotocol/client";
+import { ConfigurationError, messageOf } from "../base/errors.js";
 import { quoted } from "../base/text.js";
-import type { HostTool, HostToolContext } from "../tools/host-tool.js";
-import { keepReturnedFile } from "../tools/returned-files.js";
-import { Connection, causes } from "./connection.js";
+import type { HostTool } from "../tools/host-tool.js";
+import { withUnicodePatterns } from "../tools/schema-patterns.js";
+import { Connection } from "./connection.js";
 import { IDEMPOTENCY_KEY } from "./implementation.js";
+import { answerOf } from "./result.js";
 import { checkServerOptions, type McpServerOptions } from "./server-options.js";
 
 export interface McpTools {
@@ -36,7 +36,7 @@ async function toolsOf(connection: Connection, options: McpServerOptions): Promi
   const { name: server } = connection;
   const listed = await connection.listTools().catch((cause) => {
     throw new ConfigurationError(
-      `The MCP server '${server}' could not be ${"url" in options ? "reached" : "started"}: ${causes(cause)}. Check mcpServers.${server}.`,
+      `The MCP server '${server}' could not be ${"url" in options ? "reached" : "started"}: ${messageOf(cause)}. Check mcpServers.${server}.`,
       { cause },
     );
   });
@@ -53,6 +53,7 @@ async function toolsOf(connection: Connection, options: McpServerOptions): Promi
 }
 
 function hostTool(connection: Connection, tool: Tool, settings: Partial<HostTool> = {}): HostTool {
+  const definition = { ...tool, outputSchema: withUnicodePatterns(tool.outputSchema) };
   return {
     ...settings,
     description: tool.description ?? tool.title ?? "",
@@ -60,37 +61,7 @@ function hostTool(connection: Connection, tool: Tool, settings: Partial<HostTool
     timeoutMs: settings.timeoutMs ?? connection.timeoutMs,
     async handler(input, context) {
       const params = { name: tool.name, arguments: input, _meta: { [IDEMPOTENCY_KEY]: context.idempotencyKey } };
-      return answerOf(await connection.call(tool, params, context.signal), context);
+      return answerOf(await connection.call(definition, params, context.signal), context);
     },
   };
-}
-
-/** Structured content takes the place of the text, which the protocol says repeats it. */
-async function answerOf(
-  { content, structuredContent, isError }: CallToolResult,
-  context: HostToolContext,
-): Promise<string> {
-  if (isError) {
-    const texts = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
-    throw new Error(texts.join("\n") || (JSON.stringify(structuredContent) ?? "The tool failed, and gave no reason."));
-  }
-  const parts = structuredContent === undefined ? [] : [JSON.stringify(structuredContent)];
-  for (const [index, block] of content.entries()) {
-    if (block.type !== "text" || structuredContent === undefined) parts.push(await textOf(block, index, context));
-  }
-  return parts.join("\n");
-}
-
-async function textOf(block: ContentBlock, index: number, context: HostToolContext): Promise<string> {
-  if (block.type === "text") return block.text;
-  if (block.type === "resource_link") return `[${block.name}](${block.uri})`;
-  const part = block.type === "resource" ? block.resource : { mimeType: block.mimeType, blob: block.data };
-  if ("text" in part) return part.text;
-
-  const { mimeType = "application/octet-stream", blob } = part;
-  return keepReturnedFile(
-    "mcp",
-    { bytes: Buffer.from(blob, "base64"), mediaType: mimeType, number: index + 1 },
-    context,
-  );
 }

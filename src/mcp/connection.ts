@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { unescape as percentDecoded } from "node:querystring";
 import {
   type CallToolRequest,
   type CallToolResult,
@@ -50,7 +51,7 @@ export class Connection {
   ): Promise<CallToolResult> {
     const connecting = this.#connected();
     const client = await connecting.catch((cause) => {
-      throw new Error(`The MCP server '${this.name}' cannot be reached, so the call was not made: ${causes(cause)}`);
+      throw new Error(`The MCP server '${this.name}' cannot be reached, so the call was not made: ${messageOf(cause)}`);
     });
     try {
       return await client.callTool(params, { signal, timeout: LONGEST_TIMER_MS, toolDefinition: tool });
@@ -61,7 +62,7 @@ export class Connection {
       }
       if (error instanceof ProtocolError) throw error;
       throw new Error(
-        `The MCP server '${this.name}' did not answer (${causes(error)}), so the call's outcome is unknown. Check whether it took effect before you repeat it.`,
+        `The MCP server '${this.name}' did not answer (${messageOf(error)}), so the call's outcome is unknown. Check whether it took effect before you repeat it.`,
       );
     }
   }
@@ -105,9 +106,7 @@ export class Connection {
 
   #transport(): Transport {
     const options = this.#options;
-    if ("url" in options) {
-      return new StreamableHTTPClientTransport(new URL(options.url), { requestInit: { headers: options.headers } });
-    }
+    if ("url" in options) return httpTransport(options.url, options.headers);
     const { command, args, env, cwd = "." } = options;
     return new StdioClientTransport({ command, args, env, cwd: resolve(this.#rootDir, cwd) });
   }
@@ -120,9 +119,16 @@ function lostSession(client: Client, error: unknown): boolean {
   );
 }
 
-/** `fetch` says only "fetch failed", and keeps the reason in `cause`. */
-export function causes(error: unknown): string {
-  const message = messageOf(error);
-  const deeper = error instanceof Error && error.cause !== undefined ? causes(error.cause) : "";
-  return message.includes(deeper) ? message : `${message}: ${deeper}`;
+/** `fetch` refuses a URL that has a user and a password, so they go as the header that they stand for. */
+function httpTransport(address: string, given: Record<string, string> | undefined): Transport {
+  const url = new URL(address);
+  const headers = new Headers(given);
+  if ((url.username || url.password) && !headers.has("authorization")) {
+    headers.set(
+      "authorization",
+      `Basic ${Buffer.from(percentDecoded(`${url.username}:${url.password}`)).toString("base64")}`,
+    );
+  }
+  url.username = url.password = "";
+  return new StreamableHTTPClientTransport(url, { requestInit: { headers } });
 }

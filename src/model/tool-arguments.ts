@@ -1,3 +1,4 @@
+import { largeNumberProblem, lostDigits } from "../base/json.js";
 import { limits } from "../base/limits.js";
 import { isObject, parseJson } from "./json.js";
 import type { ToolCall } from "./port.js";
@@ -11,7 +12,8 @@ export function readArguments(sent: unknown): Pick<ToolCall, "args" | "malformed
   if (nestsDeeperThan(limits.jsonDepth, args)) {
     return { args: {}, malformed: `The arguments are nested more than ${limits.jsonDepth} levels deep.` };
   }
-  return { args };
+  const problem = typeof sent === "string" ? lostDigits(sent) : largeNumberProblem(args);
+  return problem === undefined ? { args } : { args: {}, malformed: problem };
 }
 
 function nestsDeeperThan(levels: number, value: unknown): boolean {

@@ -10,7 +10,7 @@ export const PRELUDE = `(hostCall, hostLog, hostFinish, hostFail) => {
   const { parse, stringify } = JSON;
   const { create, defineProperty } = Object;
   const { imul } = Math;
-  const { set } = Reflect;
+  const { apply, set } = Reflect;
   const { Error, Promise, String, TypeError } = globalThis;
   const global = globalThis;
 
@@ -32,7 +32,22 @@ export const PRELUDE = `(hostCall, hostLog, hostFinish, hostFail) => {
     return value;
   }
 
-  const module = Object.seal({ carrier, thrown, exported: undefined });
+  // The engine would say only "not a function".
+  function having(object, name) {
+    if (object !== tools || object[name] !== undefined) return object;
+    throw new TypeError(lacks(name));
+  }
+  const lacks = (name) => "tools." + name + " is not a function, since no such tool is available here. Check its name, and grant it under tools.allow";
+
+  // For a tool that is called some other way, the last missing name that was read is the likely cause.
+  let lastMissing;
+  const noSuchTool = new Proxy(create(null), {
+    get(_, name) {
+      if (typeof name === "string" && name !== "then" && name !== "toJSON") lastMissing = name;
+    },
+  });
+
+  const module = Object.seal({ carrier, thrown, having, exported: undefined });
   defineProperty(global, "__archmax", { value: module });
   define("defineCodeState", same);
   define("defineHook", same);
@@ -47,6 +62,53 @@ export const PRELUDE = `(hostCall, hostLog, hostFinish, hostFail) => {
     bits ^= bits + imul(bits ^ (bits >>> 7), bits | 61);
     return ((bits ^ (bits >>> 14)) >>> 0) / 4294967296;
   };
+
+  // The engine has no locale data, and would ignore these arguments. By method, the position of the locale.
+  const localised = [
+    [Number, "toLocaleString", 0],
+    [Array, "toLocaleString", 0],
+    [Object, "toLocaleString", 0],
+    [Object.getPrototypeOf(Uint8Array), "toLocaleString", 0],
+    [Date, "toLocaleString", 0],
+    [Date, "toLocaleDateString", 0],
+    [Date, "toLocaleTimeString", 0],
+    [String, "toLocaleLowerCase", 0],
+    [String, "toLocaleUpperCase", 0],
+    [String, "localeCompare", 1],
+  ];
+  for (const [{ prototype }, name, at] of localised) {
+    const method = prototype[name];
+    prototype[name] = function (...given) {
+      if (given[at] === undefined && given[at + 1] === undefined) return apply(method, this, given);
+      throw new RangeError(name + " takes no locale or options in a script, which has no Intl. Format the value yourself, or in a host tool");
+    };
+  }
+
+  // An integer past 2^53 would be rounded, and so become another id.
+  JSON.parse = function (text, reviver) {
+    if (!/\\d{16}/.test(text)) return parse(text, reviver);
+    return parse(text, function (key, read, context) {
+      const isRounded = typeof read === "number" && !Number.isSafeInteger(read) && /^-?\\d+$/.test(context.source);
+      const value = isRounded ? context.source : read;
+      return typeof reviver === "function" ? apply(reviver, this, [key, value, context]) : value;
+    });
+  };
+
+  // JSON would have {} or null for these.
+  function sendable(key, value) {
+    const isLost = typeof value === "object"
+      ? value instanceof Map || value instanceof Set || value instanceof Error || value instanceof Promise
+      : typeof value === "number" && !Number.isFinite(value);
+    if (!isLost) return value;
+    throw new TypeError((key ? "'" + key + "'" : "it") + " is " + (typeof value === "number" ? value : "a " + value.constructor.name));
+  }
+
+  function reasonOf(error, depth) {
+    if (!(error instanceof Error)) return show(error);
+    const inner = [...(Array.isArray(error.errors) ? error.errors : []), ...(error.cause === undefined ? [] : [error.cause])];
+    const reasons = depth > 0 ? inner.slice(0, 5).map((each) => reasonOf(each, depth - 1)) : [];
+    return reasons.length > 0 ? String(error) + ": " + reasons.join("; ") : String(error);
+  }
 
   function readable(key, value) {
     if (typeof value === "bigint" || value instanceof Error || value instanceof RegExp) return String(value);
@@ -79,7 +141,7 @@ export const PRELUDE = `(hostCall, hostLog, hostFinish, hostFail) => {
       };
       let json;
       try {
-        json = input === undefined ? "{}" : stringify(input);
+        json = input === undefined ? "{}" : stringify(input, sendable);
         if (json === undefined) throw new TypeError("it is a " + typeof input);
       } catch (cause) {
         return fail("the argument of " + name + " has no JSON form: " + cause?.message);
@@ -102,8 +164,8 @@ export const PRELUDE = `(hostCall, hostLog, hostFinish, hostFail) => {
     ({ kind, args, seed: randomState } = setup);
     waiting = create(null);
     isMuted = false;
-    module.exported = lastThrown = undefined;
-    tools = create(null);
+    module.exported = lastThrown = lastMissing = undefined;
+    tools = create(noSuchTool);
     for (let index = 0; index < setup.tools.length; index++) {
       const { name, key } = setup.tools[index];
       const value = toolFunction(name);
@@ -123,7 +185,9 @@ export const PRELUDE = `(hostCall, hostLog, hostFinish, hostFail) => {
 
   function fail(error) {
     try {
-      if (error instanceof Error) hostFail(String(error), String(error.stack));
+      const mayBeMissing = lastMissing !== undefined && error instanceof TypeError && error.message === "not a function";
+      if (mayBeMissing) hostFail(String(error) + ". The script had read a missing tool: " + lacks(lastMissing), String(error.stack));
+      else if (error instanceof Error) hostFail(reasonOf(error, 3), String(error.stack));
       else hostFail("Uncaught " + show(error), lastThrown?.value === error ? String(lastThrown?.stack) : "");
     } catch {
       hostFail("Uncaught value that cannot be shown", "");

@@ -1,6 +1,6 @@
 import type { Identifier, ImportDeclaration, Literal, Node, Program } from "acorn";
 import { BoundedCache } from "../base/bounded-cache.js";
-import { nodesOf, parseScript } from "../spec/script-source.js";
+import { nodesOf, parseScript, toolCallsIn } from "../spec/script-source.js";
 
 type Prepared = { code: string } | { problem: string; line: number };
 
@@ -41,6 +41,9 @@ class Rewrite {
     if (first && bindings.length > 0) this.#insert(first.start, `;var ${bindings.join(", ")};`);
 
     this.#markThrows(program);
+    for (const { object, name } of toolCallsIn(program)) {
+      this.#replace(object.start, object.end, `__archmax.having(tools, ${JSON.stringify(name)})`);
+    }
     for (const statement of body) this.#statement(statement);
     this.#insert(this.#source.length, this.#defaultName ? `\n;__archmax.exported = [${this.#defaultName}];` : "");
     return this.#edited();
@@ -50,7 +53,7 @@ class Rewrite {
   #edited(): string {
     let code = "";
     let position = 0;
-    for (const { start, end, text } of this.#edits.sort((a, b) => a.start - b.start)) {
+    for (const { start, end, text } of this.#edits.sort((a, b) => a.start - b.start || a.end - b.end)) {
       code += this.#source.slice(position, start) + text + this.#source.slice(start, end).replace(/[^\r\n]/g, "");
       position = end;
     }

@@ -1,5 +1,6 @@
 import { messageOf } from "../base/errors.js";
 import { uptimeMs } from "../base/uptime.js";
+import { camelCased } from "../spec/script-source.js";
 import type { HeapImage } from "./heap.js";
 import type { Evaluation, ScriptAnswer } from "./port.js";
 import {
@@ -166,7 +167,7 @@ function setupJson({ mode, seed, args, tools }: Evaluation): string {
   // A camelCased key never hides another tool's real name; of two tools with one key, the first has it.
   const taken = new Set(tools);
   const keyed = tools.map((name) => {
-    const key = name.replace(/(?<=[^-_.])[-_.]+([^-_.])/g, (_, letter: string) => letter.toUpperCase());
+    const key = camelCased(name);
     if (key !== name && taken.has(key)) return { name, key: name };
     taken.add(key);
     return { name, key };

@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { messageOf } from "../base/errors.js";
+import { lostDigits } from "../base/json.js";
 import { limits } from "../base/limits.js";
 import { head, shorten } from "../base/text.js";
 import { uptimeMs } from "../base/uptime.js";
@@ -107,6 +108,8 @@ class StepHost implements Host {
   call(tool: string, json: string): number | string {
     const { file, progress, limits: settings } = this.#step;
     if (isTooDeep(json)) return `the argument of ${tool} is nested more than ${limits.jsonDepth} levels deep`;
+    const problem = lostDigits(json);
+    if (problem) return `in the argument of ${tool}, ${problem}`;
     this.#argumentChars += json.length;
     if (this.#argumentChars > settings.memoryLimitBytes) this.stopReason ??= memoryMessage(this.#step);
     if (progress.calls >= settings.maxPtcCalls) {

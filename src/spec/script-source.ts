@@ -9,14 +9,17 @@ export interface ScriptProblem {
   isImport?: true;
 }
 
+interface WrittenCall {
+  name: string;
+  /** The word `tools`. */
+  object: AnyNode;
+}
+
 const TYPE_CARRIER = /^(@archmax-ai\/harness|archmax-runtime)(\/|$)/;
 
 /** Parses a script as the sandbox runs it. Its only imports may be the packages that carry its types. */
 export function parseScript(source: string): { program: Program } | ScriptProblem {
-  const at = (offset: number, problem: string): ScriptProblem => {
-    const lines = source.slice(0, offset).split("\n");
-    return { problem, line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 };
-  };
+  const at = (offset: number, problem: string): ScriptProblem => ({ problem, ...positionIn(source, offset) });
   let program: Program;
   try {
     program = parse(source, {
@@ -41,6 +44,11 @@ export function parseScript(source: string): { program: Program } | ScriptProble
   return { program };
 }
 
+export function positionIn(source: string, offset: number): { line: number; column: number } {
+  const lines = source.slice(0, offset).split("\n");
+  return { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 };
+}
+
 /** Every node of a syntax tree, parents before their children. */
 export function nodesOf(program: Program): AnyNode[] {
   const found: object[] = [program];
@@ -48,4 +56,36 @@ export function nodesOf(program: Program): AnyNode[] {
     for (const child of Object.values(value)) if (typeof child === "object" && child) found.push(child);
   }
   return found.filter((value): value is AnyNode => "type" in value);
+}
+
+/** The calls that are written `tools.name(…)` or `tools["name"](…)`. */
+export function toolCallsIn(program: Program): WrittenCall[] {
+  return nodesOf(program).flatMap((node) => {
+    const callee = node.type === "CallExpression" && !node.optional ? node.callee : undefined;
+    const name = callee && toolNamedBy(callee);
+    return name !== undefined && callee?.type === "MemberExpression" ? { object: callee.object, name } : [];
+  });
+}
+
+/** Of those calls, the ones for which the script never looks whether the tool is there. */
+export function uncheckedToolCalls(program: Program): WrittenCall[] {
+  const calls = toolCallsIn(program);
+  const called = new Set(calls.map(({ object }) => object));
+  const looks = nodesOf(program).filter((node) => node.type === "MemberExpression" && !called.has(node.object));
+  const checked = new Set(looks.map(toolNamedBy));
+  return calls.filter(({ name }) => !checked.has(name));
+}
+
+function toolNamedBy(node: AnyNode): string | undefined {
+  if (node.type !== "MemberExpression" || node.object.type !== "Identifier" || node.object.name !== "tools") {
+    return undefined;
+  }
+  const { property, computed } = node;
+  if (computed) return property.type === "Literal" && typeof property.value === "string" ? property.value : undefined;
+  return property.type === "Identifier" ? property.name : undefined;
+}
+
+/** The second name that a tool has in a script. */
+export function camelCased(tool: string): string {
+  return tool.replace(/(?<=[^-_.])[-_.]+([^-_.])/g, (_, letter: string) => letter.toUpperCase());
 }

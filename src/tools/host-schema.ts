@@ -2,12 +2,13 @@ import type { OutputUnit } from "@cfworker/json-schema";
 import * as z from "zod/mini";
 import { ConfigurationError } from "../base/errors.js";
 import type { JsonSchema } from "../spec/machine.js";
+import { withUnicodePatterns } from "./schema-patterns.js";
 
 /** What the runtime uses of a Standard Schema (standardschema.dev), which Zod's schemas are. */
 interface StandardSchema {
   readonly "~standard": {
     validate(value: unknown): StandardResult | Promise<StandardResult>;
-    readonly jsonSchema?: { input(options: { target: "draft-2020-12" }): JsonSchema };
+    readonly jsonSchema?: { input(options: { target: "draft-2020-12"; libraryOptions?: object }): JsonSchema };
   };
 }
 
@@ -58,10 +59,30 @@ function isStandard(schema: InputSchema): schema is StandardSchema {
   return "~standard" in schema && typeof (schema as StandardSchema)["~standard"].validate === "function";
 }
 
+/** What a model is asked for where Zod makes from JSON a type that JSON lacks. */
+const COERCED_FROM: Record<string, JsonSchema> = {
+  date: { type: "string", format: "date-time" },
+  bigint: { type: "string", pattern: "^-?[0-9]+$" },
+};
+const NEVER_IN_JSON = ["date", "bigint", "map", "set", "symbol", "function"];
+
+const ZOD_OPTIONS: Pick<z.core.ToJSONSchemaParams, "unrepresentable" | "override"> = {
+  unrepresentable: "any",
+  override({ zodSchema, jsonSchema, path }) {
+    const { def } = zodSchema._zod;
+    if ("coerce" in def && def.coerce) Object.assign(jsonSchema, COERCED_FROM[def.type]);
+    else if (NEVER_IN_JSON.includes(def.type)) {
+      const remedy = def.type in COERCED_FROM ? `z.coerce.${def.type}()` : "a type that JSON has";
+      throw new ConfigurationError(`no JSON argument can be the z.${def.type}() at '${path.at(-1)}'. Use ${remedy}.`);
+    }
+  },
+};
+
 function jsonSchemaOf(schema: StandardSchema): JsonSchema {
   const { jsonSchema } = schema["~standard"];
-  if (jsonSchema) return jsonSchema.input({ target: "draft-2020-12" });
-  if ("_zod" in schema) return z.toJSONSchema(schema as z.ZodMiniType, { io: "input" });
+  const libraryOptions = "_zod" in schema ? ZOD_OPTIONS : undefined;
+  if (jsonSchema) return jsonSchema.input({ target: "draft-2020-12", libraryOptions });
+  if (libraryOptions) return z.toJSONSchema(schema as z.ZodMiniType, { io: "input", ...libraryOptions });
   throw new ConfigurationError("its 'inputSchema' cannot describe itself as JSON Schema. Use Zod 4, or a JSON Schema.");
 }
 
@@ -85,7 +106,7 @@ function jsonSchemaCheck(schema: JsonSchema, dialect: unknown): PreparedSchema["
     if (!validate) {
       const { Validator } = await import("@cfworker/json-schema");
       // The validator annotates the schema that it is given.
-      const validator = new Validator(structuredClone(schema), {
+      const validator = new Validator(withUnicodePatterns(schema), {
         defaultDraft: /draft-04/.test(String(dialect)) ? "4" : "2020-12",
         shortCircuit: false,
       });

@@ -6,6 +6,7 @@ import { DEFAULT_TOOLS } from "../spec/tool-names.js";
 import { invalidArguments } from "./define-tool.js";
 import { ReservedToolNameError } from "./errors.js";
 import { type InputOf, type InputSchema, prepareSchema } from "./host-schema.js";
+import { resultText } from "./result-text.js";
 import { type ReturnContext, withoutFiles } from "./returned-files.js";
 import type { Files, Tool } from "./tool.js";
 import { typedArguments } from "./typed-arguments.js";
@@ -62,7 +63,10 @@ export async function prepareHostTools<Schemas>(
 ): Promise<Map<string, PreparedHostTool>> {
   const given: unknown = tools ?? {};
   if (typeof given !== "object" || Array.isArray(given) || given instanceof Map) {
-    throw new ConfigurationError("'tools' must be an object that maps each tool's name to its definition.");
+    throw new ConfigurationError(
+      "'tools' must be an object that maps each tool's name to its definition. " +
+        'Write it like tools: { get_order: { description: "…", inputSchema, handler: (input) => result } }.',
+    );
   }
   const prepared = new Map<string, PreparedHostTool>();
   for (const [name, tool] of Object.entries(given as HostTools)) {
@@ -106,7 +110,7 @@ async function prepare(name: string, tool: HostTool<unknown>): Promise<PreparedH
     },
     async run(input, context) {
       const result = await withoutFiles(await tool.handler(input as Record<string, unknown>, context), context);
-      return typeof result === "string" ? result : resultText(name, result);
+      return resultText(name, result);
     },
   };
 }
@@ -133,15 +137,4 @@ function definitionProblem(name: string, tool: HostTool<unknown>): string | unde
     return `'paths' must map each path argument to one of ${quoted(ACCESSES)}.`;
   }
   return undefined;
-}
-
-function resultText(name: string, result: unknown): string {
-  try {
-    return JSON.stringify(result, (_, value: unknown) => (typeof value === "bigint" ? String(value) : value)) ?? "";
-  } catch (cause) {
-    // The call did happen, so the answer must not invite a second one.
-    throw new ConfigurationError(`'${name}' ran, but its result cannot be written as JSON: ${messageOf(cause)}`, {
-      cause,
-    });
-  }
 }

@@ -21,6 +21,7 @@ import { delegateNamedBy } from "../spec/to-machine.js";
 import type { YamlFile } from "../spec/yaml-file.js";
 import { noSuchWorkflow, UnknownWorkflowError } from "./errors.js";
 import { lookalikeOf, namesIn, readAuthored } from "./folders.js";
+import { missingToolWarnings } from "./script-tools.js";
 import { hasFrontMatter, type Skills } from "./skills.js";
 import { defineFrom, type Sources } from "./snapshot.js";
 
@@ -132,6 +133,7 @@ function readFolder(rootDir: string, slug: string, facts: WorkspaceFacts): Folde
   if (!document || !machine) return { diagnostics };
   diagnostics.push(...enabledSkillErrors(machine, facts));
   const scripts = readScripts(rootDir, folder, document, yaml);
+  diagnostics.push(...missingToolWarnings(machine, new Map(scripts), facts));
   return { yaml, machine, diagnostics, sources: { document, prose: readProse(rootDir, folder, diagnostics), scripts } };
 }
 

@@ -63,7 +63,7 @@ describe("over HTTP", () => {
       { tool: "shop__hang" },
       { tool: "shop__photo" },
     ]);
-    expect(await next()).toBe('{"id":"A-1","total":48}');
+    expect(await next()).toBe('{"mcp_text":"Found it.","id":"A-1","total":48}');
     expect(model.requests[0].tools.find(({ name }) => name === "shop__order")).toMatchObject({
       description: "The order tool.",
       parameters: { required: ["id"] },

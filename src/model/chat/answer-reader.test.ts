@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { chunk } from "../../../test/support/chat-server.js";
 import { modelRequest } from "../../../test/support/model-request.js";
+import { lostDigits } from "../../base/json.js";
 import type { ModelAnswer } from "../port.js";
 import { providerError } from "../provider-error.js";
 import { AnswerReader } from "./answer-reader.js";
@@ -78,7 +79,7 @@ describe("tool calls", () => {
   test("keep their arguments however they are split, with or without indexes, ids and repeated names", () => {
     const args = fc.dictionary(fc.constantFrom("a", "b"), fc.jsonValue({ maxDepth: 2 }), { minKeys: 1 });
     const texts = fc.array(
-      args.map((value) => JSON.stringify(value)),
+      args.map((value) => JSON.stringify(value)).filter((text) => !lostDigits(text)),
       { minLength: 1, maxLength: 3 },
     );
     const flags = fc.record({ indexed: fc.boolean(), identified: fc.boolean(), renamed: fc.boolean() });

@@ -10,6 +10,8 @@ import { binaryNotice, decodeText, looksBinary, withoutBom } from "./text-file.j
 
 const PAGE_LINES = 2000;
 const PAGE_CHARACTERS = 50_000;
+/** Without a byte order mark, UTF-16 is often valid UTF-8 as well, in which every other character is NUL. */
+const STARTS_AS_UTF16 = /^\0?([^\0]\0){4}/;
 
 export const readFile = defineTool<FileToolContext>()({
   name: "read_file",
@@ -32,6 +34,10 @@ export const readFile = defineTool<FileToolContext>()({
     }
     const misnamed = reader === "model" ? nameProblem(file_path) : undefined;
     const decoded = decodeText(bytes);
+    if (reader === "script" && (decoded === undefined || STARTS_AS_UTF16.test(decoded))) {
+      const remedy = 'If it is text, save it as UTF-8, which Excel calls "CSV UTF-8".';
+      throw new InvalidInputError(`${binaryNotice(file_path, bytes.byteLength)} ${remedy}`);
+    }
     if (decoded === undefined || (reader === "model" && looksBinary(decoded))) {
       return misnamed ?? binaryNotice(file_path, bytes.byteLength);
     }

@@ -1,0 +1,66 @@
+// The tools that a workflow's scripts call by name, against those that they will be given.
+import type { Scope } from "../policy/scope.js";
+import { surfaceOf } from "../policy/surface.js";
+import { type HostFacts, listingsOf } from "../spec/check-lists.js";
+import type { Diagnostic } from "../spec/diagnostics.js";
+import type { Machine } from "../spec/machine.js";
+import { camelCased, parseScript, positionIn, uncheckedToolCalls } from "../spec/script-source.js";
+import { didYouMean } from "../spec/suggest.js";
+import { delegateNamedBy } from "../spec/to-machine.js";
+import { CONTROL_TOOLS, DEFAULT_TOOLS } from "../spec/tool-names.js";
+
+const NOTHING_INHERITED: Scope["inherited"] = { tools: [], skills: [], mounts: [] };
+
+export function missingToolWarnings(
+  machine: Machine,
+  scripts: ReadonlyMap<string, string>,
+  facts: HostFacts,
+): Diagnostic[] {
+  // A grant of a tool that the host lacks has a warning of its own.
+  const granted = listingsOf(machine, "tools").flatMap(({ entry, isGrant }) => (isGrant ? entry.tool : []));
+  const hostTools = [...(facts.tools ?? []), ...granted].filter(
+    (tool) => !DEFAULT_TOOLS.includes(tool) && !CONTROL_TOOLS.has(tool) && delegateNamedBy(tool) === undefined,
+  );
+  const host: Scope["host"] = {
+    tools: new Map(hostTools.map((tool) => [tool, {}])),
+    essentialTools: facts.essentialTools ?? [],
+    skills: new Set(),
+    mounts: new Map(),
+    rules: [],
+  };
+
+  const users = new Map<string, Scope[]>();
+  for (const state of machine.states.values()) {
+    const scopeOf = (role: Scope["role"]): Scope => ({ machine, state, role, host, inherited: NOTHING_INHERITED });
+    const uses = [...state.before, ...state.after].map(({ script }) => ({ script, scope: scopeOf("hook") }));
+    if (state.script !== undefined) uses.push({ script: state.script, scope: scopeOf("state") });
+    for (const { script, scope } of uses) {
+      if (!users.has(script)) users.set(script, []);
+      users.get(script)?.push(scope);
+    }
+  }
+  return [...users].flatMap(([script, scopes]) => warningsOf(script, scripts.get(script) ?? "", scopes));
+}
+
+/** A script that several states share may branch on which one runs it, so any of them may have the tool. */
+function warningsOf(script: string, source: string, scopes: Scope[]): Diagnostic[] {
+  const [scope] = scopes;
+  const parsed = parseScript(source);
+  const calls = "program" in parsed ? uncheckedToolCalls(parsed.program) : [];
+  if (!scope || calls.length === 0) return [];
+  const { machine, state, role } = scope;
+  const offered = [...new Set(scopes.flatMap(surfaceOf))];
+  const known = new Set([...offered, ...offered.map(camelCased)]);
+  const [lacker, remedy] =
+    role === "hook"
+      ? ["a hook", "A hook has the host's tools, the file tools and the sub-workflows."]
+      : [`the state '${state.slug}'`, "Grant it under tools.allow, or remove the call."];
+  const missing = new Map(calls.filter(({ name }) => !known.has(name)).map(({ name, object }) => [name, object]));
+  return Array.from(missing, ([name, { start }]) => ({
+    severity: "warning",
+    field: role === "hook" ? `states.${state.slug}` : `states.${state.slug}.script`,
+    message: `${script} calls '${name}', which ${lacker} does not have. ${didYouMean(name, known, remedy)}`,
+    file: `workflows/${machine.slug}/${script.replace(/^\.\//, "")}`,
+    ...positionIn(source, start),
+  }));
+}
