@@ -58,6 +58,15 @@ define(program, "deliver <session>", "deliver an event to a waiting session", ()
   .addOption(key());
 define(program, "resume [session]", "continue one interrupted session, or all", () => import("./commands/resume.js"));
 define(program, "cancel <session>", "end a running or parked session", () => import("./commands/cancel.js"));
+define(
+  program,
+  "settle <session> <call>",
+  "say what became of a call whose outcome is unknown",
+  () => import("./commands/settle.js"),
+)
+  .option("--done [result]", "it took effect, and answered this")
+  .option("--not-done", "it did not, so its approval and its count are given back")
+  .option("--by <name>", "who has checked (default: your login name)");
 define(program, "mcp", "serve the triggers as MCP tools on stdio", () => import("./commands/mcp.js"));
 
 program.commandsGroup("Sessions:");

@@ -4,15 +4,18 @@ import { InvalidInputError, messageOf } from "../base/errors.js";
 import { Lane } from "../base/lane.js";
 import { cancelSession } from "../runtime/care/cancel.js";
 import { forkSession } from "../runtime/care/fork.js";
+import { settleCall } from "../runtime/care/settle.js";
 import { outcomeOfError } from "../runtime/errors.js";
 import { type RunOptions, resume, send } from "../runtime/input/send.js";
 import { nextQueued } from "../runtime/log/queue.js";
 import { SessionConflictError, UnknownSessionError } from "../session/errors.js";
+import type { SettledEntry } from "../session/records.js";
 import type { Outcome, SessionSummary } from "../session/views.js";
 import type { SessionHead } from "../store/port.js";
 import type { Assembly } from "./assembly.js";
 import {
   addressed,
+  checkLabel,
   checkNewSessionId,
   type Decision,
   type Delivery,
@@ -33,6 +36,17 @@ export interface ForkOptions {
   principal?: string;
 }
 
+/** What became of one of a session's `unsettled` calls. */
+export interface Settlement {
+  /** The call's `id`. */
+  call: string;
+  /** Whether it took effect. If not, it gives back its approval and its count, and may be made again. */
+  done: boolean;
+  /** What it answered, for a script that runs again. Anything but a string is given as its JSON. */
+  result?: unknown;
+  by?: string;
+}
+
 /** Each of these rejects, having changed nothing, if the session cannot take what it is sent. */
 export interface SessionControl {
   /** Routes a session that is parked at a human state. */
@@ -51,6 +65,8 @@ export interface SessionControl {
   cancel(sessionId: string): Promise<Outcome>;
   /** Makes a new session from a stored step. One forked in mid-turn is `running`, and `resume` continues it. */
   fork(sessionId: string, options: ForkOptions): Promise<SessionSummary>;
+  /** Records what became of a call that threw, timed out or was cut off. It runs nothing. */
+  settle(sessionId: string, settlement: Settlement): Promise<SessionSummary>;
 }
 
 /** With `workflow`, it moves only that workflow's sessions and their descendants. */
@@ -130,10 +146,22 @@ export function sessionControl({ host, track }: Assembly, workflow?: string): Se
         const isOursToStart = queued && (workflow === undefined || queued.workflow === workflow);
         return cancelSession(host, isOursToStart ? sessionId : (await headOf(sessionId)).sessionId);
       }),
+    settle: (sessionId, settlement) =>
+      track(async () => settleCall(host, (await headOf(sessionId)).sessionId, readSettlement(settlement))),
     fork: (from, { at, sessionId = randomUUID(), principal }) =>
       track(async () => {
         checkNewSessionId(sessionId);
         return forkSession(host, (await headOf(from)).sessionId, { at, sessionId, principal });
       }),
   };
+}
+
+function readSettlement(settlement: Settlement | undefined): SettledEntry {
+  const { call, done, result, by } = settlement ?? {};
+  checkLabel(call, "The call to settle");
+  if (by !== undefined) checkLabel(by, "'by'");
+  if (typeof done !== "boolean") throw new InvalidInputError("'done' must be true or false: did the call take effect?");
+  if (!done && result !== undefined)
+    throw new InvalidInputError("A call that was not done has no result. Leave it out.");
+  return { type: "settled", id: call, done, result: typeof result === "string" ? result : JSON.stringify(result), by };
 }
