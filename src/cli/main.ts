@@ -120,9 +120,17 @@ const token = program.command("token").description("create, list and revoke the 
 const tokenCommands = (): Promise<typeof import("./commands/token.js")> => import("./commands/token.js");
 define(token, "create <name>", "make a token, and print it once", async () => ({
   run: (await tokenCommands()).create,
-})).addOption(
-  new Option("--role <role>", "what it may do").choices(["caller", "approver", "admin"]).makeOptionMandatory(),
-);
+}))
+  .addOption(
+    new Option("--role <role>", "what it may do")
+      .choices(["caller", "approver", "viewer", "admin"])
+      .makeOptionMandatory(),
+  )
+  .addOption(
+    new Option("--group <name>", "a group that approvers may name (repeat it for more)").argParser(
+      (group, earlier: string[] = []) => [...earlier, group],
+    ),
+  );
 define(token, "list", "list the tokens' names and roles", async () => ({ run: (await tokenCommands()).list }));
 define(token, "revoke <name>", "end a token at once", async () => ({ run: (await tokenCommands()).revoke }));
 

@@ -98,6 +98,7 @@ const OPTION_KINDS: Record<keyof AgentOptions, Kind> = {
   sessionPath: "string",
   connections: "object",
   authenticate: "function",
+  users: "object",
 };
 
 const WORKSPACE_KINDS: Record<string, Kind> = { rootDir: "string", mounts: "object", sessionStore: "object" };

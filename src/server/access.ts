@@ -2,39 +2,60 @@
 import type { Runtime } from "../sdk/runtime.js";
 import type { Identity, Role } from "../sdk/server-options.js";
 import type { SessionDetail } from "../sdk/sessions.js";
-import type { Pending } from "../session/park.js";
+import { type Decider, mayDecide, userPrincipal } from "../session/deciders.js";
+import type { SessionSummary } from "../session/views.js";
 import type { SessionHead } from "../store/port.js";
-import { HttpError } from "./http-error.js";
+import { HttpError, PublicError } from "./http-error.js";
+import { seesAll } from "./visibility.js";
 
 const CHILDREN_PAGE = 500;
 
 const RIGHTS = {
-  read: { roles: ["caller", "approver", "admin"], what: "read workflows and sessions" },
-  /** Fire triggers; and message, deliver to and cancel the sessions that one can see. */
-  send: { roles: ["caller", "admin"], what: "start or steer sessions" },
-  decide: { roles: ["approver", "admin"], what: "see or make decisions" },
-  /** A fork can repeat what followed an approval, and a case holds all that graders and scripts did. */
-  copy: { roles: ["admin"], what: "fork a session or download it as a case" },
+  /** The sessions that `maySee` allows. */
+  follow: { roles: ["user", "caller", "approver", "viewer", "admin"], what: "read sessions" },
+  read: { roles: ["caller", "approver", "viewer", "admin"], what: "read workflows" },
+  talk: { roles: ["user", "caller", "admin"], what: "start sessions or send them messages" },
+  send: { roles: ["caller", "admin"], what: "deliver events, cancel sessions, use MCP or make user tokens" },
+  /** Where `canDecide` allows. */
+  decide: { roles: ["approver", "admin"], what: "make decisions" },
+  listDecisions: { roles: ["approver", "viewer", "admin"], what: "list decisions" },
+  inspect: { roles: ["viewer", "admin"], what: "see all that graders and scripts did" },
+  operate: { roles: ["admin"], what: "fork or repair sessions" },
 } satisfies Record<string, { roles: Role[]; what: string }>;
 
 export type Right = keyof typeof RIGHTS;
 
-export function has({ role }: Identity, right: Right): boolean {
+export function has({ role }: Pick<Identity, "role">, right: Right): boolean {
   return RIGHTS[right].roles.some((allowed) => allowed === role);
 }
 
-export function demand(identity: Identity, right: Right): Identity {
-  if (has(identity, right)) return identity;
+export function demand(identity: Identity, right: Right): void {
+  if (has(identity, right)) return;
   const { roles, what } = RIGHTS[right];
-  throw new HttpError("forbidden", `The role '${identity.role}' may not ${what}. That takes ${roles.join(" or ")}.`);
+  throw new PublicError("forbidden", `The role '${identity.role}' may not ${what}. That takes ${roles.join(" or ")}.`);
 }
 
-export function mayDecide(identity: Identity, pending: Pending | undefined): boolean {
-  return has(identity, "decide") && pending?.channel === "decision" && isListed(identity, pending.approvers);
+/** Whose the sessions are that someone starts, and whom their decisions name. */
+export function principalOf(identity: Identity): string {
+  return identity.role === "user" ? userPrincipal(identity.name, identity.issuer) : identity.name;
 }
 
-function isListed({ name }: Identity, approvers: readonly string[]): boolean {
-  return approvers.length === 0 || approvers.includes(name);
+/** A user and a caller have only the sessions that they started. */
+export function isSender({ role }: Identity): boolean {
+  return role === "user" || role === "caller";
+}
+
+export function deciderOf(identity: Identity): Decider {
+  return { by: principalOf(identity), groups: identity.groups, senderOnly: isSender(identity) || undefined };
+}
+
+export function canDecide(
+  identity: Identity,
+  { pending, principal }: Pick<SessionSummary, "pending" | "principal">,
+): boolean {
+  return (
+    has(identity, "decide") && pending?.channel === "decision" && mayDecide(pending, deciderOf(identity), principal)
+  );
 }
 
 /** A session's head. One that so far exists only as a queued firing is `running`, in no state. */
@@ -53,19 +74,25 @@ export async function findHead({ store, sessions }: Runtime, sessionId: string):
 }
 
 /**
- * A caller sees the sessions that it started, with their children. An approver sees what they may decide, or did, and
- * the sessions above it, since a child's decision is answered with its caller's outcome.
+ * A user sees the sessions that they started in their workflow, and a caller its own with their children. An approver
+ * sees whatever they were once asked, and the sessions above it, since a child's decision gets its caller's outcome.
  */
 export async function maySee(runtime: Runtime, identity: Identity, head: Head): Promise<boolean> {
-  if (identity.role === "admin") return true;
+  if (seesAll(identity.role)) return true;
+  const { sessionId, parentSessionId, principal, workflow } = head;
+  if (identity.role === "user") {
+    return parentSessionId === undefined && principal === principalOf(identity) && workflow === identity.workflow;
+  }
   if (identity.role === "caller") {
-    if (head.parentSessionId === undefined) return head.principal === identity.name;
-    const parent = await runtime.store.head(head.parentSessionId);
+    if (parentSessionId === undefined) return principal === identity.name;
+    const parent = await runtime.store.head(parentSessionId);
     return parent !== undefined && maySee(runtime, identity, parent);
   }
-  if (head.approvers && isListed(identity, head.approvers)) return true;
-  const session = await runtime.sessions.get(head.sessionId);
-  if (session?.trail.some(({ by }) => by === identity.name)) return true;
+  const wasAsked = (approvers: string[] | undefined): boolean =>
+    approvers !== undefined && mayDecide({ approvers }, deciderOf(identity), undefined);
+  if (wasAsked(head.approvers) || head.asked?.some(wasAsked)) return true;
+  // A head that was stored in format 1 does not say who was asked.
+  if (!head.asked && (await runtime.sessions.get(sessionId))?.trail.some(({ by }) => by === identity.name)) return true;
   for (const child of await childrenOf(runtime, head.sessionId)) {
     if (await maySee(runtime, identity, child)) return true;
   }
@@ -110,5 +137,5 @@ export async function visibleSession(runtime: Runtime, identity: Identity, sessi
 }
 
 export function noSuchSession(sessionId: string): HttpError {
-  return new HttpError("not-found", `There is no session '${sessionId}' that you may see. Ids are case-sensitive.`);
+  return new PublicError("not-found", `There is no session '${sessionId}' that you may see. Ids are case-sensitive.`);
 }

@@ -4,7 +4,10 @@ import { dirname, join } from "node:path";
 import { inspect } from "node:util";
 import { serveStatic } from "@hono/node-server/serve-static";
 import { Hono } from "hono";
+import { cors } from "hono/cors";
 import { z } from "zod";
+import type { Role } from "../sdk/server-options.js";
+import { demand, has } from "./access.js";
 import { HttpError, toHttpError } from "./http-error.js";
 import { route, type Services, type TypesOf } from "./route.js";
 import { inputRoutes } from "./routes/inputs.js";
@@ -12,6 +15,7 @@ import { sessionRoutes } from "./routes/sessions.js";
 import { timelineRoutes } from "./routes/timeline.js";
 import { workflowRoutes } from "./routes/workflows.js";
 import { ROLES } from "./tokens.js";
+import { shownError } from "./visibility.js";
 
 const ROUTES = [
   route(
@@ -29,8 +33,16 @@ const ROUTES = [
     {
       id: "me",
       summary: "Who you are",
-      needs: "read",
-      answers: { 200: z.object({ name: z.string(), role: z.enum(ROLES) }) },
+      needs: "follow",
+      shows: "identity",
+      answers: {
+        200: z.object({
+          name: z.string(),
+          role: z.enum(["user", ...ROLES]),
+          groups: z.array(z.string()).optional(),
+          workflow: z.string().optional(),
+        }),
+      },
     },
     async ({ identity }) => identity,
   ),
@@ -62,24 +74,37 @@ const HEADERS = {
   "Cache-Control": "no-store",
 };
 
-export function createApp(services: Services): Hono {
-  const { catalog, authenticate, draining, report } = services;
-  const app = new Hono();
+type App = Hono<{ Variables: { role?: Role } }>;
+
+export function createApp(services: Services): App {
+  const { catalog, authenticate, users, draining, report } = services;
+  const app: App = new Hono();
   const shuttingDown = (): HttpError =>
     new HttpError("unavailable", "The server is shutting down. A turn that had begun continues when it is back.");
 
+  // Pages of the listed sites may call what a user may, and read the refusals too.
+  const allowOrigins = cors({
+    origin: [...users.origins],
+    credentials: true,
+    allowMethods: ["GET", "POST"],
+    exposeHeaders: ["Retry-After", "Location", "X-Vercel-AI-UI-Message-Stream"],
+    maxAge: 600,
+  });
+  for (const {
+    name,
+    contract: { needs },
+  } of users.origins.size > 0 ? ROUTES : []) {
+    if (needs !== "nothing" && has({ role: "user" }, needs)) app.use(patternOf(name), allowOrigins);
+  }
   app.use(async (c, next) => {
     if (draining.aborted) c.res = shuttingDown().toResponse();
     else await next();
     for (const [name, value] of Object.entries(HEADERS)) c.res.headers.set(name, value);
   });
 
-  for (const { name, answer } of ROUTES) {
-    const [method = "", path = ""] = name.split(" ");
-    app.on(method, path.replace(/:path$/, ":path{.+}"), (c) => answer(c, services));
-  }
+  for (const { name, answer } of ROUTES) app.on(name.replace(/ .*/, ""), patternOf(name), (c) => answer(c, services));
   app.get("/openapi.json", async (c) => {
-    await authenticate(c.req.raw);
+    demand(await authenticate(c.req.raw), "read");
     return c.json((await import("./describe-routes.js")).describeRoutes(ROUTES, catalog.workflows(), c.req.raw));
   });
   app.all("/mcp", async ({ req: { raw } }) => {
@@ -93,13 +118,17 @@ export function createApp(services: Services): Hono {
   app.notFound(({ req }) =>
     new HttpError("not-found", `There is no route ${req.method} ${req.path}. /openapi.json lists them.`).toResponse(),
   );
-  app.onError((error, { req }) => {
+  app.onError((error, { req, var: { role } }) => {
     const refusal = toHttpError(error);
     const isOurFault = refusal.code === "internal" || refusal.code === "unavailable";
     if (isOurFault && draining.aborted) return shuttingDown().toResponse();
     if (refusal.code === "internal") report(`${req.method} ${req.path} failed. ${inspect(error)}`);
     else if (isOurFault && refusal !== error) report(`${req.method} ${req.path} failed. ${error.message}`);
-    return refusal.toResponse();
+    return shownError(role, refusal).toResponse();
   });
   return app;
+}
+
+function patternOf(name: string): string {
+  return name.replace(/^\w+ /, "").replace(/:path$/, ":path{.+}");
 }

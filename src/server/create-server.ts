@@ -4,11 +4,15 @@ import { createServer as createHttpServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { ConfigurationError, messageOf } from "../base/errors.js";
+import { repeat } from "../engine/repeat.js";
 import type { AgentOptions, ToolSchemas } from "../sdk/options.js";
 import { createRuntime, type Runtime } from "../sdk/runtime.js";
 import { createApp } from "./app.js";
+import { authenticator } from "./authenticate.js";
+import { EndUsers } from "./end-users.js";
 import { Intake } from "./intake.js";
-import { authenticator, openTokens, type Tokens } from "./tokens.js";
+import { openTokens, type Tokens } from "./tokens.js";
+import { removeExpiredUserTokens } from "./user-tokens.js";
 import { openConnections } from "./webhooks.js";
 import { checkLimits, openWorker, type WorkerOptions } from "./worker.js";
 
@@ -19,6 +23,8 @@ export interface ServeOptions extends WorkerOptions {
 }
 
 export const DEFAULT_LIMITS = { maxQueue: 10_000, maxBodyBytes: 25_000_000 };
+
+const TIDY_MS = 600_000;
 
 export type ServerOptions<Schemas extends ToolSchemas = ToolSchemas> = AgentOptions<Schemas> & ServeOptions;
 
@@ -52,13 +58,15 @@ export async function serveRuntime(runtime: Runtime, options: ServeOptions): Pro
   checkLimits({ maxQueue, maxBodyBytes });
   const connections = openConnections(runtime.options.connections ?? {}, runtime.env);
   const tokens = openTokens(runtime.store.values);
+  const users = new EndUsers(runtime.options.users);
   const { catalog, engine, draining, start, close } = await openWorker(runtime, options);
   const app = createApp({
     runtime,
     catalog,
     engine,
     intake: new Intake({ runtime, catalog, engine, maxQueue }),
-    authenticate: authenticator(tokens, runtime.options.authenticate),
+    authenticate: authenticator(runtime, tokens, users.origins),
+    users,
     connections,
     maxBodyBytes,
     draining,
@@ -75,6 +83,7 @@ export async function serveRuntime(runtime: Runtime, options: ServeOptions): Pro
   }
 
   await start(reportClosedHooks);
+  void repeat(() => removeExpiredUserTokens(runtime), { pauseMs: TIDY_MS, signal: draining, report });
   return { fetch: async (request) => app.fetch(request), runtime, tokens, close };
 }
 

@@ -19,6 +19,7 @@ const STATUS_OF = {
   "too-large": 413,
   "invalid-input": 422,
   "queue-full": 429,
+  "rate-limited": 429,
   internal: 500,
   unavailable: 503,
 };
@@ -54,19 +55,24 @@ export class HttpError extends ArchmaxError {
   override readonly name = "HttpError";
   readonly code: ErrorCode;
   readonly issues: Issue[] | undefined;
+  readonly headers: Record<string, string>;
 
   constructor(code: ErrorCode, message: string, issues?: Issue[]) {
     super(message);
     this.code = code;
+    this.headers = { ...HEADERS_OF[code] };
     this.issues = issues ?? (code === "invalid-input" ? [{ message }] : undefined);
   }
 
   toResponse(): Response {
     const { code, message, issues } = this;
     const body: ErrorBody = { error: { code, message, issues } };
-    return Response.json(body, { status: STATUS_OF[code], headers: HEADERS_OF[code] });
+    return Response.json(body, { status: STATUS_OF[code], headers: this.headers });
   }
 }
+
+/** A refusal whose words tell nothing of a workflow or a session, so that an end user may read them. */
+export class PublicError extends HttpError {}
 
 /** Its diagnostics may quote a grader's criteria or a script, so they are not passed on. */
 export function invalidWorkflow(slug: string): HttpError {

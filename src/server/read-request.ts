@@ -1,14 +1,15 @@
 // Reading a request within its limits, and saying what is wrong with it.
 import type { z } from "zod";
 import { messageOf } from "../base/errors.js";
+import { readJson } from "../base/json.js";
 import type { Issue } from "../session/views.js";
-import { HttpError } from "./http-error.js";
+import { PublicError } from "./http-error.js";
 
 const LISTED_ISSUES = 50;
 
 /** Refuses a body that is too long before reading it, or as soon as it proves to be. */
 export async function readBytes(request: Request, maxBytes: number): Promise<Buffer> {
-  const tooLarge = (): HttpError => new HttpError("too-large", `A request's body has at most ${maxBytes} bytes.`);
+  const tooLarge = (): PublicError => new PublicError("too-large", `A request's body has at most ${maxBytes} bytes.`);
   if (Number(request.headers.get("content-length")) > maxBytes) throw tooLarge();
   const chunks: Uint8Array[] = [];
   let length = 0;
@@ -19,20 +20,23 @@ export async function readBytes(request: Request, maxBytes: number): Promise<Buf
       chunks.push(chunk);
     }
   } catch {
-    throw new HttpError("bad-request", "The connection broke before the body had arrived.");
+    throw new PublicError("bad-request", "The connection broke before the body had arrived.");
   }
   if (length > maxBytes) throw tooLarge();
   return Buffer.concat(chunks);
 }
 
 /** An empty body is an empty object. */
-export async function readJson(request: Request, maxBytes: number): Promise<unknown> {
+export async function readBody(request: Request, maxBytes: number): Promise<unknown> {
   const bytes = await readBytes(request, maxBytes);
+  let read: ReturnType<typeof readJson>;
   try {
-    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes).trim() || "{}");
+    read = readJson(new TextDecoder("utf-8", { fatal: true }).decode(bytes).trim() || "{}");
   } catch (error) {
-    throw new HttpError("bad-request", `The body must be JSON, in UTF-8. ${messageOf(error)}`);
+    throw new PublicError("bad-request", `The body must be JSON, in UTF-8. ${messageOf(error)}`);
   }
+  if ("problem" in read) throw new PublicError("bad-request", read.problem);
+  return read.value;
 }
 
 /** A field that is `null` counts as left out, since that is how many languages' clients send one. */
@@ -43,7 +47,7 @@ export function checked<Value>(schema: z.ZodType<Value>, input: unknown, what: s
   if (result.success) return result.data;
   const issues = result.error.issues.flatMap(issuesOf).slice(0, LISTED_ISSUES);
   const listed = issues.map(({ message }) => message).join("; ");
-  throw new HttpError("invalid-input", `The ${what} was refused: ${listed}.`, issues);
+  throw new PublicError("invalid-input", `The ${what} was refused: ${listed}.`, issues);
 }
 
 function issuesOf(issue: z.core.$ZodIssue): Issue[] {

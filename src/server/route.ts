@@ -7,10 +7,13 @@ import type { Runtime } from "../sdk/runtime.js";
 import type { Identity } from "../sdk/server-options.js";
 import type { Trigger } from "../spec/machine.js";
 import { demand, type Right } from "./access.js";
+import type { Authenticator } from "./authenticate.js";
 import type { Catalog } from "./catalog.js";
+import type { EndUsers } from "./end-users.js";
+import { PublicError } from "./http-error.js";
 import type { Intake } from "./intake.js";
-import { checked, readJson } from "./read-request.js";
-import type { Authenticator } from "./tokens.js";
+import { checked, readBody } from "./read-request.js";
+import { type Kind, seesAll, shown } from "./visibility.js";
 import type { Verifier } from "./webhooks.js";
 
 /** What routes work through. */
@@ -20,6 +23,7 @@ export interface Services {
   engine: Engine;
   intake: Intake;
   authenticate: Authenticator;
+  users: EndUsers;
   connections: ReadonlyMap<string, Verifier>;
   maxBodyBytes: number;
   /** Aborts when the server begins to drain. */
@@ -33,6 +37,8 @@ export interface Contract {
   summary: string;
   /** Checked before the body is read. A route that needs `nothing` takes no token. */
   needs: Right | "nothing";
+  /** The row of `visibility.ts` that the answer goes through. Without one, the route is for admins and viewers alone. */
+  shows?: Kind;
   query?: z.ZodObject;
   headers?: z.ZodObject;
   body?: z.ZodType;
@@ -58,7 +64,7 @@ interface Checked<Name, Of extends Contract> {
   http: Context;
 }
 
-/** Gives the answer's JSON, or a `Response` where the answer is not JSON. */
+/** Gives the answer's JSON, or else a `Response`, whose contents it must put through `visibility.ts` itself. */
 type Handler<Name, Of extends Contract> = (
   request: Checked<Name, Of>,
   services: Services,
@@ -85,10 +91,10 @@ export function route<Name extends `${"GET" | "POST" | "PUT" | "DELETE"} /${stri
   contract: Of,
   handle: NoInfer<Handler<Name, Of>>,
 ): Route<Name, Of> {
-  const { needs, query, headers, body } = contract;
+  const { needs, shows, query, headers, body } = contract;
   async function answer(http: Context, services: Services): Promise<Response> {
     const { req } = http;
-    const identity = needs === "nothing" ? undefined : demand(await services.authenticate(req.raw), needs);
+    const identity = needs === "nothing" ? undefined : await admit(http, services, needs, shows);
     // A parameter with an empty value counts as left out, since that is how forms send one.
     const parameters = Object.entries(req.query()).filter(([, value]) => value !== "");
     const named = Object.keys(headers?.shape ?? {}).map((header) => [header, req.header(header)]);
@@ -97,11 +103,23 @@ export function route<Name extends `${"GET" | "POST" | "PUT" | "DELETE"} /${stri
       params: req.param(),
       query: query && checked(query, Object.fromEntries(parameters), "query"),
       headers: headers && checked(headers, Object.fromEntries(named), "header"),
-      body: body && checked(body, await readJson(req.raw, services.maxBodyBytes), "body"),
+      body: body && checked(body, await readBody(req.raw, services.maxBodyBytes), "body"),
       http,
     };
     const result: unknown = await handle(request as Checked<Name, Of>, services);
-    return result instanceof Response ? result : http.json(result);
+    if (result instanceof Response) return result;
+    if (!identity || !shows) return http.json(result);
+    return http.json(shown(shows, result as object, { role: identity.role, catalog: services.catalog }));
   }
   return { name, contract, answer };
+}
+
+async function admit(http: Context, { authenticate, users }: Services, needs: Right, shows?: Kind): Promise<Identity> {
+  const identity = await authenticate(http.req.raw);
+  // For the handler of errors.
+  http.set("role", identity.role);
+  users.count(identity, http.req.method === "POST" ? "messagesPerMinute" : "readsPerMinute");
+  demand(identity, needs);
+  if (shows || seesAll(identity.role)) return identity;
+  throw new PublicError("forbidden", `The role '${identity.role}' may not use this route.`);
 }

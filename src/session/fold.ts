@@ -1,3 +1,4 @@
+import { sameJson } from "../policy/variables.js";
 import { applyPassage, applyShown, giveBack, noteChanges, spend, voidApprovals, withFacts } from "./approvals.js";
 import { applyBegin, applyRun, applySettled, cutOffEffects, forgetOthersEffects } from "./effects.js";
 import { applyAnswer, applyAnswered, applyCall, applyResult, closeBatch } from "./fold-calls.js";
@@ -177,6 +178,7 @@ function applyEnd(session: Session, record: EndEntry): void {
   if (ending.kind === "parked") {
     session.pending = ending.pending;
     session.counts.parks = ending.pending.seq;
+    if (ending.pending.channel === "decision" && !ending.pending.child) noteAsked(session, ending.pending.approvers);
     return;
   }
   session.pending = undefined;
@@ -184,6 +186,11 @@ function applyEnd(session: Session, record: EndEntry): void {
   if (ending.kind === "failed" && ending.code === "turn-cancelled") voidApprovals(session);
   closeBatch(session, session.agent);
   session.work = emptyWork();
+}
+
+function noteAsked(session: Session, approvers: string[]): void {
+  const { asked = [] } = session;
+  if (!asked.some((earlier) => sameJson(earlier, approvers))) session.asked = [...asked, approvers];
 }
 
 function applyFork(session: Session, record: Extract<SessionRecord, { type: "forked" }>): void {

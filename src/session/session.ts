@@ -51,6 +51,8 @@ export interface Session {
   /** By idempotency key, the number of records at the end of that turn. */
   keys: Map<string, number>;
 
+  /** Each list of approvers that a decision of its own has been put to. */
+  asked?: string[][];
   /** The park that the session stands in. A reply-only turn leaves it standing. */
   pending?: Pending;
   turn: TurnProgress;

@@ -141,6 +141,7 @@ export function headOf(session: Session): SessionHead {
     createdAt: session.createdAt,
     updatedAt: session.updatedAt,
     approvers: own?.channel === "decision" ? own.approvers : undefined,
+    asked: session.asked,
     wakeAt: own?.resumeAt === undefined ? undefined : Date.parse(own.resumeAt),
   };
 }

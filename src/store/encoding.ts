@@ -1,4 +1,4 @@
-import type { SessionHead } from "./port.js";
+import type { SessionHead, SessionQuery } from "./port.js";
 
 // A caller's string is stored as JSON, because a database's text has no room for NUL or for half a character.
 
@@ -15,9 +15,9 @@ export function decode(column: string): string {
 }
 
 /** The inbox that holds every session at a human state. A person's own inbox is their name, which is in quotes. */
-export const wholeInbox = "all";
+const wholeInbox = "all";
 /** The inbox of the sessions that name no approvers. */
-export const openInbox = "open";
+const openInbox = "open";
 
 export const indexedColumns = ["workflow", "status", "principal", "parent", "created", "updated", "wake"] as const;
 
@@ -37,11 +37,27 @@ export function rowOf(head: SessionHead): HeadRow {
     updated: head.updatedAt,
     wake: head.wakeAt ?? null,
     head: JSON.stringify(head),
-    inboxes: inboxesOf(head.approvers),
+    inboxes: inboxesOf(head),
   };
 }
 
-function inboxesOf(approvers: string[] | undefined): string[] {
-  if (!approvers) return [];
-  return approvers.length === 0 ? [wholeInbox, openInbox] : [wholeInbox, ...new Set(approvers.map(encode))];
+function inboxesOf({ approvers, asked = [] }: SessionHead): string[] {
+  const named = (names: string[]): string[] => (names.length === 0 ? [openInbox] : names.map(encode));
+  const waiting = approvers ? [wholeInbox, ...named(approvers)] : [];
+  return [...new Set([...waiting, ...asked.flatMap(named).map(everAsked)])];
+}
+
+/** The inboxes that a query looks in, if it is about decisions. */
+export function inboxesFor({ decidableBy, askedOf }: SessionQuery): string[] | undefined {
+  if (decidableBy === true) return [wholeInbox];
+  const names = askedOf ?? decidableBy;
+  if (names === undefined) return undefined;
+  const waiting = [openInbox, ...[names].flat().map(encode)];
+  // A head that was stored in format 1 is only in the inboxes where it waits.
+  return askedOf ? [...waiting, ...waiting.map(everAsked)] : waiting;
+}
+
+/** The inbox that keeps what has ever been in this one. */
+function everAsked(inbox: string): string {
+  return `asked ${inbox}`;
 }

@@ -99,6 +99,8 @@ export interface SessionHead {
   updatedAt: number;
   /** Set while the session waits at a human state of its own: who may decide, or nobody in particular if empty. */
   approvers?: string[];
+  /** Each list of `approvers` that the session has had, that one included. */
+  asked?: string[][];
   /** When a timed wait or a human state's timeout is due. */
   wakeAt?: number;
 }
@@ -109,8 +111,10 @@ export interface SessionQuery {
   principal?: string;
   /** `null` for top-level sessions only. */
   parentSessionId?: string | null;
-  /** Only sessions at a human state of their own: any, or those that this person may decide. */
-  decidableBy?: string | true;
+  /** Only sessions at a human state of their own: any, or those that someone of these names and groups may decide. */
+  decidableBy?: string | readonly string[] | true;
+  /** Only sessions that have at some time waited for someone of these names and groups to decide. */
+  askedOf?: readonly string[];
   dueBy?: number;
   updatedBefore?: number;
   /** `newest` by creation, the default; `waiting` by least recent update; `due`, of those with a `wakeAt`, by earliest. */

@@ -1,18 +1,25 @@
 // What an MCP client is told of a session. Variables stay out, apart from the declared returns.
 import { isUtf8 } from "node:buffer";
 import type { CallToolResult, ContentBlock, Tool } from "@modelcontextprotocol/server";
-import type { Runtime } from "../../sdk/runtime.js";
+import type { Identity } from "../../sdk/server-options.js";
 import type { SessionDetail } from "../../sdk/sessions.js";
 import type { Outcome } from "../../session/views.js";
 import type { SignatureEntry } from "../../spec/machine.js";
 import { signatureJsonSchema } from "../../spec/signature.js";
 import type { SessionStatus } from "../../store/port.js";
 import type { Accepted } from "../intake.js";
+import type { Services } from "../route.js";
 import { locationOf } from "../routes/inputs.js";
 import { STATUSES } from "../routes/session-schemas.js";
+import { mayReadFile, shown } from "../visibility.js";
 
 /** Of all the files in one result. Clients on stdio commonly refuse a message over 10 MB. */
 const EMBEDDED_BYTES = 1_000_000;
+
+interface Client {
+  services: Pick<Services, "runtime" | "catalog">;
+  identity: Identity;
+}
 
 type Reported = Pick<
   Outcome,
@@ -43,7 +50,7 @@ export function resultSchema(returns: SignatureEntry[]): Tool["outputSchema"] {
 
 /** A firing may land in a session that another trigger opened, whose returns are not what `trigger`'s tool promises. */
 export async function outcomeResult(
-  runtime: Runtime,
+  client: Client,
   answer: Outcome | Accepted,
   trigger?: string,
 ): Promise<CallToolResult> {
@@ -52,25 +59,26 @@ export async function outcomeResult(
   const { kind, parkedChannel = "input" } = outcome;
   const returns = trigger === undefined || trigger === triggerOf(outcome) ? outcome.returns : undefined;
   const result = await resultOf(
-    runtime,
+    client,
     { ...outcome, returns },
     kind === "parked" ? `awaiting_${parkedChannel}` : kind,
   );
   return { ...result, isError: kind === "failed" || kind === "rejected" };
 }
 
-export function sessionResult(runtime: Runtime, session: SessionDetail): Promise<CallToolResult> {
+export function sessionResult(client: Client, session: SessionDetail): Promise<CallToolResult> {
   const reply = session.messages.findLast(({ role, text }) => role === "assistant" && text !== "")?.text ?? "";
-  return resultOf(runtime, { ...session, reply }, session.status);
+  return resultOf(client, { ...session, reply }, session.status);
 }
 
-async function resultOf(runtime: Runtime, session: Reported, status: SessionStatus): Promise<CallToolResult> {
+async function resultOf(client: Client, whole: Reported, status: SessionStatus): Promise<CallToolResult> {
+  const session = shown("session", whole, { role: client.identity.role, catalog: client.services.catalog }) as Reported;
   const { sessionId, state, reply, returns, exit, rejected } = session;
   const failure = exit?.success === false ? { code: exit.code, reason: exit.reason } : { reason: rejected };
   const text = JSON.stringify({ sessionId, status, state, reply, returns, ...failure, next: nextOf(session, status) });
   return {
     structuredContent: JSON.parse(text),
-    content: [{ type: "text", text }, ...(await returnedFiles(runtime, session))],
+    content: [{ type: "text", text }, ...(await returnedFiles(client, session))],
   };
 }
 
@@ -89,7 +97,7 @@ function triggerOf({ trail }: Pick<Reported, "trail">): string | undefined {
 }
 
 /** The session's own files that it returns, as far as they fit. */
-async function returnedFiles(runtime: Runtime, session: Reported): Promise<ContentBlock[]> {
+async function returnedFiles({ services: { runtime }, identity }: Client, session: Reported): Promise<ContentBlock[]> {
   const { sessionId, workflow, returns } = session;
   if (!returns) return [];
   const declared = (await runtime.workflow(workflow)).machine.triggers.get(triggerOf(session) ?? "")?.returns ?? [];
@@ -97,7 +105,7 @@ async function returnedFiles(runtime: Runtime, session: Reported): Promise<Conte
   const blocks: ContentBlock[] = [];
   let room = EMBEDDED_BYTES;
   for (const { path, size } of paths.length > 0 ? await runtime.sessions.files(sessionId) : []) {
-    if (!paths.includes(path)) continue;
+    if (!paths.includes(path) || !mayReadFile(identity.role, path, { inSession: true })) continue;
     const location = `${locationOf(sessionId)}/files/${encodeURIComponent(path)}`;
     const read = size <= room && (await runtime.sessions.readFile(sessionId, path));
     if (!read) {

@@ -75,7 +75,7 @@ function triggerTool({ slug, title }: Machine, { id, description, requires, retu
         files: pick(isFile),
       };
       const answer = await services.intake.fire(identity, slug, id, checked(firingBody, firing, "call"), options);
-      return outcomeResult(services.runtime, answer, id);
+      return outcomeResult({ services, identity }, answer, id);
     },
   };
 }
@@ -92,22 +92,22 @@ const SESSION_TOOLS = [
     "archmax_get_session",
     { description: "See where a session stands, and its last reply.", annotations: { readOnlyHint: true } },
     z.strictObject({ sessionId }),
-    async ({ sessionId }, { services: { runtime }, identity }) =>
-      sessionResult(runtime, await visibleSession(runtime, identity, sessionId)),
+    async ({ sessionId }, { services, identity }) =>
+      sessionResult({ services, identity }, await visibleSession(services.runtime, identity, sessionId)),
   ),
   sessionTool(
     "archmax_send_message",
     { description: "Send a session the person's next message. It cannot approve or reject anything." },
     messageBody.extend({ sessionId }),
-    async ({ sessionId, message }, { services: { runtime, intake }, identity, options }) =>
-      outcomeResult(runtime, await intake.message(identity, sessionId, { message }, options)),
+    async ({ sessionId, message }, { services, identity, options }) =>
+      outcomeResult({ services, identity }, await services.intake.message(identity, sessionId, { message }, options)),
   ),
   sessionTool(
     "archmax_deliver",
     { description: "Tell a session that is waiting for input that an event has happened." },
     deliveryBody.extend({ sessionId, trigger: z.string().describe("Any id for the event.") }),
-    async ({ sessionId, ...delivery }, { services: { runtime, intake }, identity, options }) =>
-      outcomeResult(runtime, await intake.deliver(identity, sessionId, delivery, options)),
+    async ({ sessionId, ...delivery }, { services, identity, options }) =>
+      outcomeResult({ services, identity }, await services.intake.deliver(identity, sessionId, delivery, options)),
   ),
 ];
 

@@ -46,9 +46,8 @@ export const messageBody = z
 
 const accepted = z.object({ sessionId: z.string(), status: z.literal("accepted") }).meta({ id: "Accepted" });
 
-/** The input is stored, and will run. */
-
 const anInput = {
+  shows: "session" as const,
   headers: z.object({
     "Idempotency-Key": z.string().optional().describe("A repeat runs nothing, and gives the first outcome."),
     Prefer: z.string().optional().describe("With respond-async, the answer is 202 once the input is stored."),
@@ -59,7 +58,7 @@ const anInput = {
 export const inputRoutes = [
   route(
     "POST /v1/workflows/:slug/triggers/:id",
-    { id: "fire", summary: "Fire a trigger", needs: "send", body: firingBody, ...anInput, perTrigger: signatureOf },
+    { id: "fire", summary: "Fire a trigger", needs: "talk", body: firingBody, ...anInput, perTrigger: signatureOf },
     async ({ identity, params, body, headers, http }, { intake }) =>
       withStatus(http, await intake.fire(identity, params.slug, params.id, body, optionsOf(headers))),
   ),
@@ -80,7 +79,7 @@ export const inputRoutes = [
 
   route(
     "POST /v1/sessions/:id/messages",
-    { id: "sendMessage", summary: "Send a session a message", needs: "send", body: messageBody, ...anInput },
+    { id: "sendMessage", summary: "Send a session a message", needs: "talk", body: messageBody, ...anInput },
     async ({ identity, params, body, headers, http }, { intake }) =>
       withStatus(http, await intake.message(identity, params.id, body, optionsOf(headers))),
   ),

@@ -2,13 +2,23 @@
 import { z } from "zod";
 import type { Runtime } from "../../sdk/runtime.js";
 import type { Identity } from "../../sdk/server-options.js";
+import type { SessionDetail } from "../../sdk/sessions.js";
 import type { HistoryMessage } from "../../session/history.js";
 import type { SessionSummary } from "../../session/views.js";
 import type { SessionQuery } from "../../store/port.js";
-import { childrenOf, has, mayDecide, maySee, startedHead, visibleHead, visibleSession } from "../access.js";
+import {
+  canDecide,
+  childrenOf,
+  has,
+  maySee,
+  principalOf,
+  startedHead,
+  visibleHead,
+  visibleSession,
+} from "../access.js";
 import { HttpError } from "../http-error.js";
-import { redactMessage } from "../redaction.js";
 import { route } from "../route.js";
+import { mayReadFile, seesAll } from "../visibility.js";
 import { locationOf } from "./inputs.js";
 import { openObject, outcome, pendingDecision, STATUSES, sessionSummary } from "./session-schemas.js";
 
@@ -63,12 +73,13 @@ export const sessionRoutes = [
     {
       id: "listDecisions",
       summary: "The decisions that you may make, oldest first",
-      needs: "decide",
+      needs: "listDecisions",
+      shows: "decisions",
       query: pageQuery.extend({ all: z.stringbool().default(false).describe("For admins: other people's too.") }),
       answers: { 200: z.object({ decisions: z.array(decision), next: optionalText }) },
     },
     async ({ identity, query: { all, ...query } }, { runtime }) => {
-      const decidableBy = all && identity.role === "admin" ? true : identity.name;
+      const decidableBy = identity.role === "viewer" || (all && identity.role === "admin") ? true : namesOf(identity);
       const { sessions, next } = await runtime.sessions.page({ ...query, decidableBy, order: "waiting" });
       return { decisions: sessions.flatMap((session) => decisionOf(identity, session)), next };
     },
@@ -79,7 +90,8 @@ export const sessionRoutes = [
     {
       id: "listSessions",
       summary: "The sessions that you may see, newest first",
-      needs: "read",
+      needs: "follow",
+      shows: "sessions",
       query: pageQuery.extend({
         status: text
           .transform((list) => list.split(","))
@@ -97,7 +109,7 @@ export const sessionRoutes = [
 
   route(
     "GET /v1/sessions/:id",
-    { id: "getSession", summary: "A session", needs: "read", answers: { 200: session } },
+    { id: "getSession", summary: "A session", needs: "follow", shows: "session", answers: { 200: session } },
     async ({ identity, params: { id } }, { runtime }) => {
       // Asked first, so that an input which is taken meanwhile shows as one or the other.
       const queued = (await runtime.sessions.queued(id)) !== undefined;
@@ -105,7 +117,6 @@ export const sessionRoutes = [
       return {
         ...session,
         queued,
-        messages: identity.role === "admin" ? session.messages : session.messages.map(redactMessage),
         children: await visibleChildren(runtime, identity, id),
         files: await filesOf(runtime, identity, session),
         may: actionsOn(identity, session),
@@ -118,7 +129,8 @@ export const sessionRoutes = [
     {
       id: "listFiles",
       summary: "A session's files",
-      needs: "read",
+      needs: "follow",
+      shows: "files",
       answers: { 200: z.object({ files: z.array(file) }) },
     },
     async ({ identity, params: { id } }, { runtime }) => ({
@@ -128,10 +140,17 @@ export const sessionRoutes = [
 
   route(
     "GET /v1/sessions/:id/files/:path",
-    { id: "getFile", summary: "A file, or evidence", needs: "read", answers: { 200: "application/octet-stream" } },
+    {
+      id: "getFile",
+      summary: "A file, or evidence",
+      needs: "follow",
+      shows: "files",
+      answers: { 200: "application/octet-stream" },
+    },
     async ({ identity, params: { id, path } }, { runtime }) => {
       const session = await visibleSession(runtime, identity, id);
-      const bytes = (await mayRead(runtime, identity, session, path)) && (await runtime.sessions.readFile(id, path));
+      const inSession = (await filesOf(runtime, identity, session)).some((file) => file.path === path);
+      const bytes = mayRead(identity, session, path, inSession) && (await runtime.sessions.readFile(id, path));
       if (!bytes) throw new HttpError("not-found", `Session '${id}' has no file '${path}' that you may read.`);
       return new Response(bytes as Uint8Array<ArrayBuffer>, { headers: attachmentHeaders(path) });
     },
@@ -142,7 +161,7 @@ export const sessionRoutes = [
     {
       id: "getCase",
       summary: "A session as a test case, with paths from the workflow's tests/ folder",
-      needs: "copy",
+      needs: "inspect",
       answers: { 200: z.object({ path: text, yaml: text, fixtures: z.array(z.object({ path: text, base64: text })) }) },
     },
     async ({ identity, params: { id } }, { runtime }) => {
@@ -160,7 +179,7 @@ export const sessionRoutes = [
 
   route(
     "POST /v1/sessions/:id/cancel",
-    { id: "cancel", summary: "Cancel a session", needs: "send", answers: { 200: outcome } },
+    { id: "cancel", summary: "Cancel a session", needs: "send", shows: "session", answers: { 200: outcome } },
     async ({ identity, params: { id } }, { runtime }) => {
       await visibleHead(runtime, identity, id);
       return runtime.cancel(id);
@@ -172,7 +191,7 @@ export const sessionRoutes = [
     {
       id: "fork",
       summary: "Make a new session from a step. One made in mid-turn carries on by itself",
-      needs: "copy",
+      needs: "operate",
       body: z.strictObject({ at: z.int().min(1).describe("The last step to keep."), sessionId: optionalText }),
       answers: { 201: sessionSummary },
     },
@@ -193,59 +212,61 @@ async function scopeOf(
   identity: Identity,
   parent: string | undefined,
 ): Promise<Partial<SessionQuery>> {
-  if (identity.role === "approver") return { decidableBy: identity.name, parentSessionId: parent };
+  if (identity.role === "approver") return { askedOf: namesOf(identity), parentSessionId: parent };
+  if (identity.role === "user") {
+    return { principal: principalOf(identity), workflow: identity.workflow, parentSessionId: null };
+  }
   if (parent !== undefined) return { parentSessionId: (await visibleHead(runtime, identity, parent)).sessionId };
   return { parentSessionId: null, ...(identity.role === "caller" && { principal: identity.name }) };
+}
+
+function namesOf({ name, groups = [] }: Identity): string[] {
+  return [name, ...groups];
 }
 
 async function visibleChildren(runtime: Runtime, identity: Identity, parent: string): Promise<SessionView["children"]> {
   const children: SessionView["children"] = [];
   for (const child of await childrenOf(runtime, parent)) {
     const { sessionId, workflow, status, state, title } = child;
-    if (identity.role === "approver" && !(await maySee(runtime, identity, child))) continue;
+    if (identity.role !== "caller" && !(await maySee(runtime, identity, child))) continue;
     children.push({ sessionId, workflow, status, state, title });
   }
   return children;
 }
 
-async function filesOf(runtime: Runtime, identity: Identity, session: SessionSummary): Promise<FileEntry[]> {
+async function filesOf(runtime: Runtime, identity: Identity, session: SessionDetail): Promise<FileEntry[]> {
   const files = session.steps === 0 ? [] : await runtime.sessions.files(session.sessionId);
-  if (identity.role !== "approver") return files;
-  const evidence = evidenceFor(identity, session).map((path) => path.replace(/^\//, ""));
-  return files.filter(({ path }) => evidence.includes(path));
+  return files.filter(({ path }) => mayRead(identity, session, path, true));
 }
 
-/** Evidence may lie outside the session, so a caller is held to the session's own files. */
-async function mayRead(runtime: Runtime, identity: Identity, session: SessionSummary, path: string): Promise<boolean> {
-  if (identity.role === "admin" || evidenceFor(identity, session).includes(path)) return true;
-  return (await filesOf(runtime, identity, session)).some((file) => file.path === path);
-}
-
-function evidenceFor(identity: Identity, { pending }: SessionSummary): string[] {
-  return pending?.channel === "decision" && mayDecide(identity, pending) ? pending.evidence : [];
+/** Evidence may lie outside the session's own files. */
+function mayRead(identity: Identity, session: SessionDetail, path: string, inSession: boolean): boolean {
+  const { pending } = session;
+  const evidence = pending?.channel === "decision" && canDecide(identity, session) ? pending.evidence : [];
+  return mayReadFile(identity.role, path, {
+    inSession,
+    evidence: evidence.includes(path) || evidence.includes(`/${path}`),
+  });
 }
 
 /** None for a session that has moved on since it was listed. */
 function decisionOf(identity: Identity, session: SessionSummary): DecisionView[] {
   const { sessionId, workflow, title, principal, pending } = session;
-  const allowed = mayDecide(identity, pending);
-  if (pending?.channel !== "decision" || !(allowed || identity.role === "admin")) return [];
+  const allowed = canDecide(identity, session);
+  if (pending?.channel !== "decision" || !(allowed || seesAll(identity.role))) return [];
   return [{ sessionId, workflow, sessionTitle: title, principal, ...pending, mayDecide: allowed }];
 }
 
-function actionsOn(
-  identity: Identity,
-  { status, pending, parentSessionId, steps }: SessionSummary,
-): SessionView["may"] {
+function actionsOn(identity: Identity, session: SessionSummary): SessionView["may"] {
+  const { status, pending, parentSessionId, steps } = session;
   const isTopLevel = parentSessionId === undefined;
-  const [sends, copies] = [has(identity, "send"), has(identity, "copy") && isTopLevel];
   return {
-    decide: mayDecide(identity, pending),
-    message: sends && isTopLevel && steps > 0,
-    deliver: sends && status === "awaiting_input",
-    cancel: sends && isTopLevel && (status === "running" || pending !== undefined),
-    fork: copies && steps > 0,
-    downloadCase: copies && status !== "running",
+    decide: canDecide(identity, session),
+    message: has(identity, "talk") && isTopLevel && steps > 0,
+    deliver: has(identity, "send") && status === "awaiting_input",
+    cancel: has(identity, "send") && isTopLevel && (status === "running" || pending !== undefined),
+    fork: has(identity, "operate") && isTopLevel && steps > 0,
+    downloadCase: has(identity, "inspect") && isTopLevel && status !== "running",
   };
 }
 

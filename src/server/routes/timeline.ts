@@ -3,12 +3,10 @@ import { streamSSE } from "hono/streaming";
 import { z } from "zod";
 import { onAbort } from "../../base/abort.js";
 import { messageOf } from "../../base/errors.js";
-import type { Identity } from "../../sdk/server-options.js";
-import type { Workflow } from "../../sdk/workflow.js";
-import type { EventBody, StoredEvent } from "../../session/events.js";
+import type { StoredEvent } from "../../session/events.js";
 import { visibleHead } from "../access.js";
-import { redactEvent } from "../redaction.js";
 import { route } from "../route.js";
+import { shown } from "../visibility.js";
 import { openObject } from "./session-schemas.js";
 
 /** Often enough for proxies that drop a silent connection. The right to watch is checked again at each. */
@@ -23,17 +21,15 @@ export const timelineRoutes = [
     {
       id: "listSteps",
       summary: "A session's numbered steps. Follow them with its events, from lastEventId",
-      needs: "read",
-      answers: { 200: z.object({ steps: z.array(step), lastEventId: z.int() }) },
+      needs: "follow",
+      shows: "steps",
+      answers: { 200: z.object({ workflow: z.string().optional(), steps: z.array(step), lastEventId: z.int() }) },
     },
-    async ({ identity, params: { id } }, { runtime, catalog }) => {
+    async ({ identity, params: { id } }, { runtime }) => {
       const { workflow, isUnstarted } = await visibleHead(runtime, identity, id);
       const steps = isUnstarted ? [] : await runtime.sessions.timeline(id);
       const lastEventId = steps.reduce((count, { events }) => count + events.length, 0);
-      for (const step of steps) {
-        step.events = step.events.flatMap((event) => shown(identity, catalog.find(workflow), event) ?? []);
-      }
-      return { steps, lastEventId };
+      return { workflow, steps, lastEventId };
     },
   ),
 
@@ -42,16 +38,18 @@ export const timelineRoutes = [
     {
       id: "streamEvents",
       summary: "A session's events, from Last-Event-ID on",
-      needs: "read",
+      needs: "follow",
+      shows: "event",
       query: z.strictObject({ after: lastSeen, follow: z.stringbool().default(true) }),
       headers: z.object({ "Last-Event-ID": lastSeen.describe("It outranks the query's after.") }),
       answers: { 200: "text/event-stream" },
     },
-    async ({ identity, params, query, headers, http }, { runtime, catalog, authenticate, draining, report }) => {
+    async ({ identity, params, query, headers, http }, { runtime, catalog, authenticate, users, draining, report }) => {
       const { sessionId, workflow } = await visibleHead(runtime, identity, params.id);
       const after = headers["Last-Event-ID"] ?? query.after;
       // Nobody would read the stream, and so nobody would close it.
       if (http.req.method === "HEAD") return http.body(null, 200, { "Content-Type": "text/event-stream" });
+      const release = users.openStream(identity);
       http.header("X-Accel-Buffering", "no");
       return streamSSE(http, async (stream) => {
         const gone = new AbortController();
@@ -70,7 +68,7 @@ export const timelineRoutes = [
             signal: gone.signal,
           })) {
             if (gone.signal.aborted) break;
-            const data = shown(identity, catalog.find(workflow), event);
+            const data = shown("event", event, { role: identity.role, catalog, workflow });
             const id = event.live ? undefined : String(event.seq);
             if (data) await stream.writeSSE({ event: event.type, id, data: JSON.stringify(data) });
           }
@@ -80,16 +78,9 @@ export const timelineRoutes = [
         } finally {
           clearInterval(heartbeat);
           unlisten();
+          release();
         }
       });
     },
   ),
 ];
-
-function shown<Event extends EventBody>(
-  { role }: Identity,
-  workflow: Workflow | undefined,
-  event: Event,
-): Event | undefined {
-  return role === "admin" ? event : redactEvent(event, workflow?.machine);
-}

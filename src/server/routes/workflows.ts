@@ -1,6 +1,5 @@
-// A workflow as the API shows it. Anyone but an admin gets its triggers and its shape, and nothing that it was told.
+// The workflows being served: their triggers, and their graphs.
 import { z } from "zod";
-import type { Identity } from "../../sdk/server-options.js";
 import type { Workflow } from "../../sdk/workflow.js";
 import { describeGuarantee } from "../../spec/check-guarantees.js";
 import { type Diagnostic, stopsLoad } from "../../spec/diagnostics.js";
@@ -80,6 +79,7 @@ export const workflowRoutes = [
       id: "listWorkflows",
       summary: "The workflows and their triggers",
       needs: "read",
+      shows: "workflows",
       answers: { 200: z.object({ workflows: z.array(summarySchema) }) },
     },
     async (_, { catalog }) => ({ workflows: catalog.entries().map(workflowSummary) }),
@@ -87,8 +87,14 @@ export const workflowRoutes = [
 
   route(
     "GET /v1/workflows/:slug",
-    { id: "getWorkflow", summary: "A workflow's graph", needs: "read", answers: { 200: workflowSchema } },
-    async ({ identity, params }, { catalog }) => workflowView(catalog.entry(params.slug), identity),
+    {
+      id: "getWorkflow",
+      summary: "A workflow's graph",
+      needs: "read",
+      shows: "workflow",
+      answers: { 200: workflowSchema },
+    },
+    async ({ params }, { catalog }) => workflowView(catalog.entry(params.slug)),
   ),
 ];
 
@@ -99,19 +105,16 @@ function workflowSummary({ slug, workflow, diagnostics }: CatalogEntry): Workflo
   return { slug, title, disabled, status, triggers: Array.from(triggers.values(), triggerView) };
 }
 
-function workflowView(entry: CatalogEntry, { role }: Identity): WorkflowView {
+function workflowView(entry: CatalogEntry): WorkflowView {
   const { workflow } = entry;
-  const isAdmin = role === "admin";
-  const shown = { ...workflowSummary(entry), diagnostics: isAdmin ? entry.diagnostics : [] };
+  const shown = { ...workflowSummary(entry), diagnostics: entry.diagnostics };
   if (!workflow) return { ...shown, states: [], guarantees: [] };
   const { states, instructions, guarantees } = workflow.machine;
   return {
     ...shown,
-    instructions: isAdmin ? instructions : undefined,
+    instructions,
     guarantees: guarantees.map(describeGuarantee),
-    states: Array.from(states.values(), (state) =>
-      isAdmin ? { ...stateView(state), detail: stateDetail(workflow, state) } : stateView(withoutCriteria(state)),
-    ),
+    states: Array.from(states.values(), (state) => ({ ...stateView(state), detail: stateDetail(workflow, state) })),
   };
 }
 
@@ -122,11 +125,6 @@ function triggerView(trigger: Trigger): TriggerView {
 
 function stateView({ slug, type, title, summary, transitions, onError, timeout }: State): StateView {
   return { slug, type, title, summary, transitions, onError, timeout };
-}
-
-function withoutCriteria(state: State): State {
-  if (state.type !== "grader") return state;
-  return { ...state, summary: undefined, transitions: state.transitions.map(({ to }) => ({ to })) };
 }
 
 function stateDetail(workflow: Workflow, state: State): StateDetail {

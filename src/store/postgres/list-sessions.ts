@@ -1,10 +1,11 @@
-import { encode, openInbox } from "../encoding.js";
+import { encode, inboxesFor } from "../encoding.js";
 import { checkLimit, pageOf, type RankedHead, rankColumns, readCursor } from "../paging.js";
 import type { SessionQuery, SessionStore } from "../port.js";
 import type { Database } from "./database.js";
 
 export async function listSessions(database: Database, query: SessionQuery): ReturnType<SessionStore["list"]> {
-  const { order = "newest", limit, workflow, statuses, principal, parentSessionId, decidableBy } = query;
+  const { order = "newest", limit, workflow, statuses, principal, parentSessionId } = query;
+  const inboxes = inboxesFor(query);
   checkLimit(limit);
   const after = query.cursor === undefined ? undefined : readCursor(query.cursor, order);
   const rank = rankColumns[order];
@@ -19,8 +20,7 @@ export async function listSessions(database: Database, query: SessionQuery): Ret
     statuses?.length === 1 ? `status = ${bind(statuses[0])}` : statuses && `status = ANY (${bind(statuses)})`,
     parentSessionId === null && "parent IS NULL",
     typeof parentSessionId === "string" && `parent = ${bind(encode(parentSessionId))}`,
-    decidableBy !== undefined && "inboxes IS NOT NULL",
-    typeof decidableBy === "string" && `inboxes && ${bind([encode(decidableBy), openInbox])}`,
+    inboxes && `inboxes IS NOT NULL AND inboxes && ${bind(inboxes)}`,
     query.dueBy !== undefined && `wake <= ${bind(query.dueBy)}`,
     query.updatedBefore !== undefined && `updated < ${bind(query.updatedBefore)}`,
     after && `(${rank}, key) ${beyond} (${bind(after.rank)}, ${bind(after.key)})`,

@@ -1,4 +1,4 @@
-import { encode, encodeOptional, openInbox, wholeInbox } from "../encoding.js";
+import { encodeOptional, inboxesFor } from "../encoding.js";
 import { checkLimit, type Order, pageOf, type RankedHead, rankColumns, readCursor } from "../paging.js";
 import type { SessionHead, SessionQuery, SessionStatus } from "../port.js";
 import type { Database } from "./database.js";
@@ -30,7 +30,7 @@ export async function listSessions(
     workflow: encodeOptional(query.workflow),
     principal: encodeOptional(query.principal),
     parent: encodeOptional(query.parentSessionId ?? undefined),
-    approver: typeof query.decidableBy === "string" ? encode(query.decidableBy) : null,
+    ...Object.fromEntries((inboxesFor(query) ?? []).map((inbox, index) => [`inbox${index}`, inbox])),
     dueBy: query.dueBy,
     updatedBefore: query.updatedBefore,
     limit: limit + 1,
@@ -63,7 +63,9 @@ function statementFor(query: SessionQuery, order: Order, statuses: string[]): st
     (range) => `SELECT head, ${rank} AS rank, ${key} AS key FROM ${from} WHERE ${[range, ...filters].join(" AND ")}`,
   );
   const direction = order === "newest" ? "DESC" : "ASC";
-  return `${selects.join(" UNION ALL ")} ORDER BY 2 ${direction}, 3 ${direction} LIMIT @limit`;
+  // A session may be in several of one person's inboxes.
+  const union = orderedBy === "inboxes" ? " UNION " : " UNION ALL ";
+  return `${selects.join(union)} ORDER BY 2 ${direction}, 3 ${direction} LIMIT @limit`;
 }
 
 /** The index is named, because the store keeps no statistics from which SQLite could choose well. */
@@ -76,12 +78,12 @@ function planFor(query: SessionQuery, order: Order, statuses: string[]): Plan {
     ranges,
   });
 
-  if (query.decidableBy !== undefined) {
-    const inboxes = query.decidableBy === true ? [`'${wholeInbox}'`] : ["@approver", `'${openInbox}'`];
+  const inboxes = inboxesFor(query);
+  if (inboxes) {
     return {
       from: `inboxes INDEXED BY inboxes_by_${ranked} CROSS JOIN sessions ON sessions.key = inboxes.key`,
       orderedBy: "inboxes",
-      ranges: inboxes.map((inbox) => `inbox = ${inbox} AND ${anyStatus}`),
+      ranges: inboxes.map((_, index) => `inbox = @inbox${index} AND ${anyStatus}`),
     };
   }
   if (typeof query.parentSessionId === "string") return through("parent");
