@@ -1,4 +1,5 @@
 // Holding values to a trigger's `requires` and `returns`. Nothing is coerced or trimmed.
+import { losesDigits } from "../base/json.js";
 import { quoted, shorten } from "../base/text.js";
 import { DAY_MS, parseDay, parseInstant } from "./duration.js";
 import type { JsonSchema, SignatureEntry, SignatureType } from "./machine.js";
@@ -17,7 +18,7 @@ const PHONE = /^\+[1-9]\d{1,14}$/;
 
 const TYPES: Record<SignatureType, { noun: string; holds(value: unknown): boolean }> = {
   string: { noun: "a string", holds: (value) => typeof value === "string" },
-  integer: { noun: "an integer", holds: Number.isInteger },
+  integer: { noun: "an integer", holds: (value) => Number.isInteger(value) || isLongInteger(value) },
   number: { noun: "a number", holds: Number.isFinite },
   boolean: { noun: "a boolean", holds: (value) => typeof value === "boolean" },
   date: { noun: "a date (a real day, as YYYY-MM-DD)", holds: textThat((text) => parseDay(text) !== undefined) },
@@ -117,6 +118,7 @@ export function magnitudeOf(
   value: unknown,
   { now, side }: { now: number; side?: "minimum" | "maximum" },
 ): number | undefined {
+  if (type === "integer" && isLongInteger(value)) return Number(value);
   if (type !== "date" && type !== "date-time") return typeof value === "number" ? value : undefined;
   const today = now - (now % DAY_MS);
   if (type === "date") return value === "today" || value === "now" ? today : parseDay(String(value));
@@ -171,6 +173,11 @@ function rulesOf(entry: SignatureEntry): Rule[] {
     };
   });
   return rules;
+}
+
+/** Past 2^53, the string of its digits is the only exact form that an integer has. */
+function isLongInteger(value: unknown): boolean {
+  return typeof value === "string" && /^-?[1-9]\d*$/.test(value) && losesDigits(value);
 }
 
 function textThat(holds: (text: string) => boolean): (value: unknown) => boolean {

@@ -1,6 +1,6 @@
 // What the cases of a workspace that was written for the archmax harness rely on.
-import { expect, test } from "vitest";
-import { call, runOne } from "../support/cases.js";
+import { describe, expect, test } from "vitest";
+import { call, runOne, shop } from "../support/cases.js";
 import { answering } from "../support/rig.js";
 
 test("triggerArrival holds for a delivery's trigger, and for no other", async () => {
@@ -33,4 +33,50 @@ steps:
   - variables: { expect: { ids: ["01234", "+4930123", "1311768467463790321", 1.5] } }
 `);
   expect(failures).toEqual([]);
+});
+
+describe("a mocked sub-workflow", () => {
+  const STOCK = "workflows/stock/workflow.yaml";
+  const returning = "requires: [item], returns: [{ name: left, type: integer }, { name: sheet, type: file }]";
+  const files = { [STOCK]: shop[STOCK].replace("requires: [item]", returning) };
+  const returns = { left: 3, sheet: "scratchpad/count/pens.csv" };
+
+  function runWith(mock: object, assertions: object[], after: object[] = []) {
+    const count = { tool: "archmax_workflow_stock", input: { item: "pen" } };
+    const testCase = {
+      workspace: { [returns.sheet]: "pen,3" },
+      mocks: [{ tool: count.tool, ...mock }],
+      model: { intake: [{ call: [count, count] }, ...after, { say: "Counted." }] },
+      steps: [{ send: "Go." }, ...assertions],
+    };
+    return runOne(testCase, {}, files);
+  }
+
+  test.each([{ message: "Three.", returns }, returns])("is a dispatch, whose returns come up: %#", async (result) => {
+    const sheet = "scratchpad/attachments/pens-1.csv";
+    const copied = `await tools.read_file({ file_path: await tools.read_file({ file_path: "${sheet}" }) })`;
+    const assertions = [
+      { succeeded: true },
+      { ranWorkflow: { workflow: "stock", count: 2 } },
+      { ranTool: { name: "archmax_workflow_stock", count: 2 } },
+      { variables: { expect: { left: 3, sheet } } },
+      { ranTool: { name: "read_file", input: { file_path: "pen,3" } } },
+    ];
+    const { failures } = await runWith({ result }, assertions, [call("archmax_eval", { code: copied })]);
+    expect(failures).toEqual([]);
+  });
+
+  test.each([
+    [{ result: { returns: { left: 3 } } }, "it lacks 'sheet'"],
+    [{ result: "Three." }, "write its result as"],
+    [{ result: { ...returns, left: "3" } }, "must be an integer"],
+    [{ result: { ...returns, sheet: "scratchpad/none.csv" } }, "no readable file"],
+    [{ error: "Down." }, "Down."],
+  ])("fails as a child does: %j", async (mock, rejected) => {
+    const { failures } = await runWith(mock, [
+      { ranWorkflow: { workflow: "stock", status: "error", count: 2 } },
+      { rejected },
+    ]);
+    expect(failures).toEqual([]);
+  });
 });

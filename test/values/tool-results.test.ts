@@ -89,6 +89,17 @@ describe("a host tool", () => {
     expect(answers).toEqual(["2027 1311768467463790322", expect.stringContaining("'when'")]);
   });
 
+  test("is denied a date by its value, and not for being an object", async () => {
+    const { tools } = hostTool(() => "booked", z.object({ when: z.coerce.date() }));
+    const main = chat(["t"], { tools: { forbid_always: [{ tool: "t", args: { when: ["2020-*"] } }] } });
+    const model = scripted({
+      talk: [calling("t", { when: "2027-03-01" }), calling("t", { when: "2020/3/5" }), { say: "Done." }],
+    });
+    await (await rig({ main }).open({ model, tools })).workflow.send("s", { message: "Go." });
+    const answers = model.requests.slice(1).map(({ messages }) => messages.at(-1).text);
+    expect(answers).toEqual(["booked", expect.stringContaining("BLOCKED")]);
+  });
+
   test("does not load with a type that no argument could have", async () => {
     const opening = answersOf("t", hostTool(String, z.object({ when: z.date() })));
     await expect(opening).rejects.toThrow("z.date() at 'when'. Use z.coerce.date().");

@@ -49,8 +49,18 @@ export async function outcomeOfChild(journal: Journal): Promise<ChildOutcome> {
 export function resultOfChild(caller: Turn, number: number, { outcome, declared, files }: ChildOutcome): Result {
   if (outcome.kind !== "completed") return { error: shortfall(outcome) };
   if (declared.length === 0) return { text: outcome.reply };
-
   const values = new Map(Object.entries(outcome.returns ?? {}));
+  return resultOfReturns(caller, number, { message: outcome.reply, declared, values, files });
+}
+
+interface Returned extends Pick<ChildOutcome, "declared" | "files"> {
+  message: string;
+  /** The returns that were set. */
+  values: Map<string, unknown>;
+}
+
+/** Copies a completed child's files and variables up to its caller. */
+export function resultOfReturns(caller: Turn, number: number, { message, declared, values, files }: Returned): Result {
   const copies: FileChange[] = [];
   const frozen = caller.frozen();
   const taken = {
@@ -74,7 +84,7 @@ export function resultOfChild(caller: Turn, number: number, { outcome, declared,
     ...(unset.length > 0 && { note }),
   };
   return {
-    text: JSON.stringify({ message: outcome.reply, returns }),
+    text: JSON.stringify({ message, returns }),
     files: copies,
     entries: Object.keys(set).length > 0 ? [{ type: "variables", set }] : [],
   };

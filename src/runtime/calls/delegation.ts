@@ -22,8 +22,8 @@ import type { Journal } from "../log/journal.js";
 import type { Turn } from "../turn.js";
 import { type ChildOutcome, outcomeOfChild, resultOfChild } from "./child-result.js";
 import { beginEffect, guaranteedTools, storeIntent } from "./effects.js";
+import { resultOfMock } from "./mocked-child.js";
 import type { AllowedCall } from "./results.js";
-import { answerFromMock } from "./run-tool.js";
 
 /** Why the child may not start, as far as that can be told without reading a file. */
 export function delegationRefusal(turn: Turn, tool: string, args: Record<string, unknown>): Refusal | undefined {
@@ -60,14 +60,13 @@ export async function delegate(call: AllowedCall): Promise<void> {
   const { turn, progress } = call;
   const { journal, session } = turn;
   const { id, made } = progress.entry;
-  if (!progress.child && answerFromMock(call)) return;
   const canWait = !made && !session.work.run;
   if (canWait && progress.child?.report?.parked && session.turn.relay?.callId !== id) return;
 
   // Children are numbered in the lane, and so in call order.
   const start = progress.child ? undefined : await turn.builtIns.run(() => number(call));
   const { child } = progress;
-  if (!child) return;
+  if (!child || progress.result) return;
   const stood = await turn.childSlots.run(async () => {
     call.caller.signal.throwIfAborted();
     await storeIntent(call);
@@ -84,7 +83,7 @@ export async function delegate(call: AllowedCall): Promise<void> {
   await turn.builtIns.run(async () => call.settle(resultOfChild(turn, child.number, stood)));
 }
 
-/** Takes the call's files as they are now, and gives the child its number; or settles the call as blocked. */
+/** Takes the call's files as they are now, and gives the child its number. Settles a blocked or mocked call. */
 async function number(call: AllowedCall): Promise<Input | undefined> {
   const { turn, progress } = call;
   const { session } = turn;
@@ -93,7 +92,11 @@ async function number(call: AllowedCall): Promise<Input | undefined> {
   if ("allowed" in start) return void call.settle({ blocked: start });
   if (!beginEffect(call)) return undefined;
   turn.journal.record([{ type: "child", id: progress.entry.id, sessionId, workflow: start.workflow }]);
-  return start;
+  const mocked = turn.host.mock?.({ sessionId: session.id, tool: progress.tool, input: call.input });
+  if (!mocked) return start;
+  const signature = delegateOf(turn.definition, progress.tool)?.manual.returns ?? [];
+  const child = { workflow: start.workflow, number: session.counts.children, signature };
+  return void call.settle("error" in mocked ? mocked : await resultOfMock(turn, { ...child, mocked: mocked.result }));
 }
 
 async function prepareStart(

@@ -34,7 +34,7 @@ export function runTool(call: AllowedCall): Promise<void> {
 }
 
 /** Says whether the call has been answered in the tool's place. A mocked call spends what the real one would. */
-export function answerFromMock(call: AllowedCall): boolean {
+function answerFromMock(call: AllowedCall): boolean {
   const { turn, progress, input } = call;
   const { tool } = progress;
   if (!turn.host.mock || CONTROL_TOOLS.has(tool)) return false;
@@ -72,9 +72,16 @@ async function runHostTool(call: AllowedCall, tool: PreparedHostTool): Promise<v
 /** A schema's defaults and transforms must not turn allowed arguments into denied ones. Grants go by what was written. */
 function refuseParsed({ turn, caller, progress, input }: AllowedCall, parsed: unknown): Refusal | undefined {
   if (typeof parsed !== "object" || parsed === null || sameJson(parsed, input)) return undefined;
-  const call = { tool: progress.tool, args: { ...parsed } };
+  const args = Object.entries(parsed).map(([name, value]) => [name, guardedForm(value)]);
+  const call = { tool: progress.tool, args: Object.fromEntries(args) };
   const verdict = judge(caller.scope, call, turn.session.variables, turn.host.mounts.realPath);
   return verdict.allowed || verdict.rule === "tool.arguments" ? undefined : verdict;
+}
+
+/** A guard takes any object for a match of a denial, so what a schema makes from text is judged as text. */
+function guardedForm(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(guardedForm);
+  return value instanceof Date ? value.toJSON() : typeof value === "bigint" ? String(value) : value;
 }
 
 async function runBuiltIn(call: AllowedCall): Promise<void> {
