@@ -35,7 +35,8 @@ async function startModel(latencyMs) {
     server.emit("asked");
     if (latencyMs === Number.POSITIVE_INFINITY) return;
     await sleep(latencyMs);
-    const calls = messages.filter(({ role }) => role === "tool").length < Number(messages[1].content);
+    const calls =
+      messages.filter(({ role }) => role === "tool").length < Number(messages[1].content.split("\n").at(-1));
     const call = { index: 0, id: "a", function: { name: "look_up", arguments: "{}" } };
     const delta = calls ? { tool_calls: [call] } : { content: "Done." };
     const chunk = { choices: [{ index: 0, delta, finish_reason: calls ? "tool_calls" : "stop" }] };

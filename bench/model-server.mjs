@@ -74,7 +74,11 @@ function transcriptOf({ turns }) {
 }
 
 const isSystem = ({ role }) => role === "system" || role === "developer";
-const textOf = ({ content }) => (Array.isArray(content) ? content.map((part) => part.text).join("") : (content ?? ""));
+/** Without the time of day, which the runtime puts before each of the person's messages. */
+function textOf({ content }) {
+  const text = Array.isArray(content) ? content.map((part) => part.text).join("") : (content ?? "");
+  return text.replace(/^<runtime-note>Now: [^<]*<\/runtime-note>\s*/, "");
+}
 
 function prefixChars({ messages, tools = [] }) {
   return messages.filter(isSystem).map(textOf).join("").length + JSON.stringify(tools).length;

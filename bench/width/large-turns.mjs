@@ -85,7 +85,7 @@ export const fanOut = {
       ),
       ...workflowFile("by-agent", { work: { ...entry, instructions: "Double them.", tools: { allow: [tool] } } }),
       ...instantModel(
-        `messages.length > 1 ? { text: "Done.", calls: [] } : { text: "", calls: ${each(`{ name: "${tool}", args: { number } }`)} }`,
+        `messages.at(-1).role === "tool" ? { text: "Done.", calls: [] } : { text: "", calls: ${each(`{ name: "${tool}", args: { number } }`)} }`,
       ),
     });
   },

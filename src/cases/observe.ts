@@ -36,6 +36,8 @@ export function observe(outcome: Outcome, session: SessionExport | undefined, ra
     } else if (record.type === "answer" && record.by !== "grader") {
       if (record.text?.trim() && !record.cut) said.push(record.text);
       for (const { id, name, args } of record.calls ?? []) calls.set(id, { name, inputs: [args], blocked: false });
+    } else if (record.type === "said") {
+      said.push(record.text);
     } else if (record.type === "call") {
       const call = calls.get(record.id);
       if (call && record.input) call.inputs.push(record.input);

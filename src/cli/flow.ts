@@ -37,6 +37,8 @@ export class Flow {
     } else if (depth === 0 && (event.type === "agent-text" || event.type === "park-message")) {
       if (!this.#hasStreamed) this.#say(event.text);
       if (this.#line === "words" && !this.#hasStreamed) this.#freshLine();
+      // A move's message may follow, and that is never streamed.
+      this.#hasStreamed = false;
     } else {
       const line = lineOf(event);
       const child: Span[] = depth > 0 ? [["dim", `    ${event.sessionId?.replace(/^[^~]*/, "")} `]] : [];

@@ -1,8 +1,9 @@
 import { InvalidInputError } from "../base/errors.js";
 import { quoted, shorten } from "../base/text.js";
-import type { Briefing } from "../prompt/system.js";
+import { promptsOf } from "../runtime/calls/offer.js";
 import type { Host } from "../runtime/host.js";
 import { scopeOf } from "../runtime/turn.js";
+import { nextBrief } from "../session/brief.js";
 import type { Session } from "../session/session.js";
 import type { Definition, Machine, State, StateType, Trigger } from "../spec/machine.js";
 import { reach } from "../spec/routes.js";
@@ -47,7 +48,6 @@ export function explainStates(subject: Subject, slug?: string): StateExplanation
 function explainState(subject: Subject, state: State, trigger: Trigger | undefined): StateExplanation {
   const { host, definition, lineOf, session } = subject;
   const scope = scopeOf(host, definition.machine, state, "state", session ?? {});
-  const brief = briefOf(subject, state, trigger);
   const located = (rulings: (of: typeof scope) => Ruling[]): LocatedRuling[] =>
     // Nothing runs in a human state.
     (state.type === "human" ? [] : rulings(scope)).map((ruling) => ({
@@ -63,14 +63,14 @@ function explainState(subject: Subject, state: State, trigger: Trigger | undefin
     skills: located(skillRulings),
     mounts: located(mountRulings),
     trigger: trigger?.id,
-    prompt: promptOf(host, { voice: host.voice, definition, scope, brief, trigger }),
+    prompt: promptOf(promptsOf(host, definition, session ?? {}), state, briefOf(subject, trigger)),
   };
 }
 
-function briefOf({ host, session }: Subject, state: State, trigger: Trigger | undefined): Briefing["brief"] {
-  if (session?.state === state.slug) return session.visit.brief;
-  const seeded = [...(trigger?.requires ?? []).map(({ name }) => name), "trigger"];
-  return { at: host.now(), variables: session ? [...session.variables.keys()] : seeded };
+function briefOf({ host, session }: Subject, trigger: Trigger | undefined): Parameters<typeof promptOf>[2] {
+  if (session) return nextBrief(session);
+  const variables = [...(trigger?.requires ?? []).map(({ name }) => name), "trigger"];
+  return { opening: { at: host.now() }, trigger: trigger?.id ?? "", variables };
 }
 
 /** By state, the trigger that leads to it soonest. */

@@ -1,9 +1,9 @@
 // The prompt of a state, made by the same functions that make it for a model call.
 import type { ModelRequest, ToolSpec } from "../model/port.js";
 import { systemText } from "../model/portable-request.js";
-import { agentSystem, type Briefing, graderSystem, graderTask, parkedSystem } from "../prompt/system.js";
-import { offeredTools } from "../runtime/calls/offer.js";
-import type { Host } from "../runtime/host.js";
+import type { WorkflowPrompts } from "../prompt/workflow-prompts.js";
+import type { Brief } from "../session/brief.js";
+import type { State } from "../spec/machine.js";
 
 export interface Prompt {
   system: string;
@@ -15,12 +15,15 @@ export interface Prompt {
 }
 
 /** Nothing for a code state. A human state's is that of the call which tells the person where things stand. */
-export function promptOf(host: Pick<Host, "tools">, briefing: Briefing): Prompt | undefined {
-  const { definition, scope } = briefing;
-  const { slug, type, instructions = "", evidence, approvers, transitions } = scope.state;
+export function promptOf(
+  prompts: WorkflowPrompts,
+  state: State,
+  brief: Pick<Brief, "opening" | "trigger" | "variables">,
+): Prompt | undefined {
+  const { slug, type, instructions = "", evidence, approvers, transitions } = state;
   if (type === "code") return undefined;
   if (type === "human") {
-    const park = { state: slug, seq: 1, parkedAt: new Date(briefing.brief.at).toISOString() };
+    const park = { state: slug, seq: 1, parkedAt: new Date(brief.opening.at).toISOString() };
     const pending = {
       ...park,
       channel: "decision",
@@ -30,11 +33,10 @@ export function promptOf(host: Pick<Host, "tools">, briefing: Briefing): Prompt 
       approvers,
       transitions,
     } as const;
-    return measured(parkedSystem(briefing, pending), []);
+    return measured(prompts.parkedSystem(slug, pending), []);
   }
-  const tools = offeredTools(host, definition, scope);
-  if (type === "grader") return measured(graderSystem(briefing), tools, graderTask(briefing));
-  return measured(agentSystem(briefing), tools);
+  const task = type === "grader" ? prompts.graderTask(state, brief) : undefined;
+  return measured(prompts.system(state, brief.trigger), prompts.tools(state), task);
 }
 
 function measured(parts: ModelRequest["system"], tools: readonly ToolSpec[], task?: string): Prompt {

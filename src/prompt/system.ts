@@ -1,97 +1,68 @@
-import type { ModelRequest } from "../model/port.js";
+// The text of a system message, and of a grader's task.
 import type { Scope } from "../policy/scope.js";
 import { constraintsOf, mountsOf, skillsOf } from "../policy/surface.js";
 import { isTerminal, stateNamed } from "../session/next-step.js";
 import type { Pending } from "../session/park.js";
-import type { Visit } from "../session/session.js";
 import type { Definition, Machine, State, Trigger } from "../spec/machine.js";
 import { describeEntry } from "../spec/signature.js";
-import { AGENT_PROMPT, GRADER_PROMPT } from "./platform.js";
 
 /** What the workspace and the host add to a prompt. */
-export interface Voice {
+export interface HostText {
   /** AGENTS.md */
   persona?: string;
   systemPrompt?: string;
   skills: ReadonlyMap<string, { description: string }>;
 }
 
-export interface Briefing {
-  voice: Voice;
-  definition: Definition;
-  scope: Scope;
-  brief: Visit["brief"];
-  trigger: Trigger | undefined;
-}
-
-type System = ModelRequest["system"];
-
 const MARKERS = { human: "human decision node", grader: "grader", code: "code", agent: undefined };
 
-export function agentSystem(briefing: Briefing): System {
-  const { machine, state } = briefing.scope;
-  const exits = isTerminal(state)
-    ? "This state is terminal: finish the work here."
-    : list("Transitions:", edgeLines(machine, state));
-  return {
-    stable: stablePart(briefing),
-    state: paragraphs(
-      `# Current state: ${state.slug}`,
-      dateLine(briefing),
-      state.instructions,
-      ...reach(briefing),
-      typedInputs(briefing.trigger),
-      owedReturns(briefing.trigger),
-      exits,
-    ),
-  };
+/** The part that is the same in every state. */
+export function stablePart(hostText: HostText, { machine, prose }: Definition, platform: string): string {
+  const heading = machine.title === undefined ? undefined : `# ${machine.title}`;
+  return paragraphs(hostText.persona, hostText.systemPrompt, platform, heading, machine.instructions, prose);
 }
 
-/** For the reply-only call of a parked session. */
-export function parkedSystem(briefing: Briefing, pending: Pending): System {
-  const awaited =
+export function agentBlock(hostText: HostText, scope: Scope, trigger: Trigger | undefined): string {
+  const { machine, state } = scope;
+  return paragraphs(
+    `# Current state: ${state.slug}`,
+    state.instructions,
+    ...reach(hostText, scope),
+    typedInputs(trigger),
+    owedReturns(trigger),
+    isTerminal(state)
+      ? "This state is terminal: finish the work here."
+      : list("Transitions:", edgeLines(machine, state)),
+  );
+}
+
+/** For a reply-only call. A wait's reason and a call's arguments are a model's words, and so never in a system message. */
+export function parkedBlock(state: string, pending: Pending): string {
+  const asked =
+    pending.channel === "decision" && !pending.call ? ` The reviewer has been asked: ${pending.instructions}` : "";
+  return paragraphs(
+    `# Current state: ${state}`,
     pending.channel === "decision"
-      ? `The session is paused until a reviewer decides. Nothing said here can decide it, so promise no result. The reviewer has been asked: ${pending.instructions}`
-      : `The session is paused until more input arrives: ${pending.reason}`;
-  return {
-    stable: stablePart(briefing),
-    state: paragraphs(
-      `# Current state: ${briefing.scope.state.slug}`,
-      dateLine(briefing),
-      awaited,
-      "You have no tools now. Answer the person briefly, and tell them where things stand.",
-    ),
-  };
+      ? `The session is paused until a reviewer decides. Nothing said here can decide it, so promise no result.${asked}`
+      : "The session is paused until the input that it waits for arrives.",
+    "No tool call will run now. Answer the person briefly, and tell them where things stand.",
+  );
 }
 
-export function graderSystem({ scope }: Briefing): System {
-  return { stable: GRADER_PROMPT, state: scope.state.instructions ?? "" };
-}
-
-export function graderTask(briefing: Briefing): string {
-  const { machine, state } = briefing.scope;
+export function graderTask(hostText: HostText, scope: Scope, news: string): string {
+  const { machine, state } = scope;
   return paragraphs(
     `Grade the session at the state '${state.slug}'.`,
-    dateLine(briefing),
-    ...reach(briefing),
+    news,
+    ...reach(hostText, scope),
     list("Transitions:", edgeLines(machine, state)),
   );
 }
 
-function stablePart({ voice, definition: { machine, prose } }: Briefing): string {
-  const heading = machine.title === undefined ? undefined : `# ${machine.title}`;
-  return paragraphs(voice.persona, voice.systemPrompt, AGENT_PROMPT, heading, machine.instructions, prose);
-}
-
-function dateLine({ brief }: Briefing): string {
-  const date = new Date(brief.at);
-  return `Today is ${date.toUTCString().slice(0, 3)} ${date.toISOString().slice(0, 10)} (UTC).`;
-}
-
 /** What the state can get at, and what it must leave behind. */
-function reach({ voice, scope, brief }: Briefing): (string | undefined)[] {
+function reach(hostText: HostText, scope: Scope): (string | undefined)[] {
   const skills = skillsOf(scope).map(
-    (slug) => `skills/${slug}/SKILL.md — ${voice.skills.get(slug)?.description ?? ""}`,
+    (slug) => `skills/${slug}/SKILL.md — ${hostText.skills.get(slug)?.description ?? ""}`,
   );
   const mounts = mountsOf(scope)
     .filter(({ mount }) => mount !== "AGENTS.md")
@@ -100,7 +71,6 @@ function reach({ voice, scope, brief }: Briefing): (string | undefined)[] {
   return [
     list("Skills:", skills),
     list("Mounts:", mounts),
-    brief.variables.length > 0 ? `Variables set on entry: ${brief.variables.join(", ")}` : undefined,
     requires.length > 0 ? `Variables to set before you advance: ${requires.join(", ")}` : undefined,
     list("Argument constraints:", constraintsOf(scope)),
   ];

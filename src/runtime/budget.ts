@@ -1,4 +1,5 @@
 import { ConfigurationError } from "../base/errors.js";
+import type { Model } from "../model/port.js";
 import { apply, fold } from "../session/fold.js";
 import { addSpending } from "../session/fold-usage.js";
 import type { ChildReportEntry, Spending } from "../session/records.js";
@@ -9,22 +10,23 @@ import { readRecords } from "./log/reading.js";
 import type { Turn } from "./turn.js";
 
 /** Throws unless the session, and every session above it, can afford one more model call. */
-export function checkBudget(asker: Turn): void {
+export function checkBudget(asker: Turn, models: readonly Model[]): void {
   const chain: Turn[] = [];
   for (let turn: Turn | undefined = asker; turn; turn = turn.caller?.turn) {
     chain.push(turn);
-    const reason = overspending(turn);
+    const reason = overspending(turn, models);
     if (reason === undefined) continue;
     for (const caller of chain.slice(1)) caller.overspent = reason;
     throw new BudgetExceeded(reason);
   }
 }
 
-function overspending(turn: Turn): string | undefined {
+function overspending(turn: Turn, models: readonly Model[]): string | undefined {
   const { slug, budget } = turn.machine;
-  if (budget.maxCostUsd !== undefined && !turn.host.prices) {
+  const unpriced = budget.maxCostUsd !== undefined && models.find(({ id }) => !turn.host.pricesOf?.(id));
+  if (unpriced) {
     throw new ConfigurationError(
-      `'${slug}' has a budget.maxCostUsd, so set ARCHMAX_PRICE_INPUT and ARCHMAX_PRICE_OUTPUT.`,
+      `'${slug}' has a budget.maxCostUsd, and the model '${unpriced.id}' has no price. Give it one in 'pricing', or set ARCHMAX_PRICE_INPUT and ARCHMAX_PRICE_OUTPUT.`,
     );
   }
   const { modelCalls, tokens, costUsd } = spending(turn);

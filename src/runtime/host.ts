@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Model, Prices } from "../model/port.js";
 import type { HostPolicy } from "../policy/scope.js";
-import type { Voice } from "../prompt/system.js";
+import type { HostText } from "../prompt/system.js";
 import type { Sandbox } from "../sandbox/port.js";
 import type { EventBody } from "../session/events.js";
 import type { Session } from "../session/session.js";
@@ -20,8 +20,9 @@ export interface Host {
   mounts: Mounts;
   policy: HostPolicy;
   tools: ReadonlyMap<string, PreparedHostTool>;
-  voice: Voice;
-  prices: Prices | undefined;
+  text: HostText;
+  /** Absent when no price is configured. */
+  pricesOf: ((modelId: string) => Prices | undefined) | undefined;
   /** Aborts when the host shuts down. Turns still running then stop where they are, to be resumed. */
   shutdown: AbortSignal;
   /** Today's definition. */

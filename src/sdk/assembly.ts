@@ -4,6 +4,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { ConfigurationError } from "../base/errors.js";
 import type { McpTools } from "../mcp/client.js";
+import { priceList } from "../model/cost.js";
 import { readModelSettings } from "../model/environment.js";
 import type { Model } from "../model/port.js";
 import { TurnSuspendedError } from "../runtime/errors.js";
@@ -100,7 +101,7 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     cache: new SessionCache(),
     sandbox,
     tools,
-    prices: options.pricing ?? settings.prices,
+    pricesOf: priceList(options.pricing, settings.prices),
     shutdown: shutdown.signal,
     definition: async (workflow) => loaded.get(workflow) ?? loading.get(workflow) ?? load(workflow),
     restore: restoreDefinition,
@@ -132,7 +133,7 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     skills: new Set([...skills.skills.keys(), ...skills.broken.keys()]),
     brokenSkills: skills.broken,
     essentialTools,
-    priced: host.prices !== undefined,
+    priced: host.pricesOf !== undefined,
   });
 
   function load(workflow: string): Promise<Definition> {
@@ -199,12 +200,12 @@ function readWorkspace(
   options: ResolvedOptions,
   tools: Host["tools"],
   { skills }: Skills,
-): Pick<Host, "mounts" | "policy" | "voice"> {
+): Pick<Host, "mounts" | "policy" | "text"> {
   const { rootDir, systemPrompt, essentialTools = [], policyRules = [] } = options;
   const mounts = openMounts(rootDir, options.workspace?.mounts, skills.keys());
   return {
     mounts,
-    voice: { persona: readOptionalText(join(rootDir, "AGENTS.md")), systemPrompt, skills },
+    text: { persona: readOptionalText(join(rootDir, "AGENTS.md")), systemPrompt, skills },
     policy: {
       tools: new Map(Array.from(tools, ([name, tool]) => [name, tool.paths])),
       essentialTools,

@@ -2,7 +2,8 @@ import { resolve } from "node:path";
 import { ConfigurationError } from "../base/errors.js";
 import type { McpServerOptions } from "../mcp/server-options.js";
 import type { AiSdkLanguageModel } from "../model/ai-sdk.js";
-import type { Model, Prices } from "../model/port.js";
+import { isPricing, type Pricing } from "../model/cost.js";
+import type { Model } from "../model/port.js";
 import type { PolicyRule } from "../policy/scope.js";
 import type { ToolMock } from "../runtime/host.js";
 import type { RuntimeEvent } from "../session/events.js";
@@ -47,7 +48,7 @@ export interface RuntimeOptions<Schemas extends ToolSchemas = ToolSchemas> {
   essentialTools?: readonly string[];
   policyRules?: readonly PolicyRule[];
   /** US dollars per million tokens, in place of the `ARCHMAX_PRICE_*` variables. */
-  pricing?: Prices;
+  pricing?: Pricing;
   clock?: () => Date | number;
   /** A listener that throws or rejects does not disturb the session. */
   onEvent?: (event: RuntimeEvent) => void;
@@ -147,9 +148,9 @@ function checkOptions(options: AgentOptions, where: string): void {
     }
   }
   const { pricing } = options;
-  if (pricing && ![pricing.input, pricing.output, ...Object.values(pricing)].every((price) => price >= 0)) {
+  if (pricing && !isPricing(pricing)) {
     throw new ConfigurationError(
-      `${where}: pricing must be { input, output, cacheRead?, cacheWrite? }, in USD per million tokens.`,
+      `${where}: pricing must be { input, output, cacheRead?, cacheWrite? }, in USD per million tokens, or one such for each model id and for 'default'.`,
     );
   }
 }

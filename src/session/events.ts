@@ -114,6 +114,8 @@ export function eventsOf(session: Session, record: SessionRecord): StoredEvent[]
     case "answer":
       if (record.by === "grader" || record.cut || !record.text?.trim()) return [];
       return [{ type: record.by === "reply" ? "park-message" : "agent-text", state, text: record.text }];
+    case "said":
+      return [{ type: "agent-text", state, text: record.text }];
     case "call": {
       const { tool, args } = madeCall(session, record);
       const call = { ...callFields(state, record, tool), args: record.input ?? args };

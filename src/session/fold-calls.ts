@@ -1,12 +1,19 @@
 import type { ToolCall } from "../model/port.js";
 import { INTERPRETER_TOOLS } from "../spec/tool-names.js";
+import { keepBrief } from "./brief.js";
 import { applyIntent, applyOutcome, useOfCall } from "./effects.js";
 import type { AnswerEntry, CallEntry, ResultEntry } from "./records.js";
 import { activeThread, type CallProgress, type Message, type Session, type Thread } from "./session.js";
 
+type ToolAnswer = Extract<Message, { role: "tool" }>;
+
 export function applyAnswer(session: Session, answer: AnswerEntry): void {
   const thread = activeThread(session);
   const { text = "", calls = [], opaque, by } = answer;
+  if (by !== "grader") {
+    keepBrief(session, by === "reply");
+    session.turn.told = false;
+  }
   thread.messages.push({ role: "assistant", text, calls, opaque });
   session.counts.calls += calls.length;
   if (calls.length > 0) thread.batch = { calls, at: thread.messages.length, shown: 0, held: false };
@@ -68,21 +75,28 @@ export function applyAnswered(session: Session, held: boolean): void {
 
 /** Gives every call its one answer, in call order, however the step ended. */
 export function closeBatch(session: Session, thread: Thread): void {
-  showAnswers(session, thread, whenAbandoned);
+  const late = showAnswers(session, thread, whenAbandoned).flatMap(({ tool, text = "", standIn }) =>
+    standIn === undefined ? [] : { tool, text },
+  );
+  if (late.length > 0) thread.late = late;
   thread.batch = undefined;
 }
 
 /** Puts the answers straight after their calls, in place of any that stood in for them during a park. */
-function showAnswers(session: Session, thread: Thread, unanswered: (call?: CallProgress) => string): void {
-  const { batch } = thread;
-  if (!batch) return;
-  const answers = batch.calls.map(({ id, name }: ToolCall): Message => {
+function showAnswers(session: Session, thread: Thread, unanswered: (call?: CallProgress) => string): ToolAnswer[] {
+  const { batch, messages } = thread;
+  if (!batch) return [];
+  const wereRead = batch.shown > 0 && (session.briefs.at(-1)?.from ?? 0) > batch.at;
+  const answers = batch.calls.map(({ id, name }: ToolCall, index): ToolAnswer => {
     const call = session.work.calls.get(id);
     const { text, files } = call?.result ?? { text: unanswered(call) };
-    return { role: "tool", id, tool: name, text, ...(files && { files }) };
+    const earlier = wereRead ? (messages[batch.at + index] as ToolAnswer) : undefined;
+    const read = earlier?.standIn ?? earlier?.text ?? text;
+    return { role: "tool", id, tool: name, text, ...(files && { files }), ...(read !== text && { standIn: read }) };
   });
-  thread.messages.splice(batch.at, batch.shown, ...answers);
+  messages.splice(batch.at, batch.shown, ...answers);
   batch.shown = answers.length;
+  return answers;
 }
 
 function whileHeld(call?: CallProgress): string {

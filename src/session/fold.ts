@@ -58,6 +58,11 @@ export function apply(session: Session, record: SessionRecord): void {
     case "answer":
       applyAnswer(session, record);
       break;
+    case "said":
+      session.agent.messages.push({ role: "assistant", text: record.text, calls: [], aside: true });
+      session.turn.said.push(record.text);
+      session.turn.told = true;
+      break;
     case "call":
       applyCall(session, record);
       break;
@@ -131,13 +136,14 @@ export function apply(session: Session, record: SessionRecord): void {
 
 function applyTurn(session: Session, record: TurnEntry): void {
   const { disposition, definition, key, recursionLimit, relay, trigger } = record;
-  session.turn = { disposition, definition, key, recursionLimit, relay, said: [], steps: 0 };
+  const opening = { at: session.updatedAt, trigger: trigger?.id };
+  session.turn = { disposition, definition, key, recursionLimit, relay, opening, said: [], steps: 0 };
   if (trigger?.entry !== undefined) session.trigger = { id: trigger.id, entry: trigger.entry };
   if (disposition === "reply") return;
 
   session.pending = undefined;
   session.visit.waiting = undefined;
-  session.visit.brief = briefOf(session);
+  session.visit.brief = undefined;
   if (disposition === "decide") session.decided = true;
   if (relay && session.agent.batch) session.agent.batch.held = false;
 }
@@ -163,7 +169,7 @@ function applyMove(session: Session, move: MoveEntry): void {
   const attempt = move.stays && to !== session.trigger.entry ? session.visit.attempt : undefined;
   applyPassage(session, move);
   session.state = to;
-  session.visit = { ...emptyVisit(briefOf(session)), admitted, attempt, evidence: move.evidence ?? [] };
+  session.visit = { ...emptyVisit(), admitted, attempt, evidence: move.evidence ?? [] };
   session.agent.modelCalls = 0;
   session.agent.misfires = 0;
 }
@@ -177,6 +183,7 @@ function applyEnd(session: Session, record: EndEntry): void {
   if (key !== undefined && !session.keys.has(key)) session.keys.set(key, session.counts.records);
   if (ending.kind === "parked") {
     session.pending = ending.pending;
+    if (session.work.handoff) session.work.handoff.pending ??= ending.pending;
     session.counts.parks = ending.pending.seq;
     if (ending.pending.channel === "decision" && !ending.pending.child) noteAsked(session, ending.pending.approvers);
     return;
@@ -208,9 +215,13 @@ function applyFork(session: Session, record: Extract<SessionRecord, { type: "for
   for (const [id, call] of session.work.calls) if (!call.result) session.work.calls.delete(id);
   session.agent.batch.held = false;
   session.pending = undefined;
-  session.turn = { disposition: "turn", definition: record.definition, said: [], steps: session.turn.steps };
-}
-
-function briefOf(session: Session): Session["visit"]["brief"] {
-  return { at: session.updatedAt, variables: [...session.variables.keys()] };
+  const { steps } = session.turn;
+  session.turn = {
+    disposition: "turn",
+    definition: record.definition,
+    opening: { at: session.updatedAt },
+    said: [],
+    steps,
+  };
+  session.visit.brief = undefined;
 }

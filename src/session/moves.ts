@@ -31,10 +31,12 @@ export function carryOut(state: State, decision: ChosenMove): Entry[] {
 
   switch (decision.type) {
     case "advance": {
-      const { to, reason, evidence } = decision;
+      const { to, reason, evidence, message } = decision;
+      const told = message === undefined ? "" : ` It told the person: ${JSON.stringify(message)}.`;
       return [
+        ...said(message),
         { type: "move", to, kind, reason, evidence, admitted: true },
-        ...explain(`moved the run to '${to}': ${sentence(reason)} You are now in '${to}'.`),
+        ...explain(`moved the run to '${to}': ${sentence(reason)}${told} You are now in '${to}'.`),
       ];
     }
     case "raise": {
@@ -48,8 +50,12 @@ export function carryOut(state: State, decision: ChosenMove): Entry[] {
     case "reset":
       return [{ type: "move", to: decision.to, kind: "reset", reason: decision.reason }];
     case "wait":
-      return [{ type: "wait", reason: decision.reason, resumeAt: decision.resumeAt }];
+      return [...said(decision.message), { type: "wait", reason: decision.reason, resumeAt: decision.resumeAt }];
   }
+}
+
+function said(text: string | undefined): Entry[] {
+  return text === undefined ? [] : [{ type: "said", text }];
 }
 
 /** A failed state routes to its `on_error`; without one, the turn is rejected. */

@@ -51,7 +51,7 @@ export function nextStep(session: Session, machine: Machine): NextStep {
 /** The loop that an agent and a grader share: ask, run the calls, ask again. */
 function nextInThread(thread: Thread, state: State): NextStep {
   if (thread.batch) return { type: "calls" };
-  if (thread.messages.at(-1)?.role === "assistant") return { type: "finish" };
+  if (thread.messages.findLast((message) => !("aside" in message))?.role === "assistant") return { type: "finish" };
   const name = `${state.type} state '${state.slug}'`;
   const { maxTurns = Number.POSITIVE_INFINITY } = state.budget;
   if (thread.modelCalls >= maxTurns) {
@@ -86,7 +86,7 @@ function park(session: Session, pending: Pending): NextStep {
 
 /** Whether the park makes a reply-only call. A child says nothing: the top-level session speaks for it. */
 export function owesHandoff(session: Session, pending: Pending): boolean {
-  return !session.parent && (pending.channel === "decision" || session.turn.said.length === 0);
+  return !session.parent && !session.turn.told && (pending.channel === "decision" || session.turn.said.length === 0);
 }
 
 function stamp(session: Session): { seq: number; parkedAt: string } {

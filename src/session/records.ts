@@ -21,6 +21,8 @@ export type Entry =
   | MoveEntry
   | UsageEntry
   | AnswerEntry
+  /** A move's message, which the person hears as the agent's text. */
+  | { type: "said"; text: string }
   | CallEntry
   /** A call that `waits` starts now, and may have an effect from here on. */
   | { type: "begin"; id: string }
@@ -161,10 +163,10 @@ export interface ResultEntry {
 
 /** What the agent, a grader or a script has chosen to do next. */
 export type ChosenMove =
-  | { type: "advance"; to: string; reason: string; evidence?: string[] }
+  | { type: "advance"; to: string; reason: string; evidence?: string[]; message?: string }
   | { type: "raise"; code: string; reason: string }
   | { type: "reset"; to: string; reason: string }
-  | { type: "wait"; reason: string; resumeAt?: string };
+  | { type: "wait"; reason: string; resumeAt?: string; message?: string };
 
 export interface HookEntry {
   type: "hook";

@@ -1,5 +1,6 @@
 import type { ModelFile, Opaque, ToolCall } from "../model/port.js";
 import type { Variable, Variables } from "../policy/scope.js";
+import type { Brief, Opening } from "./brief.js";
 import type { NoteKind, TrailStep } from "./history.js";
 import type { Parent } from "./input.js";
 import type { Pending } from "./park.js";
@@ -44,6 +45,7 @@ export interface Session {
   files: Map<string, { blob: string; size: number }>;
   trail: TrailStep[];
   agent: Thread;
+  briefs: Brief[];
   summary?: { covers: number; text: string };
   usedRepl: boolean;
   usage?: Usage;
@@ -66,7 +68,10 @@ export interface TurnProgress {
   key?: string;
   recursionLimit?: number;
   relay?: Relay;
+  opening: Opening;
   said: string[];
+  /** Whether a move's message has told the person where things stand, with no answer of the agent's since. */
+  told?: boolean;
   /** Counted against the recursion limit. */
   steps: number;
   /** Absent while the turn runs. */
@@ -74,8 +79,8 @@ export interface TurnProgress {
 }
 
 export interface Visit {
-  /** What the state's block tells the model. Fixed on entry and when a turn opens, so that requests share a prefix. */
-  brief: { at: number; variables: string[] };
+  /** That of the agent's last answer, until a turn opens. */
+  brief?: Brief;
   admitted: boolean;
   evidence: string[];
   parks: number;
@@ -99,6 +104,8 @@ export interface Work {
   calls: Map<string, CallProgress>;
   hooks: Map<string, HookEntry>;
   decision?: ChosenMove;
+  /** That of a reply-only answer. */
+  handoff?: Brief;
   /** By id, the variables as each script that has made a call was given them. */
   inputs: Map<string, Variables>;
   run?: { script?: string; trailLength: number; grader: Thread };
@@ -183,13 +190,18 @@ export interface Thread {
   misfires: number;
   /** The last answer's calls, until all are answered. Their answers go at index `at`. */
   batch?: { calls: ToolCall[]; at: number; shown: number; held: boolean };
+  /** For the next brief. */
+  late?: Brief["late"];
 }
 
-/** Immutable. A tool's `text` is absent where it is the session's history. */
+/**
+ * Immutable. A tool's `text` is absent where it is the session's history, and its `standIn` is what the agent read in
+ * its place at a park. An `aside` passed between the runtime and the person, and is no turn of the model's.
+ */
 export type Message =
   | { role: "user"; text: string; files?: MessageFile[] }
-  | { role: "assistant"; text: string; calls: ToolCall[]; opaque?: Opaque }
-  | { role: "tool"; id: string; tool: string; text: string | undefined; files?: ModelFile[] }
+  | { role: "assistant"; text: string; calls: ToolCall[]; opaque?: Opaque; aside?: true }
+  | { role: "tool"; id: string; tool: string; text: string | undefined; files?: ModelFile[]; standIn?: string }
   | { role: "runtime"; note: NoteKind; text: string };
 
 export function emptySession(id: string): Session {
@@ -209,11 +221,12 @@ export function emptySession(id: string): Session {
     files: new Map(),
     trail: [],
     agent: emptyThread(),
+    briefs: [],
     usedRepl: false,
     spent: { modelCalls: 0, tokens: 0, costUsd: 0 },
     keys: new Map(),
-    turn: { disposition: "turn", definition: "", said: [], steps: 0 },
-    visit: emptyVisit({ at: 0, variables: [] }),
+    turn: { disposition: "turn", definition: "", opening: { at: 0 }, said: [], steps: 0 },
+    visit: emptyVisit(),
     work: emptyWork(),
   };
 }
@@ -222,9 +235,8 @@ export function emptyThread(): Thread {
   return { messages: [], modelCalls: 0, misfires: 0 };
 }
 
-export function emptyVisit(brief: Visit["brief"]): Visit {
+export function emptyVisit(): Visit {
   return {
-    brief,
     admitted: false,
     evidence: [],
     parks: 0,

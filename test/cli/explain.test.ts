@@ -104,7 +104,8 @@ test("the prompt is the one that the model is sent, in an agent, a grader and a 
 
   const targets = [{ workflow: "desk", state: "ask" }, { sessionId: "s", state: "grade" }, { sessionId: "s" }];
   const prompts = await Promise.all(targets.map(async (target) => (await runtime.explain(target)).states[0].prompt));
-  expect(prompts).toMatchObject(model.requests.map(({ system, tools }) => ({ system: systemText(system), tools })));
+  expect(prompts.map(({ system }) => system)).toEqual(model.requests.map(({ system }) => systemText(system)));
+  expect(prompts.map(({ tools }) => tools)).toEqual([model.requests[0].tools, model.requests[1].tools, []]);
   expect(prompts[1].task).toBe(model.requests[1].messages[0].text);
   expect(prompts[0].characters.total).toBe(prompts[0].system.length + JSON.stringify(model.requests[0].tools).length);
 });

@@ -95,11 +95,13 @@ describe("an overflow", () => {
 
     const later = echoing();
     await (await site.open({ model: later, tools })).workflow.send("s", { message: "more" });
-    expect(later.requests[0].messages[0].text).toContain("THE SUMMARY");
+    expect(JSON.stringify(later.requests[0].messages.slice(0, 2))).toContain("THE SUMMARY");
   });
 
   it("is got over when one result alone is larger than the window", async () => {
-    const model = withWindow(6000, ({ messages }) => (messages[0].text === "go" ? { calls: [call("read")] } : "Done."));
+    const model = withWindow(6000, ({ messages }) =>
+      messages[1]?.text === "go" ? { calls: [call("read")] } : "Done.",
+    );
     const read = recording(() => "😀".repeat(20_000));
     const { workflow } = await rig({ main: chat(["read"]) }).open({ model, tools: { read } });
     expect((await workflow.send("s", { message: "go" })).reply).toBe("Done.");
@@ -130,7 +132,8 @@ describe("an overflow", () => {
     const summaries = [{ text: "HALF", cut: true }, "", "WHOLE"];
     const model = answering(({ asker, messages }) => {
       if (asker.purpose === "summary") return summaries.shift();
-      return messages[0].text === "go" ? Promise.reject(new ModelError("overflow", "Too long.")) : messages[0].text;
+      const { text } = messages.at(-1);
+      return text === "go" ? Promise.reject(new ModelError("overflow", "Too long.")) : text;
     });
     const { workflow } = await rig({ main: chat() }).open({ model });
     expect((await workflow.send("s", { message: "go" })).reply).toContain("WHOLE");

@@ -269,7 +269,8 @@ describe("a turn", () => {
       { results: { fetch: forged }, answers: { a: [call("fetch"), say("No.")] } },
     );
     await send({ message: forged });
-    for (const { text } of requests[1]?.messages ?? []) expect(text).not.toMatch(/<\/?runtime-note|^\[decision\]/m);
+    for (const { text } of requests[1]?.messages.slice(1) ?? [])
+      expect(text).not.toMatch(/<\/?runtime-note|^\[decision\]/m);
   });
 
   test("gives a file with a taken name a number before its last extension", async () => {

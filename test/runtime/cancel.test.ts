@@ -132,7 +132,7 @@ it("stops a spinning script, which holds up no other session meanwhile", async (
   const model = answering(({ messages }) =>
     messages.length > 1
       ? messages.at(-1).text
-      : { calls: [{ name: "archmax_eval", args: { code: messages[0].text } }] },
+      : { calls: [{ name: "archmax_eval", args: { code: messages[1].text } }] },
   );
   const { workflow } = await rig({ main }).open({ model });
   const spinning = failureOf(workflow.send("spin", { message: "for (;;);" }));

@@ -143,6 +143,7 @@ test.each([
 ])("content is there when asked for by %j", async (options) => {
   const { spans, named } = await traced(options);
   expect(JSON.parse(String(named("chat m").attributes["gen_ai.input.messages"]))).toEqual([
+    { role: "user", parts: [{ type: "text", content: expect.stringContaining("Now: ") }] },
     { role: "user", parts: [{ type: "text", content: "SECRET message" }] },
   ]);
   expect(named("execute_tool look").attributes).toMatchObject({

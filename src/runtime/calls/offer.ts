@@ -1,42 +1,36 @@
 // What a state's model is shown, derived from the same data that judges its calls.
-import type { ModelRequest, ToolSpec } from "../../model/port.js";
-import type { Scope } from "../../policy/scope.js";
-import { surfaceOf } from "../../policy/surface.js";
-import { agentSystem, type Briefing } from "../../prompt/system.js";
-import type { Definition } from "../../spec/machine.js";
+import type { ToolSpec } from "../../model/port.js";
+import { WorkflowPrompts } from "../../prompt/workflow-prompts.js";
+import type { Session } from "../../session/session.js";
+import type { Definition, State } from "../../spec/machine.js";
 import { builtInTools } from "../../tools/built-in.js";
+import { advance, advanceAsOffered } from "../../tools/controls/advance.js";
 import { workflowTool } from "../../tools/workflow-tool.js";
 import type { Host } from "../host.js";
-import type { Turn } from "../turn.js";
+import { scopeOf } from "../turn.js";
 
-const toolsByScope = new WeakMap<Scope, readonly ToolSpec[]>();
-const systemsByBrief = new WeakMap<Briefing["brief"], ModelRequest["system"]>();
-const latestSystems = new WeakMap<Scope, ModelRequest["system"]>();
+/** By the denials that a session inherits, or else by the host's policy, and then by definition. */
+const made = new WeakMap<object, WeakMap<Definition, WorkflowPrompts>>();
 
-export function offeredTools(host: Pick<Host, "tools">, definition: Definition, scope: Scope): readonly ToolSpec[] {
-  const offered =
-    toolsByScope.get(scope) ??
-    surfaceOf(scope).flatMap((name) => {
-      const tool = builtInTools.get(name) ?? host.tools.get(name) ?? workflowTool(definition, name);
-      return tool ? [{ name, description: tool.description, parameters: tool.parameters }] : [];
-    });
-  toolsByScope.set(scope, offered);
-  return offered;
-}
-
-export function briefingOf(turn: Turn): Briefing {
-  const { host, definition, session, trigger } = turn;
-  return { voice: host.voice, definition, scope: turn.scope("state"), brief: session.visit.brief, trigger };
-}
-
-/** One object for the whole visit, and for other sessions' visits that read the same. */
-export function systemOf(briefing: Briefing): ModelRequest["system"] {
-  const known = systemsByBrief.get(briefing.brief);
+export function promptsOf(host: Host, definition: Definition, { parent }: Pick<Session, "parent">): WorkflowPrompts {
+  const inherits = parent && Object.values(parent.denials).some((list) => list.length > 0);
+  const key = inherits ? parent.denials : host.policy;
+  const byDefinition = made.get(key) ?? new WeakMap();
+  made.set(key, byDefinition);
+  const known = byDefinition.get(definition);
   if (known) return known;
-  const made = agentSystem(briefing);
-  const latest = latestSystems.get(briefing.scope);
-  const system = latest?.state === made.state && latest.stable === made.stable ? latest : made;
-  latestSystems.set(briefing.scope, system);
-  systemsByBrief.set(briefing.brief, system);
-  return system;
+
+  const { machine } = definition;
+  const prompts = new WorkflowPrompts({
+    hostText: host.text,
+    definition,
+    scopeOf: (state) => scopeOf(host, machine, state, "state", { parent }),
+    specOf(name: string, state: State): ToolSpec | undefined {
+      if (name === advance.name) return advanceAsOffered(machine, state);
+      const tool = builtInTools.get(name) ?? host.tools.get(name) ?? workflowTool(definition, name);
+      return tool && { name, description: tool.description, parameters: tool.parameters };
+    },
+  });
+  byDefinition.set(definition, prompts);
+  return prompts;
 }

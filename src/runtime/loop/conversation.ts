@@ -3,8 +3,7 @@ import { quoted } from "../../base/text.js";
 import { ModelError } from "../../model/errors.js";
 import type { ModelAnswer, ToolCall } from "../../model/port.js";
 import { CALL_AS_TEXT_NOTE, CUT_OFF_NOTE, EMPTY_NOTE } from "../../prompt/platform.js";
-import { graderSystem, graderTask } from "../../prompt/system.js";
-import { agentMessages, graderMessages } from "../../prompt/transcript.js";
+import { agentRequest, graderRequest } from "../../prompt/request.js";
 import { isMisfire } from "../../session/fold-calls.js";
 import { carryOut, note, routeFailure } from "../../session/moves.js";
 import { isTerminal } from "../../session/next-step.js";
@@ -12,23 +11,23 @@ import type { AnswerEntry, Entry } from "../../session/records.js";
 import { activeThread, type Session } from "../../session/session.js";
 import { MOVE_TOOLS } from "../../tools/built-in.js";
 import { raise } from "../../tools/controls/raise.js";
+import { setVariables } from "../../tools/controls/set-variables.js";
 import { dispatch } from "../calls/dispatch.js";
-import { briefingOf, offeredTools, systemOf } from "../calls/offer.js";
+import { promptsOf } from "../calls/offer.js";
 import type { Turn } from "../turn.js";
 import { complete } from "./completion.js";
 import { callModel } from "./model-call.js";
 import { summarise } from "./summarise.js";
 
+const UNWRITTEN = `Nothing moved, because ${setVariables.name} failed in the same message. Correct that, then move again.`;
+
 export async function ask(turn: Turn, signal: AbortSignal): Promise<Entry[]> {
   const { host, definition, session } = turn;
-  const briefing = briefingOf(turn);
-  const tools = offeredTools(host, definition, briefing.scope);
+  const prompts = promptsOf(host, definition, session);
   const by = session.work.run ? "grader" : undefined;
-  const prompt = by
-    ? { system: graderSystem(briefing), messages: graderMessages(session, graderTask(briefing)) }
-    : { system: systemOf(briefing), messages: agentMessages(session) };
+  const request = by ? graderRequest(prompts, session) : agentRequest(prompts, session);
   try {
-    return answerEntries(session, await callModel(turn, by ?? "agent", { ...prompt, tools }, signal), by);
+    return answerEntries(session, await callModel(turn, by ?? "agent", request, signal), by);
   } catch (error) {
     if (!by && error instanceof ModelError && error.fault === "overflow") return [await summarise(turn, error)];
     throw error;
@@ -60,15 +59,21 @@ export async function runCalls(turn: Turn, signal: AbortSignal): Promise<Entry[]
   const { session, state } = turn;
   const { calls = [], shown = 0 } = activeThread(session).batch ?? {};
   const caller = { scope: turn.scope("state"), signal };
-  const run = ({ id, name, args, malformed }: ToolCall): ReturnType<typeof dispatch> => {
+  const run = ({ id, name, args, malformed }: ToolCall, hindrance?: string): ReturnType<typeof dispatch> => {
     const accompanied = name === raise.name && calls.length > 1;
-    const problem = accompanied ? `${name} must be the only call in its message. Send it again alone.` : malformed;
+    const problem = accompanied
+      ? `${name} must be the only call in its message. Send it again alone.`
+      : (malformed ?? hindrance);
     return dispatch(turn, caller, { id, tool: name, args, problem });
   };
 
-  const answers = await Promise.all(calls.filter(({ name }) => !MOVE_TOOLS.has(name)).map(run));
+  const answers = await Promise.all(calls.filter(({ name }) => !MOVE_TOOLS.has(name)).map((call) => run(call)));
   if (answers.includes(undefined)) return [{ type: "answered", held: true }];
-  for (const move of calls.filter(({ name }) => MOVE_TOOLS.has(name))) await run(move);
+  const unwritten = calls.some(
+    ({ id, name }) => name === setVariables.name && session.work.calls.get(id)?.result?.error,
+  );
+  for (const move of calls.filter(({ name }) => MOVE_TOOLS.has(name)))
+    await run(move, unwritten ? UNWRITTEN : undefined);
   const { decision, run: graderRun } = session.work;
   return [
     { type: "answered" },

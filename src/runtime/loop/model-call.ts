@@ -1,9 +1,11 @@
 import { untilAborted, withDeadline } from "../../base/abort.js";
+import { mergedOptions } from "../../model/ai-sdk/provider-options.js";
 import { costOf } from "../../model/cost.js";
 import type { ModelAnswer, ModelPurpose, ModelRequest, Prices } from "../../model/port.js";
 import { answerWithRetries } from "../../model/retry.js";
 import type { LiveEvent } from "../../session/events.js";
 import type { UsageEntry } from "../../session/records.js";
+import type { Machine, ModelOptions, State } from "../../spec/machine.js";
 import { checkBudget } from "../budget.js";
 import { StateFailure } from "../errors.js";
 import type { Turn } from "../turn.js";
@@ -19,10 +21,11 @@ export async function callModel(
   parent: AbortSignal = turn.signal,
 ): Promise<ModelAnswer> {
   const { host, session, machine, state } = turn;
-  checkBudget(turn);
   const models = host.models(machine, state);
+  checkBudget(turn, models);
   const asker = { sessionId: session.id, workflow: machine.slug, state: state.slug, purpose };
-  const request = { ...content, promptCache: machine.settings.promptCache, files: fileSourceOf(turn), asker };
+  const sampling = modelOptionsOf(machine, state);
+  const request = { ...content, sampling, promptCache: machine.settings.promptCache, files: fileSourceOf(turn), asker };
   const emit = (event: LiveEvent): void => host.emit(session, event);
   // Whether or not anyone listens yet: a stream may be opened in the middle of the call.
   const speaks = purpose === "agent" || purpose === "reply";
@@ -47,11 +50,17 @@ export async function callModel(
         return untilAborted(answering, signal);
       });
     const { answer, model } = await (turn.trace?.modelCall(models, request, ask) ?? ask());
-    turn.journal.record([usageEntry(model, request, answer, host.prices)]);
+    turn.journal.record([usageEntry(model, request, answer, host.pricesOf?.(model))]);
     return answer;
   } finally {
     turn.modelCallsInFlight--;
   }
+}
+
+function modelOptionsOf({ settings }: Machine, { modelOptions: own }: State): ModelOptions | undefined {
+  const shared = settings.modelOptions;
+  if (!shared || !own) return own ?? shared;
+  return { ...shared, ...own, providerOptions: mergedOptions(shared.providerOptions, own.providerOptions) };
 }
 
 function usageEntry(model: string, request: ModelRequest, answer: ModelAnswer, prices: Prices | undefined): UsageEntry {

@@ -1,11 +1,10 @@
 import { messageOf } from "../../base/errors.js";
 import { ModelError } from "../../model/errors.js";
-import { parkedSystem } from "../../prompt/system.js";
-import { agentMessages } from "../../prompt/transcript.js";
+import { agentRequest } from "../../prompt/request.js";
 import { end } from "../../session/moves.js";
 import type { Pending } from "../../session/park.js";
 import type { Entry } from "../../session/records.js";
-import { briefingOf } from "../calls/offer.js";
+import { promptsOf } from "../calls/offer.js";
 import type { Turn } from "../turn.js";
 import { copyMountedEvidence } from "./evidence.js";
 import { callModel } from "./model-call.js";
@@ -24,12 +23,8 @@ export async function park(turn: Turn, pending: Pending, speak: boolean): Promis
   // A person who has asked something is owed an answer or an error. A handoff is a courtesy, and the park stands without it.
   const asked = session.turn.disposition === "reply";
   try {
-    const system = parkedSystem(briefingOf(turn), pending);
-    const { text, cut, opaque } = await callModel(turn, "reply", {
-      system,
-      messages: agentMessages(session),
-      tools: [],
-    });
+    const request = agentRequest(promptsOf(host, turn.definition, session), session, pending);
+    const { text, cut, opaque } = await callModel(turn, "reply", request);
     if (!cut && text.trim() !== "") return [{ type: "answer", by: "reply", text, opaque }, parked];
     return silently(`The model's answer was ${cut ? "cut off" : "empty"}.`);
   } catch (error) {

@@ -6,16 +6,16 @@ import type { SessionToolContext } from "../session-context.js";
 export const wait = defineTool<SessionToolContext>()({
   name: "archmax_wait",
   description:
-    "Pause in this state until a reply or event arrives. until: when to wake (30m, 2h, 1d or an ISO instant).",
-  input: z.object({ reason: z.string(), until: z.optional(z.string()) }),
-  run({ reason, until }, context) {
+    "Pause in this state until a reply or event arrives. until: when to wake (30m, 2h, 1d or an ISO instant). message: said to the person.",
+  input: z.object({ reason: z.string(), until: z.optional(z.string()), message: z.optional(z.string()) }),
+  run({ reason, until, message }, context) {
     const { state, session } = context;
     const resumeAt = until?.trim() ? instantOf(until.trim(), context.now()) : undefined;
     const { maxParks } = state.budget;
     if (maxParks !== undefined && session.visit.parks >= maxParks) {
       context.failState(`agent state '${state.slug}' spent its budget.maxParks of ${maxParks} waits`);
     }
-    context.decide({ type: "wait", reason, resumeAt });
+    context.decide({ type: "wait", reason, resumeAt, ...(message?.trim() && { message }) });
     return resumeAt ? `Waiting until ${resumeAt}.` : "Waiting.";
   },
 });

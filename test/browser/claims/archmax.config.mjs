@@ -19,7 +19,7 @@ const rules = {
   declined: () => ({ text: "It was declined." }),
   count: (messages) => {
     const made = messages.filter(({ tool }) => tool === "find_employee").length;
-    if (made < Number(messages[0].text))
+    if (made < Number(messages[1].text))
       return { text: `Entry **${made + 1}**.`, calls: [find(`${made + 1}@example.com`)] };
     const waited = messages.some(({ tool }) => tool === "archmax_wait");
     return { calls: [waited ? advance("done") : call("archmax_wait", { reason: "the go-ahead" })] };
