@@ -2,7 +2,7 @@
 import type { ModelRequest, ToolSpec } from "../model/port.js";
 import { systemText } from "../model/portable-request.js";
 import type { WorkflowPrompts } from "../prompt/workflow-prompts.js";
-import type { Brief } from "../session/brief.js";
+import type { Brief } from "../session/session.js";
 import type { State } from "../spec/machine.js";
 
 export interface Prompt {

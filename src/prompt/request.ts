@@ -1,9 +1,9 @@
 // The one description of a request: what holds now, and what has changed where. Each adapter renders it its own way.
 import type { Course, ModelRequest, Stage, ToolSpec } from "../model/port.js";
-import { type Brief, nextBrief } from "../session/brief.js";
+import { nextBrief } from "../session/brief.js";
 import { stateOf } from "../session/next-step.js";
 import type { Pending } from "../session/park.js";
-import type { Session } from "../session/session.js";
+import type { Brief, Session } from "../session/session.js";
 import { agentTranscript, graderMessages, type Transcript, uneditedTexts } from "./transcript.js";
 import type { WorkflowPrompts } from "./workflow-prompts.js";
 

@@ -1,6 +1,6 @@
 // A thread in the form that every provider accepts.
 import type { ModelFile, ModelMessage } from "../model/port.js";
-import type { Brief } from "../session/brief.js";
+import type { Brief } from "../session/session.js";
 import { activeThread, type Message, type Session } from "../session/session.js";
 import { historyJson } from "../session/views.js";
 import { NOTE_TAG } from "./platform.js";

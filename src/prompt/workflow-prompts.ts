@@ -1,8 +1,8 @@
 import type { ModelRequest, ToolSpec } from "../model/port.js";
 import type { Scope } from "../policy/scope.js";
 import { surfaceOf } from "../policy/surface.js";
-import type { Brief } from "../session/brief.js";
 import type { Pending } from "../session/park.js";
+import type { Brief } from "../session/session.js";
 import type { Definition, Machine, State } from "../spec/machine.js";
 import { agentPrompt, GRADER_PROMPT, type Uses, usesOf } from "./platform.js";
 import { agentBlock, graderTask, type HostText, parkedBlock, stablePart } from "./system.js";

@@ -1,6 +1,5 @@
 import type { ModelFile, Opaque, ToolCall } from "../model/port.js";
 import type { Variable, Variables } from "../policy/scope.js";
-import type { Brief, Opening } from "./brief.js";
 import type { NoteKind, TrailStep } from "./history.js";
 import type { Parent } from "./input.js";
 import type { Pending } from "./park.js";
@@ -179,6 +178,28 @@ export interface Attempt {
   /** The effects of this run, and those of earlier runs that this one has not come to. */
   made: Effect[];
   earlier: Effect[];
+}
+
+/** Holds from one of the agent's answers until a turn opens, the session moves or it parks. */
+export interface Brief {
+  /** The index of that answer among the agent's messages. */
+  from: number;
+  state: string;
+  /** The trigger whose returns were owed. */
+  trigger: string;
+  /** The same object for all of one turn. */
+  opening: Opening;
+  variables: string[];
+  /** The park that a reply-only answer spoke of. */
+  pending?: Pending;
+  /** The final answers to calls whose stand-ins the agent had read at a park. */
+  late?: { tool: string; text: string }[];
+}
+
+/** When a turn opened, and on which trigger if it was a firing or a delivery. */
+interface Opening {
+  at: number;
+  trigger?: string;
 }
 
 /** A conversation with a model: the agent's, or one grader run's. */
