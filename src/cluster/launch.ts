@@ -2,9 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DBOS } from "@dbos-inc/dbos-sdk";
 import pg from "pg";
 import { ConfigurationError, messageOf } from "../base/errors.js";
-import { openPool } from "../store/postgres/database.js";
+import { uptimeMs } from "../base/uptime.js";
+import { repeat } from "../engine/repeat.js";
 import { explain } from "../store/postgres/failures.js";
 import type { PostgresStore } from "../store/postgres/index.js";
+import { openPool } from "../store/postgres/pool.js";
 import { locks } from "../store/postgres/schema.js";
 import { dbosSchema, registerLocalQueue } from "./dbos-internals.js";
 import type { Job } from "./jobs.js";
@@ -12,6 +14,9 @@ import { applicationName, applicationVersion, clusterMigrations, queues, workflo
 
 const POOL_SIZE = 5;
 const LOCK_PAUSE_MS = 50;
+const POLL_MS = 50;
+/** A smaller correction of the clock only delays the next poll by as much. */
+const CLOCK_JUMP_MS = 2_000;
 /** The longest that DBOS will wait. The runtime's own grace ends the jobs sooner. */
 const DRAIN_MS = 2 ** 31 - 1;
 
@@ -40,7 +45,7 @@ export async function launch({ store, concurrency, run, report }: LaunchOptions)
   registerLocalQueue(queues.sessions, {
     partitionConcurrency: 1,
     workerConcurrency: concurrency,
-    minPollingIntervalMs: 50,
+    minPollingIntervalMs: POLL_MS,
   });
   DBOS.registerWorkflow((job: Job) => run(job, DBOS.workflowID ?? ""), {
     name: workflowName,
@@ -52,7 +57,11 @@ export async function launch({ store, concurrency, run, report }: LaunchOptions)
     POOL_SIZE,
     `SET idle_in_transaction_session_timeout = ${store.owner.leaseMs}`,
   );
+  const stopping = new AbortController();
+  let watchingClock: Promise<void> | undefined;
   async function shutDown(): Promise<void> {
+    stopping.abort();
+    await watchingClock;
     await DBOS.shutdown({ workflowCompletionTimeoutMS: DRAIN_MS, deregister: true });
     await pool.end();
   }
@@ -76,11 +85,28 @@ export async function launch({ store, concurrency, run, report }: LaunchOptions)
       minPollingIntervalMs: 250,
     });
     await store.database.migrate("cluster", clusterMigrations);
+    watchingClock = repeat(clockWatcher(), { pauseMs: POLL_MS, signal: stopping.signal, report });
     return shutDown;
   } catch (error) {
     await shutDown();
     throw explain(error, store.database.location);
   }
+}
+
+/**
+ * DBOS times its next poll by the wall clock, so it would sleep for as long as that is set back. The function that this
+ * returns launches it again when that has happened. Running jobs go on meanwhile, and are safe to run twice.
+ */
+function clockWatcher(): () => Promise<void> {
+  let furthestAhead = Date.now() - uptimeMs();
+  return async () => {
+    const ahead = Date.now() - uptimeMs();
+    furthestAhead = Math.max(furthestAhead, ahead);
+    if (ahead > furthestAhead - CLOCK_JUMP_MS) return;
+    await DBOS.shutdown();
+    await DBOS.launch();
+    furthestAhead = ahead;
+  };
 }
 
 /** DBOS's migrations take no lock. This one is polled for, since an index built concurrently waits for any waiter. */

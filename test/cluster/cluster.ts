@@ -38,6 +38,7 @@ export default {
     }),
     gate: tool(true, async (_, context) => {
       enter("gate", context);
+      context.signal.addEventListener("abort", () => appendFileSync(here("aborted"), ""));
       while (!existsSync(here("open"))) await sleep(20);
       return "open";
     }),

@@ -43,6 +43,9 @@ export class Claims {
       this.#unsure = true;
       this.#rounds.setTimer();
     };
+    owner.onLapse = (): void => {
+      for (const claim of this.#held.values()) claim.lose();
+    };
   }
 
   async claim(sessionId: string, signal?: AbortSignal): Promise<Claim> {

@@ -1,12 +1,14 @@
 import { setTimeout } from "node:timers/promises";
-import pg from "pg";
+import type pg from "pg";
+import { uptimeMs } from "../../base/uptime.js";
 import { closed, newerFormat, StoreError, StoreFormatError } from "../errors.js";
 import { codeOf, explain, isConflict, isDisconnect, locationOf } from "./failures.js";
+import { openPool } from "./pool.js";
 import { locks, storeMigrations } from "./schema.js";
 
 export const retryPauseMs = 200;
-/** With the pauses, about a minute: long enough for a restart or a failover. */
-const attemptsWhileDown = 300;
+/** Long enough for a restart or a failover. The attempts are counted too, in case the time went on a stall of ours. */
+const patience = { ms: 60_000, attempts: 10 };
 
 export interface QueryOptions {
   /** Plans the statement for these very values, instead of preparing it once for each connection. */
@@ -32,7 +34,7 @@ export class Database {
     this.config = {
       connectionString: url,
       fallback_application_name: "archmax",
-      connectionTimeoutMillis: 10_000,
+      connectionTimeoutMillis: 5_000,
       query_timeout: 120_000,
       keepAlive: true,
       keepAliveInitialDelayMillis: 10_000,
@@ -92,6 +94,7 @@ export class Database {
   }
 
   async #attempt<Result>(work: (client: pg.ClientBase) => Promise<Result>, once = false): Promise<Result> {
+    const giveUpAt = uptimeMs() + patience.ms;
     for (let attempt = 1; ; attempt++) {
       let client: pg.PoolClient | undefined;
       try {
@@ -105,7 +108,8 @@ export class Database {
         client?.release(disconnected);
         if (disconnected && client && once) throw outcomeUnknown(this.location, error);
         const curable = isConflict(error) || (disconnected && this.#hasConnected);
-        if (!curable || this.#closed || attempt === attemptsWhileDown) throw explain(error, this.location);
+        const isTooLate = attempt >= patience.attempts && uptimeMs() > giveUpAt;
+        if (!curable || this.#closed || isTooLate) throw explain(error, this.location);
       }
       await setTimeout(retryPauseMs);
     }
@@ -116,16 +120,6 @@ export class Database {
     this.#names.set(sql, name);
     return name;
   }
-}
-
-/** `settings` is run on each new connection. */
-export function openPool(config: pg.ClientConfig, size: number, settings = ""): pg.Pool {
-  // A statement must see what was committed while it waited for a lock. Tickets, firings and jobs come and go so fast
-  // that their tables' statistics mislead, and a plan made for an empty one would scan it.
-  const setUp = `SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; SET jit = off; ${settings}`;
-  const pool = new pg.Pool({ ...config, max: size, allowExitOnIdle: true, onConnect: (client) => client.query(setUp) });
-  // A broken connection is reported by the query that meets it.
-  return pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
 }
 
 function outcomeUnknown(location: string, cause: unknown): StoreError {

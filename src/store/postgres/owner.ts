@@ -1,6 +1,10 @@
 import { randomBytes } from "node:crypto";
 import pg from "pg";
+import { Lease } from "../lease.js";
 import { type Database, retryPauseMs } from "./database.js";
+
+/** Time enough to connect again, for a process that had only stalled. */
+const graceMs = 1_000;
 
 /**
  * This handle on the store, as other processes see it: an advisory lock on a connection of its own. The lock ends with
@@ -11,12 +15,21 @@ export class Owner {
   readonly leaseMs: number;
   /** Called after a time without the lock, in which anything may have happened to this owner's tickets. */
   onReturn: (() => void) | undefined;
+  /** Called when the lease has run out and the server is still out of reach, so that others may have taken over. */
+  onLapse: (() => void) | undefined;
+  /** Undefined while this owner does not have its lock. */
+  lease: Lease | undefined;
   readonly #connection: StandingConnection;
+  #lapse: NodeJS.Timeout | undefined;
 
   constructor(database: Database, leaseMs: number) {
     this.leaseMs = leaseMs;
-    const setUp = `SELECT pg_advisory_lock(${this.id})`;
-    this.#connection = new StandingConnection(database, { setUp, leaseMs, onReturn: () => this.onReturn?.() });
+    this.#connection = new StandingConnection(database, {
+      setUp: `SELECT pg_advisory_lock(${this.id})`,
+      leaseMs,
+      onLease: (lease) => this.#renew(lease),
+      onReturn: () => this.onReturn?.(),
+    });
   }
 
   /** Takes the lock, and keeps taking it until `close`. While that fails, the fence keeps the sessions safe. */
@@ -25,7 +38,18 @@ export class Owner {
   }
 
   close(): Promise<void> {
+    clearTimeout(this.#lapse);
     return this.#connection.close();
+  }
+
+  #renew(lease: Lease | undefined): void {
+    this.lease = lease;
+    if (!lease) return;
+    clearTimeout(this.#lapse);
+    // Two timers, so that the grace begins only once this process is running again.
+    this.#lapse = setTimeout(() => {
+      this.#lapse = setTimeout(() => this.onLapse?.(), graceMs).unref();
+    }, this.leaseMs).unref();
   }
 }
 
@@ -37,6 +61,8 @@ interface Purpose {
   setUp: string;
   /** The server ends the connection when it has been silent for this long, as when this process is frozen or cut off. */
   leaseMs: number;
+  /** Called each time that the server has answered, and with nothing when the connection breaks. */
+  onLease?(lease: Lease | undefined): void;
   /** Called after each try at replacing a connection that broke. */
   onReturn?(): void;
   onNotification?(payload: string): void;
@@ -78,28 +104,27 @@ export class StandingConnection {
     client.on("notification", ({ payload = "" }) => onNotification?.(payload));
     try {
       await client.connect();
-      await client.query(`SET idle_session_timeout = ${leaseMs}; ${setUp}`);
+      await this.#beat(client, `SET idle_session_timeout = ${leaseMs}; ${setUp}`);
       client.unref();
-      this.#beatLater(client);
     } catch {
       this.#replace(client);
     }
   }
 
-  #beatLater(client: Client): void {
+  async #beat(client: Client, sql = ""): Promise<void> {
+    const { leaseMs, onLease } = this.#purpose;
+    // The server counts from when it answered, which is no earlier than this.
+    const lease = new Lease(leaseMs);
+    await client.query(sql);
     if (this.#client !== client) return;
-    const beat = (): void => {
-      client.query("").then(
-        () => this.#beatLater(client),
-        () => this.#replace(client),
-      );
-    };
-    this.#timer = setTimeout(beat, this.#purpose.leaseMs / 4).unref();
+    onLease?.(lease);
+    this.#timer = setTimeout(() => this.#beat(client).catch(() => this.#replace(client)), leaseMs / 4).unref();
   }
 
   #replace(client: Client): void {
     if (this.#client !== client) return;
     this.#client = undefined;
+    this.#purpose.onLease?.(undefined);
     void client.end();
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#connect().then(this.#purpose.onReturn), retryPauseMs).unref();
