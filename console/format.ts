@@ -1,16 +1,22 @@
-const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
-
 const TIME_UNITS = [
   ["day", 86_400_000],
   ["hour", 3_600_000],
   ["minute", 60_000],
 ] as const;
 
+/** In its two largest units, since "in 1 hour" is a poor guide to a deadline that is 119 minutes off. */
 export function formatRelative(time: number, now: number): string {
-  // Under two days it counts hours, since 47 of them are seldom "tomorrow".
-  const [unit, ms] = TIME_UNITS.find(([unit, ms]) => Math.abs(time - now) >= (unit === "day" ? 2 * ms : ms)) ?? [];
-  if (unit) return relative.format(Math.trunc((time - now) / ms), unit);
-  return time - now > 5_000 ? "in under a minute" : "just now";
+  if (Math.abs(time - now) < 60_000) return time - now > 5_000 ? "in under a minute" : "just now";
+  let rest = Math.round(Math.abs(time - now) / 60_000) * 60_000;
+  const largest = TIME_UNITS.findIndex(([, size]) => rest >= size);
+  const parts: [unit: string, count: number][] = [];
+  for (const [unit, size] of TIME_UNITS.slice(largest, largest + 2)) {
+    if (rest >= size) parts.push([unit, Math.floor(rest / size)]);
+    rest %= size;
+  }
+  const unitDisplay = parts.length > 1 ? "short" : "long";
+  const span = parts.map(([unit, count]) => count.toLocaleString("en", { style: "unit", unit, unitDisplay })).join(" ");
+  return time > now ? `in ${span}` : `${span} ago`;
 }
 
 export function formatDuration(ms: number): string {

@@ -1,6 +1,9 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { build } from "esbuild";
+
+/** pdf.js loads these by their addresses: its worker, and its decoder of JPEG 2000 scans. */
+const PDF_FILES = ["legacy/build/pdf.worker.min.mjs", "wasm/openjpeg_nowasm_fallback.js", "wasm/LICENSE_OPENJPEG"];
 
 /** Bundles console/ and its libraries into dist/console/, since a browser cannot import from node_modules. */
 export async function buildConsole() {
@@ -15,6 +18,7 @@ export async function buildConsole() {
     loader: { ".html": "copy", ".svg": "copy", ".woff2": "file" },
     assetNames: "[name]",
     bundle: true,
+    splitting: true,
     minify: true,
     sourcemap: true,
     format: "esm",
@@ -23,6 +27,7 @@ export async function buildConsole() {
     metafile: true,
     logLevel: "warning",
   });
+  for (const file of PDF_FILES) cpSync(`node_modules/pdfjs-dist/${file}`, `dist/console/pdf/${basename(file)}`);
   const folders = Object.keys(metafile.inputs).flatMap(
     (file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? [],
   );

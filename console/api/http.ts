@@ -69,6 +69,11 @@ export async function request<Route extends keyof Routes>(route: Route, call: Ca
   throw new ApiError(response.status, message, failure?.error?.issues);
 }
 
+/** Rejects unless the server knows this token. */
+export async function checkToken(given: string): Promise<void> {
+  await api("GET /v1/me", { headers: { authorization: `Bearer ${encodeURI(given)}` } });
+}
+
 export async function api<Route extends keyof Routes>(
   route: Route,
   call?: Call<Route>,

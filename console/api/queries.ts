@@ -2,6 +2,7 @@ import {
   type InfiniteData,
   QueryCache,
   QueryClient,
+  skipToken,
   type UseInfiniteQueryResult,
   type UseQueryResult,
   useInfiniteQuery,
@@ -42,14 +43,18 @@ export function useIdentity(): UseQueryResult<Identity> {
 }
 
 export function useWorkflows(): UseQueryResult<WorkflowSummary[]> {
-  return useQuery({ queryKey: ["workflows"], queryFn: async () => (await api("GET /v1/workflows")).workflows });
+  return useQuery({
+    queryKey: ["workflows"],
+    queryFn: async () => (await api("GET /v1/workflows")).workflows,
+    refetchInterval: POLL_MS,
+  });
 }
 
-export function useWorkflow(slug: string, { poll = false } = {}): UseQueryResult<WorkflowView> {
+export function useWorkflow(slug: string): UseQueryResult<WorkflowView> {
   return useQuery({
     queryKey: ["workflow", slug],
     queryFn: () => api("GET /v1/workflows/:slug", { params: { slug } }),
-    refetchInterval: poll && POLL_MS,
+    refetchInterval: POLL_MS,
   });
 }
 
@@ -64,10 +69,10 @@ export function useSessions(
 }
 
 /** Never served from an earlier visit: nobody should act on a session as it stood then. */
-export function useSession(id: string): UseQueryResult<SessionView> {
+export function useSession(id: string | undefined): UseQueryResult<SessionView> {
   return useQuery({
     queryKey: ["session", id],
-    queryFn: () => api("GET /v1/sessions/:id", { params: { id } }),
+    queryFn: id === undefined ? skipToken : () => api("GET /v1/sessions/:id", { params: { id } }),
     gcTime: 0,
   });
 }

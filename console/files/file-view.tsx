@@ -7,27 +7,18 @@ import { Button } from "../ui/button.js";
 import { CodeBlock } from "../ui/code-block.js";
 import { ErrorNotice, Skeleton } from "../ui/feedback.js";
 import { Markdown } from "../ui/markdown.js";
-import { base64Of, saveFile, textOf } from "./bytes.js";
-import { JsonFacts } from "./json-facts.js";
+import { Table, Value } from "../ui/values.js";
+import { saveFile } from "./bytes.js";
+import { PdfPages, Picture } from "./picture.js";
+import { type Preview, previewOf, tooLarge } from "./preview.js";
 
-const MAX_SHOWN_BYTES = 10_000_000;
-
-/** In an `img`, an SVG runs no script and loads nothing. */
-const IMAGE_TYPES = new Map([
-  ["png", "image/png"],
-  ["jpg", "image/jpeg"],
-  ["jpeg", "image/jpeg"],
-  ["gif", "image/gif"],
-  ["webp", "image/webp"],
-  ["avif", "image/avif"],
-  ["svg", "image/svg+xml"],
-]);
-
-type Preview = { size: number } & (
-  | { kind: "image"; url: string }
-  | { kind: "json" | "markdown" | "text"; text: string }
-  | { kind: "none"; reason: string }
-);
+/** The names of a file's two views, for the kinds that have two. */
+const VIEWS: Partial<Record<Preview["kind"], [formatted: string, plain: string]>> = {
+  json: ["Formatted", "Source"],
+  markdown: ["Formatted", "Source"],
+  table: ["Table", "Source"],
+  pdf: ["Pages", "Text"],
+};
 
 interface FileViewProps {
   sessionId: string;
@@ -40,25 +31,28 @@ interface FileViewProps {
 
 export function FileView({ sessionId: id, path, size, version }: FileViewProps): ReactNode {
   const [source, setSource] = useState(false);
-  const fetchFile = (): Promise<Response> => request("GET /v1/sessions/:id/files/:path", { params: { id, path } });
+  const fetchFile = async (): Promise<Blob> =>
+    (await request("GET /v1/sessions/:id/files/:path", { params: { id, path } })).blob();
   const { data: preview, error } = useQuery({
     queryKey: ["file", id, path, version],
     queryFn: async () => tooLarge(size) ?? previewOf(path, await fetchFile()),
-    staleTime: Number.POSITIVE_INFINITY,
+    // What someone has read is never changed under them.
+    staleTime: ({ state }) => (state.data ? "static" : 0),
     gcTime: 0,
   });
-  const download = useMutation({ mutationFn: async () => saveFile(path, await (await fetchFile()).blob()) });
+  const download = useMutation({ mutationFn: async () => saveFile(path, await fetchFile()) });
+  const views = preview && VIEWS[preview.kind];
 
   return (
     <figure className="file">
       <figcaption className="file-header row">
         <FileText className="muted" />
-        <code className="truncate">{path}</code>
+        <FileName path={path} />
         {preview && <span className="file-size muted small">{formatSize(preview.size)}</span>}
         <span className="push" />
-        {(preview?.kind === "json" || preview?.kind === "markdown") && (
+        {views && (
           <Button variant="quiet" onClick={() => setSource(!source)}>
-            {source ? "Formatted" : "Source"}
+            {views[source ? 0 : 1]}
           </Button>
         )}
         <Button
@@ -82,30 +76,33 @@ export function FileView({ sessionId: id, path, size, version }: FileViewProps):
 }
 
 function Content({ path, preview, source }: { path: string; preview: Preview; source: boolean }): ReactNode {
-  if (preview.kind === "none") return <p className="muted">{preview.reason}</p>;
-  if (preview.kind === "image") return <img src={preview.url} alt={path} />;
-  if (preview.kind === "text" || source) return <CodeBlock text={preview.text} json={preview.kind === "json"} />;
-  return preview.kind === "json" ? <JsonFacts text={preview.text} /> : <Markdown text={preview.text} />;
+  if (source && "text" in preview) return <CodeBlock text={preview.text} json={preview.kind === "json"} />;
+  switch (preview.kind) {
+    case "none":
+      return <p className="muted">{preview.reason}</p>;
+    case "image":
+      return <Picture url={preview.url} name={path} />;
+    case "pdf":
+      return <PdfPages file={preview.file} name={path} asText={source} />;
+    case "json":
+      return <Value value={preview.value} />;
+    case "table":
+      return <Table head={preview.head} rows={preview.rows} />;
+    case "markdown":
+      return <Markdown text={preview.text} />;
+    case "text":
+      return <CodeBlock text={preview.text} />;
+  }
 }
 
-function tooLarge(size = 0): Preview | undefined {
-  if (size <= MAX_SHOWN_BYTES) return undefined;
-  return { size, kind: "none", reason: "This file is too large to show here. Download it to read it." };
-}
-
-async function previewOf(path: string, response: Response): Promise<Preview> {
-  const blob = await response.blob();
-  const { size } = blob;
-  const refused = tooLarge(size);
-  if (refused) return refused;
-  if (size === 0) return { size, kind: "none", reason: "This file is empty." };
-
-  const extension = path.slice(path.lastIndexOf(".") + 1).toLowerCase();
-  const image = IMAGE_TYPES.get(extension);
-  if (image) return { size, kind: "image", url: `data:${image};base64,${await base64Of(blob)}` };
-
-  const text = textOf(new Uint8Array(await blob.arrayBuffer()));
-  if (text === undefined)
-    return { size, kind: "none", reason: "This file is not UTF-8 text or an image. Download it to open it." };
-  return { size, text, kind: extension === "json" ? "json" : /^(md|markdown)$/.test(extension) ? "markdown" : "text" };
+/** It wraps, since the end of a name is what tells files apart. */
+export function FileName({ path }: { path: string }): ReactNode {
+  const cut = path.lastIndexOf("/") + 1;
+  return (
+    <code className="file-name">
+      <span className="muted">{path.slice(0, cut)}</span>
+      <wbr />
+      {path.slice(cut)}
+    </code>
+  );
 }

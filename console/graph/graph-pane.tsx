@@ -2,10 +2,10 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import { type ReactNode, useMemo } from "react";
 import { graphOf, layOut, pathTaken } from "../../src/graph/index.js";
 import type { SessionView, WorkflowView } from "../../src/server/index.js";
-import { STATUS_LOOKS } from "../ui/badge.js";
+import { sessionLook } from "../ui/badge.js";
 import { Loaded } from "../ui/feedback.js";
+import { Viewport } from "../ui/viewport.js";
 import { GraphDrawing } from "./graph-drawing.js";
-import { Viewport } from "./viewport.js";
 
 interface GraphProps {
   title: string;
@@ -29,13 +29,15 @@ function Graph({ title, workflow, session, selected, onSelect }: GraphProps & { 
   const drawing = useMemo(() => layOut(graph), [graph]);
   const trail = session?.trail;
   const taken = useMemo(() => trail && pathTaken(graph, trail), [graph, trail]);
-  const focus = drawing.nodes.find(({ id }) => id === taken?.current);
+  const focus = [selected, taken?.current, graph.nodes[0]?.id]
+    .map((wanted) => drawing.nodes.find(({ id }) => id === wanted))
+    .find(Boolean);
   return (
-    <Viewport title={title} size={drawing} focus={focus}>
+    <Viewport heading={<h2>{title}</h2>} noun="graph" size={drawing} focus={focus}>
       <GraphDrawing
         drawing={drawing}
         taken={taken}
-        tone={session && STATUS_LOOKS[session.status].tone}
+        tone={session && sessionLook(session).tone}
         live={session?.status === "running" || session?.pending !== undefined}
         selected={selected}
         onSelect={onSelect}

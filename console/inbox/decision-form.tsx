@@ -1,11 +1,12 @@
-import { ArrowRight, Check, LoaderCircle, Lock, Undo2, X } from "lucide-react";
-import { type ReactNode, useState } from "react";
-import type { DecisionBody, Identity, PendingDecision, SessionView, Transition } from "../../src/server/index.js";
+import { ArrowRight, Check, LoaderCircle, Undo2, X } from "lucide-react";
+import type { ReactNode } from "react";
+import type { PendingDecision, Routes, Transition } from "../../src/server/index.js";
 import { api } from "../api/http.js";
 import { useSubmission } from "../api/submission.js";
 import { sentenceCase } from "../format.js";
-import { ErrorNotice, Notice } from "../ui/feedback.js";
+import { ErrorNotice } from "../ui/feedback.js";
 import { Field } from "../ui/field.js";
+import { Form, textIn, useArmed } from "../ui/form.js";
 
 const CHOICE_LOOKS = {
   approve: { icon: Check, tone: "green" },
@@ -14,36 +15,32 @@ const CHOICE_LOOKS = {
   none: { icon: ArrowRight, tone: "accent" },
 };
 
+type DecisionBody = Routes["POST /v1/sessions/:id/decision"]["body"];
+
 interface DecisionFormProps {
-  session: SessionView;
+  sessionId: string;
   pending: PendingDecision;
-  me: Identity;
+  onSent(): void;
 }
 
-export function DecisionForm({ session, pending, me }: DecisionFormProps): ReactNode {
-  const [comment, setComment] = useState("");
-  // It waits for the turn, so that losing a race to another approver is answered as a conflict.
-  const decision = useSubmission((body: DecisionBody, headers) =>
-    api("POST /v1/sessions/:id/decision", { params: { id: session.sessionId }, body, headers }),
-  );
+export function DecisionForm({ sessionId: id, pending, onSent }: DecisionFormProps): ReactNode {
+  const { transitions, seq } = pending;
+  const name = `decision ${seq} ${id}`;
+  const decision = useSubmission(name, async (body: DecisionBody, headers) => {
+    await api("POST /v1/sessions/:id/decision", { params: { id }, body, headers });
+    onSent();
+  });
+  const armed = useArmed(name);
 
-  if (!session.may.decide && !decision.isPending) {
-    const approvers = pending.approvers.join(" or ") || "an approver";
-    return (
-      <Notice icon={Lock} tone="amber" title="This is not yours to decide">
-        Only {approvers} may decide it. You are signed in as {me.name}.
-      </Notice>
-    );
+  function decide(values: FormData): void {
+    decision.mutate({ to: String(values.get("to")), seq, comment: textIn(values, "comment") });
   }
 
-  const { transitions, seq } = pending;
   return (
-    <div className="stack decision-form">
+    <Form className="stack decision-form" draft={name} onSubmit={decide}>
       <ErrorNotice title="The decision was not confirmed" error={decision.error} />
       <Field label="Comment" optional>
-        {(control) => (
-          <textarea {...control} rows={2} value={comment} onChange={(event) => setComment(event.target.value)} />
-        )}
+        {(control) => <textarea {...control} name="comment" rows={2} />}
       </Field>
       <div className="choices">
         {transitions.map((transition) => (
@@ -51,17 +48,17 @@ export function DecisionForm({ session, pending, me }: DecisionFormProps): React
             key={transition.to}
             transition={transition}
             label={labelOf(transition, transitions)}
-            sending={decision.isPending ? decision.variables.to : undefined}
-            onChoose={() => decision.mutate({ to: transition.to, seq, comment: comment.trim() || undefined })}
+            ready={armed && !decision.isPending}
+            sending={decision.isPending && decision.variables.to === transition.to}
           />
         ))}
       </div>
-    </div>
+    </Form>
   );
 }
 
 /** "Approve", unless that would not tell it from another. */
-function labelOf({ to, type = "none" }: Transition, all: Transition[]): string {
+export function labelOf({ to, type = "none" }: Transition, all: Transition[]): string {
   const telling = type !== "none" && all.filter((other) => other.type === type).length === 1;
   return sentenceCase(telling ? type : to);
 }
@@ -69,22 +66,24 @@ function labelOf({ to, type = "none" }: Transition, all: Transition[]): string {
 interface ChoiceProps {
   transition: Transition;
   label: string;
-  /** The target of the decision that is on its way. */
-  sending?: string;
-  onChoose(): void;
+  ready: boolean;
+  sending: boolean;
 }
 
-function Choice({ transition: { to, type = "none", description }, label, sending, onChoose }: ChoiceProps): ReactNode {
+function Choice({ transition: { to, type = "none", description }, label, ready, sending }: ChoiceProps): ReactNode {
   const { icon: Icon, tone } = CHOICE_LOOKS[type];
   return (
     <button
-      type="button"
+      type="submit"
+      name="to"
+      value={to}
       className="choice"
       data-tone={tone}
-      aria-disabled={sending !== undefined}
-      onClick={sending === undefined ? onChoose : undefined}
+      aria-disabled={!ready}
+      // `detail` counts the clicks in a row, however slowly this person's double click is set to be.
+      onClick={(event) => (!ready || event.detail > 1) && event.preventDefault()}
     >
-      {sending === to ? <LoaderCircle className="spin" /> : <Icon />}
+      {sending ? <LoaderCircle className="spin" /> : <Icon />}
       <strong>{label}</strong>
       <span>{description}</span>
     </button>

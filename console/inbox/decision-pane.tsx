@@ -1,150 +1,192 @@
-import { ArrowRight } from "lucide-react";
-import { type ReactNode, useEffect, useRef, useState } from "react";
+// One session's latest request for a decision, and how it ended. All of it is read from the session and its timeline,
+// so it is the same after a reload or a lost connection as for someone who watched.
+import { useQuery, useQueryClient } from "@tanstack/react-query";
+import { ArrowRight, Info, LoaderCircle, Lock, Undo2 } from "lucide-react";
+import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import type { Identity, PendingDecision, SessionView } from "../../src/server/index.js";
-import { isRefusal } from "../api/http.js";
+import { api, isRefusal } from "../api/http.js";
 import { useSession } from "../api/queries.js";
-import { FileView } from "../files/file-view.js";
-import { sentenceCase } from "../format.js";
-import { sessionHref } from "../route.js";
+import { hrefOf, sessionHref } from "../route.js";
 import { useTimeline } from "../timeline/follow.js";
-import { MessageRow } from "../timeline/row-view.js";
 import type { Row } from "../timeline/rows.js";
-import { Button } from "../ui/button.js";
-import { Loaded } from "../ui/feedback.js";
-import { Markdown } from "../ui/markdown.js";
-import { BackLink, Section } from "../ui/page.js";
-import { RelativeTime } from "../ui/time.js";
+import { Empty, Loaded, Notice, Skeleton } from "../ui/feedback.js";
+import { BackLink } from "../ui/page.js";
 import { DecisionForm } from "./decision-form.js";
-import { Settled } from "./settled.js";
-
-const LATEST_MESSAGES = 20;
+import { type Asked, type Result, requestsIn, resultOf } from "./outcomes.js";
+import { Conversation, Request } from "./request.js";
+import { Ending, Verdict } from "./verdict.js";
 
 interface DecisionPaneProps {
   id: string;
   me: Identity;
   backHref: string;
   nextHref?: string;
+  onSent(pending: PendingDecision): void;
 }
 
-export function DecisionPane({ id, me, backHref, nextHref }: DecisionPaneProps): ReactNode {
+export function DecisionPane({ id, backHref, ...rest }: DecisionPaneProps): ReactNode {
   const session = useSession(id);
-  const { rows = [] } = useTimeline(id, !session.isLoadingError);
-  // A session may park again. The next decision is opened on purpose, and never takes this one's place.
-  const [round, setRound] = useState(0);
+  const { rows, error } = useTimeline(id, !session.isLoadingError);
   return (
     <>
       <BackLink href={backHref} label="Inbox" />
       <article className="card pane decision">
         <Loaded query={session}>
-          {(view) => (
-            <Decision
-              key={round}
-              session={view}
-              rows={rows}
-              lost={isRefusal(session.error)}
-              me={me}
-              nextHref={nextHref}
-              onReopen={() => setRound(round + 1)}
-            />
-          )}
+          {(view) => (rows || error ? <Latest session={view} rows={rows ?? []} {...rest} /> : <Skeleton />)}
         </Loaded>
       </article>
     </>
   );
 }
 
-interface DecisionProps extends Pick<DecisionPaneProps, "me" | "nextHref"> {
+interface LatestProps extends Pick<DecisionPaneProps, "me" | "nextHref" | "onSent"> {
   session: SessionView;
   rows: readonly Row[];
-  /** The session is no longer open to this person, so `session` is out of date. */
-  lost: boolean;
-  onReopen(): void;
 }
 
-function Decision({ session, rows, lost, me, nextHref, onReopen }: DecisionProps): ReactNode {
-  const current = !lost && session.pending?.channel === "decision" ? session.pending : undefined;
-  const [pending] = useState(current);
-  const waiting = pending !== undefined && pending.seq === current?.seq;
+function Latest({ session, rows, ...rest }: LatestProps): ReactNode {
+  const { sessionId, pending } = session;
+  const requests = useMemo(() => requestsIn(rows).filter(({ pending }) => !pending.child), [rows]);
+  // Either of the session and its timeline may be a moment ahead of the other.
+  const isNews =
+    pending?.channel === "decision" && !pending.child && pending.seq > (requests.at(-1)?.pending.seq ?? -1);
+  const [request, earlier] = isNews ? [{ pending, sequel: [] }, requests.at(-1)] : requests.slice(-2).reverse();
+  if (request) return <Decision key={request.pending.seq} {...{ session, request, earlier }} {...rest} />;
 
-  const heading = useRef<HTMLHeadingElement>(null);
-  useEffect(() => heading.current?.focus(), []);
-
-  const onward = current ? (
-    <Button icon={ArrowRight} onClick={onReopen}>
-      Next decision
-    </Button>
-  ) : (
-    nextHref && (
-      <a className="button" href={nextHref}>
-        <ArrowRight />
-        Next decision
-      </a>
-    )
+  const child = pending?.channel === "decision" ? pending.child : undefined;
+  const onward = (
+    <a className="button" href={child ? hrefOf("inbox", { id: child.sessionId }) : sessionHref(sessionId)}>
+      {child ? "Open that decision" : "Open the session"}
+    </a>
   );
+  return (
+    <Empty icon={Info} title="Nothing to decide here" action={onward}>
+      {child ? "This session waits for a decision in a sub-workflow." : "This session has not asked for a decision."}
+    </Empty>
+  );
+}
+
+interface DecisionProps extends Omit<LatestProps, "rows"> {
+  request: Asked;
+  /** The request before this one. */
+  earlier?: Asked;
+}
+
+function Decision({ session, request, earlier, me, nextHref, onSent }: DecisionProps): ReactNode {
+  const { ending } = request;
+  const current =
+    session.pending?.channel === "decision" && session.pending.seq === request.pending.seq
+      ? session.pending
+      : undefined;
+  // A session is not parked while its agent answers a message, though the request still stands.
+  const [known, setKnown] = useState<{ pending: PendingDecision; mayDecide: boolean }>();
+  if (current && (current !== known?.pending || session.may.decide !== known.mayDecide)) {
+    setKnown({ pending: current, mayDecide: session.may.decide });
+  }
+  const pending = known?.pending ?? request.pending;
+
+  // Once it is stored, a decision is on its way for as long as the session has not been seen to be past it.
+  const [sentFrom, setSentFrom] = useState<SessionView>();
+  const isOnItsWay = sentFrom !== undefined && (session === sentFrom || session.queued || !current);
+
+  const top = useTopLevel(session);
+  const client = useQueryClient();
+  const hasEnded = ending !== undefined;
+  useEffect(() => {
+    if (hasEnded) void client.invalidateQueries({ queryKey: ["decisions"] });
+  }, [client, hasEnded]);
+
+  // The button that had the focus has gone.
+  const footer = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if ((hasEnded || isOnItsWay) && document.activeElement === document.body) footer.current?.focus();
+  }, [hasEnded, isOnItsWay]);
+
+  const onward = nextHref && (
+    <a className="button" href={nextHref} onClick={(event) => event.detail > 1 && event.preventDefault()}>
+      <ArrowRight />
+      Next decision
+    </a>
+  );
+
+  function footerOf(): ReactNode {
+    if (ending) {
+      const result = wholeResult(request, session.sessionId, top.rows);
+      return <Verdict request={{ ...request, ending }} result={result} me={me} action={onward} />;
+    }
+    if (isOnItsWay) {
+      return (
+        <Notice icon={LoaderCircle} tone="blue" title="Your decision is on its way" action={onward}>
+          It is stored, and takes effect as soon as the session is free.
+        </Notice>
+      );
+    }
+    if (!known) return <Skeleton />;
+    if (!known.mayDecide) {
+      return (
+        <Notice icon={Lock} tone="amber" title="This is not yours to decide" action={onward}>
+          Only {pending.approvers.join(" or ") || "an approver"} may decide it. You are signed in as {me.name}.
+        </Notice>
+      );
+    }
+    const sent = (): void => {
+      setSentFrom(session);
+      onSent(pending);
+    };
+    return <DecisionForm sessionId={session.sessionId} pending={pending} onSent={sent} />;
+  }
 
   return (
     <>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a pane that scrolls must be in the keyboard's reach */}
       <div className="decision-content stack" tabIndex={0}>
-        <header>
-          <h2 ref={heading} tabIndex={-1}>
-            {pending ? (pending.title ?? sentenceCase(pending.state)) : (session.title ?? "Decision")}
-          </h2>
-          <p className="muted">
-            <a href={sessionHref(session.sessionId)}>{session.title ?? session.sessionId}</a> · {session.workflow}
-            {pending && <Waited pending={pending} />}
-          </p>
-        </header>
-        {pending && <Markdown text={pending.instructions} />}
-        {pending && pending.evidence.length > 0 && (
-          <Section title="Evidence">
-            {pending.evidence.map((path) => (
-              <FileView
-                key={path}
-                sessionId={session.sessionId}
-                path={path}
-                size={session.files.find((file) => file.path === path)?.size}
-                version={pending.seq}
-              />
+        {!ending && earlier?.ending && (
+          <Notice icon={Undo2} tone="blue" title="This is a new request, which nobody has decided">
+            <p>The one before it has ended.</p>
+            <Ending request={{ ...earlier, ending: earlier.ending }} me={me} />
+            {resultOf(earlier.sequel).faults.map((fault) => (
+              <p key={fault}>{fault}</p>
             ))}
-          </Section>
+          </Notice>
         )}
-        <Conversation messages={session.messages} />
+        <Request session={session} pending={pending} waiting={!ending} withEvidence={known !== undefined} />
+        {top.session && (
+          <Conversation title={`Conversation in ${top.session.workflow}`} messages={top.session.messages} />
+        )}
+        <Conversation title={top.session ? "In this sub-workflow" : "Conversation"} messages={session.messages} />
       </div>
-      <footer className="decision-footer">
-        {waiting ? (
-          <DecisionForm session={session} pending={pending} me={me} />
-        ) : (
-          <Settled rows={rows} seq={pending?.seq} me={me} onward={onward} />
-        )}
+      <footer ref={footer} className="decision-footer" tabIndex={-1}>
+        {footerOf()}
       </footer>
     </>
   );
 }
 
-function Waited({ pending: { parkedAt, resumeAt } }: { pending: PendingDecision }): ReactNode {
-  return (
-    <>
-      {" · asked "}
-      <RelativeTime at={parkedAt} />
-      {resumeAt && " · times out "}
-      {resumeAt && <RelativeTime at={resumeAt} />}
-    </>
-  );
+/** For a child: the session at the top of its family, where the customer speaks and the work goes on afterwards. */
+function useTopLevel({ parentSessionId }: SessionView): { session?: SessionView; rows?: readonly Row[] } {
+  const { data: id } = useQuery({
+    queryKey: ["top-level", parentSessionId],
+    enabled: parentSessionId !== undefined,
+    staleTime: "static",
+    async queryFn() {
+      let [id, above] = ["", parentSessionId];
+      while (above !== undefined) {
+        id = above;
+        above = (await api("GET /v1/sessions/:id", { params: { id } })).parentSessionId;
+      }
+      return id;
+    },
+  });
+  const session = useSession(id);
+  const { rows } = useTimeline(id ?? "", id !== undefined);
+  return isRefusal(session.error) ? {} : { session: session.data, rows };
 }
 
-function Conversation({ messages }: Pick<SessionView, "messages">): ReactNode {
-  const [shown, setShown] = useState(LATEST_MESSAGES);
-  const spoken = [...messages.entries()].filter(([, { role, text }]) => /^(user|assistant)$/.test(role) && text.trim());
-  if (spoken.length === 0) return null;
-  return (
-    <Section title="Conversation">
-      {spoken.length > shown && <Button onClick={() => setShown(shown * 4)}>Show earlier messages</Button>}
-      <div className="conversation">
-        {spoken.slice(-shown).map(([position, { role, text }]) => (
-          <MessageRow key={position} from={role === "user" ? "person" : "agent"} text={text} />
-        ))}
-      </div>
-    </Section>
-  );
+/** A child that completes hands its work back, so its caller has the last word. */
+function wholeResult(request: Asked, sessionId: string, topRows: readonly Row[] = []): Result {
+  const own = resultOf(request.sequel);
+  const above = requestsIn(topRows).findLast(({ pending }) => pending.child?.sessionId === sessionId);
+  if (!above || own.end?.type !== "turn-end" || own.end.kind !== "completed") return own;
+  const { end, faults } = resultOf(above.sequel);
+  return { end, faults: [...own.faults, ...faults] };
 }

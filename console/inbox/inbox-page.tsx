@@ -1,17 +1,14 @@
 import { CheckCheck } from "lucide-react";
-import { type ReactNode, useEffect } from "react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { DecisionView, Identity } from "../../src/server/index.js";
 import { useDecisions } from "../api/queries.js";
-import { sentenceCase } from "../format.js";
 import { hrefOf, navigate } from "../route.js";
 import { Button } from "../ui/button.js";
 import { Empty, Loaded } from "../ui/feedback.js";
-import { PageHeader } from "../ui/page.js";
-import { RelativeTime } from "../ui/time.js";
+import { hasTwoPanes, PageHeader } from "../ui/page.js";
+import { Deadline, RelativeTime } from "../ui/time.js";
 import { DecisionPane } from "./decision-pane.js";
-
-/** Where styles/shell.css puts two panes side by side. */
-const TWO_PANES = "(width >= 1000px)";
+import { titleOf } from "./request.js";
 
 interface InboxPageProps {
   me: Identity;
@@ -24,12 +21,15 @@ interface InboxPageProps {
 export function InboxPage({ me, selected, all }: InboxPageProps): ReactNode {
   const decisions = useDecisions(all);
   const hrefTo = (id?: string): string => hrefOf("inbox", { id, all: all ? "1" : undefined });
-  const next = decisions.data?.find(({ sessionId }) => sessionId !== selected);
+  // What has been decided stays in the list until its session is free to take the decision.
+  const [sent, setSent] = useState<string[]>([]);
+  const next = useNext(decisions, selected, sent);
 
   // The choice goes into the address, so that a change in the list never swaps the decision under the reader's hand.
-  const opening = !selected && next && decisions.isFetchedAfterMount ? hrefTo(next.sessionId) : undefined;
+  const first = next ?? decisions.data?.[0];
+  const opening = !selected && first && decisions.isFetchedAfterMount ? hrefTo(first.sessionId) : undefined;
   useEffect(() => {
-    if (opening && matchMedia(TWO_PANES).matches) location.replace(opening);
+    if (opening && hasTwoPanes()) location.replace(opening);
   }, [opening]);
 
   const scope = me.role === "admin" && (
@@ -83,6 +83,7 @@ export function InboxPage({ me, selected, all }: InboxPageProps): ReactNode {
             id={selected}
             me={me}
             backHref={hrefTo()}
+            onSent={({ seq }) => setSent((before) => [...before, `${seq} ${selected}`])}
             nextHref={next && hrefTo(next.sessionId)}
           />
         )}
@@ -91,12 +92,35 @@ export function InboxPage({ me, selected, all }: InboxPageProps): ReactNode {
   );
 }
 
+/** The first decision after the open one that is this person's to make. After the last come those that they passed over. */
+function useNext(
+  { data: list = [], hasNextPage, isFetching, isError, fetchNextPage }: ReturnType<typeof useDecisions>,
+  selected: string | undefined,
+  sent: string[],
+): DecisionView | undefined {
+  // Remembered, because the open one leaves the list when it is decided.
+  const passed = useRef(new Set<string>());
+  const place = list.findIndex(({ sessionId }) => sessionId === selected);
+  if (place >= 0 || !selected)
+    passed.current = new Set(list.slice(0, Math.max(place, 0)).map(({ sessionId }) => sessionId));
+
+  const mine = list.filter(
+    ({ sessionId, seq, mayDecide }) => mayDecide && sessionId !== selected && !sent.includes(`${seq} ${sessionId}`),
+  );
+  const later = mine.find(({ sessionId }) => !passed.current.has(sessionId));
+  const isAtEndOfPage = place >= 0 && place === list.length - 1;
+  useEffect(() => {
+    if (isAtEndOfPage && hasNextPage && !isFetching && !isError) void fetchNextPage();
+  }, [isAtEndOfPage, hasNextPage, isFetching, isError, fetchNextPage]);
+  return later ?? mine[0];
+}
+
 function Item({ decision, href, current }: { decision: DecisionView; href: string; current: boolean }): ReactNode {
-  const { title, state, sessionTitle, sessionId, workflow, parkedAt, mayDecide, approvers } = decision;
+  const { sessionTitle, sessionId, workflow, parkedAt, resumeAt, mayDecide, approvers } = decision;
   return (
     <li>
       <a className="decision-item" href={href} aria-current={current || undefined}>
-        <strong className="truncate">{title ?? sentenceCase(state)}</strong>
+        <strong className="truncate">{titleOf(decision)}</strong>
         <span className="truncate">{[sessionTitle, sessionId].filter(Boolean).join(" · ")}</span>
         <span className="row muted small">
           <span className="truncate">{mayDecide ? workflow : `For ${approvers.join(", ")}`}</span>
@@ -104,6 +128,7 @@ function Item({ decision, href, current }: { decision: DecisionView; href: strin
             <RelativeTime at={parkedAt} />
           </span>
         </span>
+        {resumeAt && <Deadline verb="Times out" at={resumeAt} />}
       </a>
     </li>
   );

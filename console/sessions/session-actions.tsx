@@ -1,26 +1,36 @@
 import { useMutation } from "@tanstack/react-query";
 import { strToU8, zipSync } from "fflate";
-import { CircleStop, Download, GitFork, Zap } from "lucide-react";
+import { CircleStop, Download, GitFork, TriangleAlert, Zap } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { DeliveryBody, SessionView } from "../../src/server/index.js";
+import type { Routes, SessionView } from "../../src/server/index.js";
 import { api } from "../api/http.js";
-import { ASYNC, useSubmission } from "../api/submission.js";
+import { useSubmission } from "../api/submission.js";
 import { bytesOf, saveFile } from "../files/bytes.js";
 import { formatCount } from "../format.js";
 import { navigate, sessionHref } from "../route.js";
+import type { Row } from "../timeline/rows.js";
 import { Button } from "../ui/button.js";
 import { Dialog } from "../ui/dialog.js";
+import { Notice } from "../ui/feedback.js";
 import { Field } from "../ui/field.js";
+import { textIn } from "../ui/form.js";
 import { FormDialog } from "../ui/form-dialog.js";
+import { readJsonText } from "../ui/typed-values.js";
 
 interface DialogProps {
   session: SessionView;
   onClose(): void;
 }
 
-export function SessionActions({ session, onFork }: { session: SessionView; onFork(step: number): void }): ReactNode {
+interface SessionActionsProps {
+  session: SessionView;
+  rows: readonly Row[];
+  onFork(step: number): void;
+}
+
+export function SessionActions({ session, rows, onFork }: SessionActionsProps): ReactNode {
   const { may, sessionId, steps } = session;
-  const [open, setOpen] = useState<"deliver" | "cancel">();
+  const [open, setOpen] = useState<"deliver" | "cancel" | "case">();
   const close = (): void => setOpen(undefined);
   const download = useMutation({ mutationFn: () => downloadCase(sessionId) });
   return (
@@ -36,7 +46,11 @@ export function SessionActions({ session, onFork }: { session: SessionView; onFo
         </Button>
       )}
       {may.downloadCase && (
-        <Button icon={Download} busy={download.isPending} onClick={() => download.mutate()}>
+        <Button
+          icon={Download}
+          busy={download.isPending}
+          onClick={() => (unreplayable(rows) ? setOpen("case") : download.mutate())}
+        >
           Download as a case
         </Button>
       )}
@@ -47,6 +61,7 @@ export function SessionActions({ session, onFork }: { session: SessionView; onFo
       )}
       {open === "deliver" && <DeliverDialog session={session} onClose={close} />}
       {open === "cancel" && <CancelDialog session={session} onClose={close} />}
+      {open === "case" && <CaseWarning session={session} cause={unreplayable(rows) ?? ""} onClose={close} />}
       {download.error && (
         <Dialog title="No case could be made" description={download.error.message} onClose={download.reset} />
       )}
@@ -62,24 +77,42 @@ async function downloadCase(id: string): Promise<void> {
   saveFile(path.replace(/\.yaml$/, ".zip"), new Uint8Array(zipSync({ ...files, [path]: strToU8(yaml) })));
 }
 
+/** A case replays the model's answers and the tools' results, and has no way to stop a turn from outside. */
+function CaseWarning({ session, cause, onClose }: DialogProps & { cause: string }): ReactNode {
+  const download = useMutation({ mutationFn: () => downloadCase(session.sessionId), onSuccess: onClose });
+  return (
+    <FormDialog
+      title="This case will fail as it stands"
+      description={`A turn of this session ${cause}, which a case cannot replay. To make it pass, remove that turn’s steps and the assertions after them.`}
+      action="Download it anyway"
+      submission={download}
+      onSubmit={() => download.mutate()}
+      onClose={onClose}
+    />
+  );
+}
+
+function unreplayable(rows: readonly Row[]): string | undefined {
+  const codes = rows.map((row) => row.kind === "line" && row.event.type === "turn-end" && row.event.code);
+  if (codes.includes("turn-cancelled")) return "was cancelled";
+  return codes.includes("turn-error") ? "crashed" : undefined;
+}
+
 function DeliverDialog({ session: { sessionId: id, pending }, onClose }: DialogProps): ReactNode {
   const [seq] = useState(pending?.seq);
   const [badJson, setBadJson] = useState<string>();
-  const delivery = useSubmission(
-    (body: DeliveryBody, headers) =>
-      api("POST /v1/sessions/:id/deliveries", { params: { id }, body, headers: { ...headers, ...ASYNC } }),
-    onClose,
+  const name = `delivery ${id}`;
+  const delivery = useSubmission(name, (body: Routes["POST /v1/sessions/:id/deliveries"]["body"], headers) =>
+    api("POST /v1/sessions/:id/deliveries", { params: { id }, body, headers }),
   );
 
   function deliver(values: FormData): void {
-    const text = (name: string): string => String(values.get(name)).trim();
-    try {
-      const variables = JSON.parse(text("variables") || "{}");
-      setBadJson(undefined);
-      delivery.mutate({ trigger: text("trigger"), message: text("message") || undefined, variables, seq });
-    } catch (error) {
-      setBadJson(`This is not JSON: ${(error as Error).message}`);
-    }
+    const reading = readJsonText(textIn(values, "variables") ?? "{}");
+    setBadJson("problem" in reading ? reading.problem : undefined);
+    if ("problem" in reading) return;
+    const [trigger = "", message] = [textIn(values, "trigger"), textIn(values, "message")];
+    const variables = reading.value as Record<string, unknown>;
+    delivery.mutate({ trigger, message, variables, seq }, { onSuccess: onClose });
   }
 
   return (
@@ -87,6 +120,7 @@ function DeliverDialog({ session: { sessionId: id, pending }, onClose }: DialogP
       title="Deliver an event"
       description="The session stops waiting, and carries on with what you send."
       action="Deliver"
+      draft={name}
       submission={delivery}
       onSubmit={deliver}
       onClose={onClose}
@@ -105,7 +139,9 @@ function DeliverDialog({ session: { sessionId: id, pending }, onClose }: DialogP
 }
 
 function CancelDialog({ session: { sessionId: id }, onClose }: DialogProps): ReactNode {
-  const cancelling = useSubmission((_: null) => api("POST /v1/sessions/:id/cancel", { params: { id } }), onClose);
+  const cancelling = useSubmission(`cancel ${id}`, (_: null) =>
+    api("POST /v1/sessions/:id/cancel", { params: { id } }),
+  );
   return (
     <FormDialog
       title="Cancel this session?"
@@ -113,28 +149,26 @@ function CancelDialog({ session: { sessionId: id }, onClose }: DialogProps): Rea
       action="Cancel the session"
       danger
       submission={cancelling}
-      onSubmit={() => cancelling.mutate(null)}
+      onSubmit={() => cancelling.mutate(null, { onSuccess: onClose })}
       onClose={onClose}
     />
   );
 }
 
-export function ForkDialog({
-  session: { sessionId: id, steps },
-  step,
-  onClose,
-}: DialogProps & { step: number }): ReactNode {
-  const forking = useSubmission(
-    (at: number) => api("POST /v1/sessions/:id/fork", { params: { id }, body: { at } }),
-    ({ sessionId }) => navigate(sessionHref(sessionId)),
+export function ForkDialog({ session, step, onClose }: DialogProps & { step: number }): ReactNode {
+  const { sessionId: id, steps } = session;
+  const forking = useSubmission(`fork ${id}`, (at: number, headers) =>
+    api("POST /v1/sessions/:id/fork", { params: { id }, body: { at }, headers }),
   );
+  const fork = (values: FormData): void =>
+    forking.mutate(Number(values.get("at")), { onSuccess: ({ sessionId }) => navigate(sessionHref(sessionId)) });
   return (
     <FormDialog
       title="Fork this session"
-      description="A new session starts as a copy of this one, up to a step. If that step is in mid-turn, the copy carries on at once and calls real tools."
+      description="A new session starts as a copy of this one, up to a step."
       action="Fork"
       submission={forking}
-      onSubmit={(values) => forking.mutate(Number(values.get("at")))}
+      onSubmit={fork}
       onClose={onClose}
     >
       <Field
@@ -143,6 +177,10 @@ export function ForkDialog({
       >
         {(control) => <input {...control} name="at" type="number" required min={1} max={steps} defaultValue={step} />}
       </Field>
+      <Notice icon={TriangleAlert} tone="amber" title="The fork will call real tools">
+        What this session did after that step, such as a payment, can happen again. From a step in mid-turn, the fork
+        carries on at once.
+      </Notice>
     </FormDialog>
   );
 }

@@ -1,14 +1,14 @@
 import { Activity, ChevronLeft, ChevronRight, ListFilter } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import type { SessionSummary } from "../../src/server/index.js";
 import { useSessions, useWorkflows } from "../api/queries.js";
 import { formatCost, formatCount } from "../format.js";
-import { hrefOf, navigate, sessionHref } from "../route.js";
-import { Badge, STATUS_LOOKS } from "../ui/badge.js";
+import { hrefOf, navigate, type Query, sessionHref } from "../route.js";
+import { Badge, STATUS_LOOKS, sessionLook } from "../ui/badge.js";
 import { Button } from "../ui/button.js";
 import { Empty, Loaded } from "../ui/feedback.js";
 import { PageHeader } from "../ui/page.js";
-import { RelativeTime } from "../ui/time.js";
+import { Deadline, RelativeTime } from "../ui/time.js";
 
 const PAGE_SIZE = 25;
 
@@ -17,8 +17,8 @@ interface Filter {
   status: string;
 }
 
-export function SessionListPage({ query }: { query: URLSearchParams }): ReactNode {
-  const filter = { workflow: query.get("workflow") ?? "", status: query.get("status") ?? "" };
+export function SessionListPage({ query }: { query: Query }): ReactNode {
+  const filter = { workflow: query.workflow ?? "", status: query.status ?? "" };
   const workflows = useWorkflows().data ?? [];
   const change = (part: Partial<Filter>): void => navigate(hrefOf("sessions", { ...filter, ...part }));
 
@@ -58,13 +58,14 @@ export function SessionListPage({ query }: { query: URLSearchParams }): ReactNod
       <PageHeader title="Sessions" actions={filters}>
         Every run of a workflow, newest first.
       </PageHeader>
-      <Pages key={String(query)} filter={filter} />
+      <Pages filter={filter} cursors={query.after?.split(" ") ?? []} />
     </div>
   );
 }
 
-function Pages({ filter }: { filter: Filter }): ReactNode {
-  const [cursors, setCursors] = useState<string[]>([]);
+/** `cursors` has the start of each page after the first, up to the one on show. */
+function Pages({ filter, cursors }: { filter: Filter; cursors: string[] }): ReactNode {
+  const setCursors = (after: string[]): void => navigate(hrefOf("sessions", { ...filter, after: after.join(" ") }));
   const page = useSessions({ ...filter, limit: PAGE_SIZE, cursor: cursors.at(-1) });
   const next = page.data?.next;
   const filtered = Boolean(filter.workflow || filter.status);
@@ -131,7 +132,7 @@ function SessionTable({ sessions }: { sessions: SessionSummary[] }): ReactNode {
         </tr>
       </thead>
       <tbody>
-        {sessions.map(({ sessionId, title, principal, status, workflow, state, usage, updatedAt }) => (
+        {sessions.map(({ sessionId, title, principal, status, exit, pending, workflow, state, usage, updatedAt }) => (
           <tr key={sessionId}>
             <td>
               <a className="row-link truncate" href={sessionHref(sessionId)}>
@@ -140,7 +141,10 @@ function SessionTable({ sessions }: { sessions: SessionSummary[] }): ReactNode {
               <div className="muted small truncate">{[title && sessionId, principal].filter(Boolean).join(" · ")}</div>
             </td>
             <td>
-              <Badge {...STATUS_LOOKS[status]} />
+              <Badge {...sessionLook({ status, exit })} />
+              {pending?.resumeAt && (
+                <Deadline verb={pending.channel === "decision" ? "Times out" : "Wakes"} at={pending.resumeAt} />
+              )}
             </td>
             <td className="wide-only truncate">
               <span className="muted">{workflow} / </span>

@@ -1,44 +1,57 @@
-import { type ReactNode, useMemo, useState } from "react";
+import { type ReactNode, useMemo, useRef, useState } from "react";
 import type { Identity, SessionView } from "../../src/server/index.js";
 import { useSession, useWorkflow } from "../api/queries.js";
 import { formatCost, formatCount } from "../format.js";
 import { GraphPane } from "../graph/graph-pane.js";
-import { hrefOf, sessionHref, workflowHref } from "../route.js";
+import { amendRoute, listHref, type Query, sessionHref, workflowHref } from "../route.js";
 import { type LiveTimeline, useTimeline } from "../timeline/follow.js";
 import { TimelineView } from "../timeline/timeline-view.js";
-import { Badge, STATUS_LOOKS } from "../ui/badge.js";
+import { Badge, sessionLook } from "../ui/badge.js";
 import { ErrorNotice, Loaded, Skeleton } from "../ui/feedback.js";
 import { PageHeader } from "../ui/page.js";
 import { Tabs } from "../ui/tabs.js";
 import { RelativeTime } from "../ui/time.js";
 import { Composer } from "./composer.js";
 import { ForkDialog, SessionActions } from "./session-actions.js";
-import { Children, Files, Variables } from "./session-tabs.js";
+import { Children, Files, Returns, Variables } from "./session-tabs.js";
 import { Standing } from "./standing.js";
 
-export function SessionPage({ id, me }: { id: string; me: Identity }): ReactNode {
-  const session = useSession(id);
-  const timeline = useTimeline(id, !session.isLoadingError);
-  return <Loaded query={session}>{(view) => <Session session={view} timeline={timeline} me={me} />}</Loaded>;
+interface SessionPageProps {
+  id: string;
+  query: Query;
+  me: Identity;
 }
 
-function Session({ session, timeline, me }: { session: SessionView; timeline: LiveTimeline; me: Identity }): ReactNode {
-  const { sessionId, title, status, variables, files, children, parentSessionId, may } = session;
+export function SessionPage({ id, ...rest }: SessionPageProps): ReactNode {
+  const session = useSession(id);
+  const timeline = useTimeline(id, !session.isLoadingError);
+  return <Loaded query={session}>{(view) => <Session session={view} timeline={timeline} {...rest} />}</Loaded>;
+}
+
+interface SessionProps extends Omit<SessionPageProps, "id"> {
+  session: SessionView;
+  timeline: LiveTimeline;
+}
+
+function Session({ session, timeline, query, me }: SessionProps): ReactNode {
+  const { sessionId, title, status, variables, returns = {}, files, children, parentSessionId, may } = session;
   const { rows, draft, setback, connected, error } = timeline;
   const workflow = useWorkflow(session.workflow);
   const stateTypes = useMemo(
     () => new Map(workflow.data?.states.map(({ slug, type }) => [slug, type])),
     [workflow.data],
   );
-  const [tab, setTab] = useState("Timeline");
-  const [reveal, setReveal] = useState<{ index: number }>();
+  const declared = workflow.data?.triggers.flatMap((trigger) => [...trigger.returns, ...trigger.requires]) ?? [];
   const [forkAt, setForkAt] = useState<number>();
 
-  function showLastVisit(state: string): void {
-    const index = rows?.findLastIndex((row) => row.kind === "state" && row.state === state) ?? -1;
-    if (index < 0) return;
-    setTab("Timeline");
-    setReveal({ index });
+  // Selecting a state goes to its last visit, each time that it is selected.
+  const [picks, setPicks] = useState(0);
+  const activity = useRef<HTMLElement>(null);
+  function pick(state: string): void {
+    if (!rows?.some((row) => row.kind === "state" && row.state === state)) return;
+    amendRoute({ state, tab: undefined });
+    setPicks(picks + 1);
+    activity.current?.scrollIntoView({ block: "nearest" });
   }
 
   const steps = rows ? (
@@ -48,15 +61,18 @@ function Session({ session, timeline, me }: { session: SessionView; timeline: Li
       setback={setback}
       stateTypes={stateTypes}
       running={status === "running"}
-      reveal={reveal}
+      state={query.state}
+      picks={picks}
       onFork={may.fork ? setForkAt : undefined}
     />
   ) : (
     !error && <Skeleton />
   );
+  const returned = Object.keys(returns).length;
   const tabs = [
     { name: "Timeline", content: steps },
-    { name: "Variables", count: Object.keys(variables).length, content: <Variables session={session} /> },
+    ...(returned > 0 ? [{ name: "Returns", count: returned, content: <Returns {...{ session, declared }} /> }] : []),
+    { name: "Variables", count: Object.keys(variables).length, content: <Variables {...{ session, declared }} /> },
     { name: "Files", count: files.length, content: <Files session={session} /> },
     ...(children.length > 0
       ? [{ name: "Children", count: children.length, content: <Children session={session} /> }]
@@ -64,10 +80,10 @@ function Session({ session, timeline, me }: { session: SessionView; timeline: Li
   ];
   const back = parentSessionId
     ? { href: sessionHref(parentSessionId), label: "Parent session" }
-    : { href: hrefOf("sessions"), label: "Sessions" };
+    : { href: listHref("sessions"), label: "Sessions" };
   const badges = (
     <span className="row" role="status">
-      <Badge {...STATUS_LOOKS[status]} />
+      <Badge {...sessionLook(session)} />
       {rows && !connected && !error && <Badge label="Reconnecting" tone="amber" />}
     </span>
   );
@@ -78,20 +94,20 @@ function Session({ session, timeline, me }: { session: SessionView; timeline: Li
         title={title ?? sessionId}
         back={back}
         badge={badges}
-        actions={<SessionActions session={session} onFork={setForkAt} />}
+        actions={<SessionActions session={session} rows={rows ?? []} onFork={setForkAt} />}
       >
         <Figures session={session} />
       </PageHeader>
       <ErrorNotice title="The timeline has stopped" error={error ?? null} />
       <div className="split">
-        <section className="card pane session-activity" aria-label="Activity">
-          <Tabs label="Views of the session" tabs={tabs} selected={tab} onSelect={setTab} />
+        <section ref={activity} className="card pane session-activity" aria-label="Activity">
+          <Tabs label="Views of the session" tabs={tabs} />
           <footer className="session-footer stack tight">
             <Standing session={session} me={me} />
             {may.message && <Composer sessionId={sessionId} />}
           </footer>
         </section>
-        <GraphPane title="Path" workflow={workflow} session={session} onSelect={showLastVisit} />
+        <GraphPane title="Path" workflow={workflow} session={session} selected={query.state} onSelect={pick} />
       </div>
       {forkAt !== undefined && <ForkDialog session={session} step={forkAt} onClose={() => setForkAt(undefined)} />}
     </div>

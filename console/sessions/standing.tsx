@@ -1,10 +1,11 @@
-import { Ban, CircleX, Clock, UserRound } from "lucide-react";
+import { Clock, UserRound } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Identity, SessionView } from "../../src/server/index.js";
-import { sentenceCase } from "../format.js";
+import { titleOf } from "../inbox/request.js";
 import { hrefOf } from "../route.js";
+import { sessionLook } from "../ui/badge.js";
 import { Notice } from "../ui/feedback.js";
-import { RelativeTime } from "../ui/time.js";
+import { Deadline } from "../ui/time.js";
 
 /** What a session is waiting for, or why it stopped. */
 export function Standing({ session, me }: { session: SessionView; me: Identity }): ReactNode {
@@ -19,32 +20,27 @@ export function Standing({ session, me }: { session: SessionView; me: Identity }
       </a>
     );
     return (
-      <Notice icon={UserRound} tone="amber" title={pending.title ?? sentenceCase(pending.state)} action={review}>
-        Waiting for {may.decide ? "your decision" : pending.approvers.join(" or ") || "an approver"}.
+      <Notice icon={UserRound} tone="amber" title={titleOf(pending)} action={review}>
+        Waiting for {may.decide ? "your decision" : pending.approvers.join(" or ") || "an approver"}.{" "}
+        {pending.resumeAt && <Deadline verb="Times out" at={pending.resumeAt} />}
       </Notice>
     );
   }
   if (pending) {
     return (
       <Notice icon={Clock} tone="blue" title="Waiting for input">
-        {pending.reason}
-        {pending.resumeAt && " · wakes "}
-        {pending.resumeAt && <RelativeTime at={pending.resumeAt} />}
+        {pending.reason} {pending.resumeAt && <Deadline verb="Wakes" at={pending.resumeAt} />}
       </Notice>
     );
   }
-  if (exit && !exit.success) {
+  const reason = exit && !exit.success ? exit.reason : rejected;
+  if (reason !== undefined) {
+    const { icon, tone, label } = sessionLook(session);
     return (
-      <Notice icon={CircleX} tone="red" title={`Failed: ${exit.code}`}>
-        {exit.reason}
+      <Notice icon={icon} tone={tone} title={label}>
+        {reason}
       </Notice>
     );
   }
-  return (
-    rejected && (
-      <Notice icon={Ban} title="Rejected">
-        {rejected}
-      </Notice>
-    )
-  );
+  return null;
 }

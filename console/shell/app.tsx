@@ -1,17 +1,44 @@
 import { QueryClientProvider, useQuery, useQueryClient } from "@tanstack/react-query";
 import { LoaderCircle } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
-import { api, reachable, statusOf } from "../api/http.js";
+import { api, checkToken, reachable, statusOf } from "../api/http.js";
 import { createQueryClient, useIdentity } from "../api/queries.js";
-import { token } from "../api/token.js";
+import { linkedToken, saveToken, token } from "../api/token.js";
 import { useStore } from "../store.js";
-import { Loaded } from "../ui/feedback.js";
+import { Dialog } from "../ui/dialog.js";
+import { Loaded, Skeleton } from "../ui/feedback.js";
 import { Shell } from "./shell.js";
 import { SignIn } from "./sign-in.js";
 
 export function App(): ReactNode {
-  // A new token starts afresh, so that nothing loaded for one person is shown to the next.
-  return <Visit key={useStore(token)} />;
+  const [given, linked] = [useStore(token), useStore(linkedToken)];
+  const [linkRefused, setLinkRefused] = useState(false);
+  useEffect(() => {
+    if (linked === undefined) return;
+    // Whoever is signed in stays so unless the link is good.
+    checkToken(linked)
+      .then(() => saveToken(linked))
+      .then(
+        () => setLinkRefused(false),
+        () => setLinkRefused(true),
+      )
+      .finally(() => linkedToken.set(undefined));
+  }, [linked]);
+
+  if (linked !== undefined) return <Skeleton />;
+  return (
+    <>
+      {/* A new token starts afresh, so that nothing loaded for one person is shown to the next. */}
+      <Visit key={given} />
+      {linkRefused && (
+        <Dialog
+          title="That link did not sign you in"
+          description="Its token is not valid, or the server could not be reached. Nothing has changed."
+          onClose={() => setLinkRefused(false)}
+        />
+      )}
+    </>
+  );
 }
 
 function Visit(): ReactNode {

@@ -1,5 +1,5 @@
 import { Activity, Compass, Inbox, LogOut, Workflow } from "lucide-react";
-import { type ReactNode, useEffect, useRef } from "react";
+import { type ReactNode, useEffect, useMemo, useRef } from "react";
 import type { Identity } from "../../src/server/index.js";
 import { useDecisions } from "../api/queries.js";
 import { saveToken, token } from "../api/token.js";
@@ -10,6 +10,7 @@ import { SessionListPage } from "../sessions/session-list-page.js";
 import { SessionPage } from "../sessions/session-page.js";
 import { Button } from "../ui/button.js";
 import { Empty } from "../ui/feedback.js";
+import { keepDraftsOf } from "../ui/form.js";
 import { WorkflowListPage } from "../workflows/workflow-list-page.js";
 import { WorkflowPage } from "../workflows/workflow-page.js";
 import { Brand } from "./brand.js";
@@ -24,6 +25,8 @@ const SECTIONS = [
 
 export function Shell({ me }: { me: Identity }): ReactNode {
   const route = useRoute();
+  // Before any form is drawn.
+  useMemo(() => keepDraftsOf(me.name), [me.name]);
   const sections = SECTIONS.filter(({ roles }) => roles.includes(me.role));
   const section = route.section || sections[0]?.name;
   const page = section === "inbox" ? section : `${section} ${route.id}`;
@@ -60,9 +63,7 @@ export function Shell({ me }: { me: Identity }): ReactNode {
             <span className="account-role muted small">{sentenceCase(me.role)}</span>
             <span className="push" />
             <ThemeSwitch />
-            {token.get() !== null && (
-              <Button variant="quiet" icon={LogOut} aria-label="Sign out" onClick={() => saveToken(null)} />
-            )}
+            {token.get() !== null && <Button variant="quiet" icon={LogOut} aria-label="Sign out" onClick={signOut} />}
           </div>
         </div>
       </header>
@@ -73,14 +74,19 @@ export function Shell({ me }: { me: Identity }): ReactNode {
   );
 }
 
+function signOut(): void {
+  keepDraftsOf("");
+  saveToken(null);
+}
+
 function pageOf(section: string | undefined, { id, query }: Route, me: Identity): ReactNode {
   switch (section) {
     case "inbox":
-      return <InboxPage me={me} selected={id} all={query.has("all")} />;
+      return <InboxPage me={me} selected={id} all={query.all !== undefined} />;
     case "sessions":
-      return id ? <SessionPage id={id} me={me} /> : <SessionListPage query={query} />;
+      return id ? <SessionPage id={id} query={query} me={me} /> : <SessionListPage query={query} />;
     case "workflows":
-      return id ? <WorkflowPage slug={id} me={me} /> : <WorkflowListPage />;
+      return id ? <WorkflowPage slug={id} query={query} me={me} /> : <WorkflowListPage />;
     default:
       return (
         <Empty icon={Compass} title="There is no such page">

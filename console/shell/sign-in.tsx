@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { api, statusOf } from "../api/http.js";
+import { checkToken, statusOf } from "../api/http.js";
 import { saveToken, token } from "../api/token.js";
 import { Button } from "../ui/button.js";
 import { Field } from "../ui/field.js";
@@ -12,7 +12,7 @@ export function SignIn(): ReactNode {
   const [text, setText] = useState("");
   const attempt = useMutation({
     async mutationFn(given: string) {
-      await api("GET /v1/me", { headers: { authorization: `Bearer ${encodeURI(given)}` } });
+      await checkToken(given);
       saveToken(given);
     },
   });

@@ -3,8 +3,6 @@ import {
   ArrowRight,
   Ban,
   Braces,
-  CircleCheck,
-  CircleX,
   Clock,
   FoldVertical,
   GitFork,
@@ -18,7 +16,7 @@ import {
   Zap,
 } from "lucide-react";
 import { formatCount, sentenceCase } from "../format.js";
-import type { Look } from "../ui/badge.js";
+import { endingLook, type Look } from "../ui/badge.js";
 import type { LineEvent } from "./rows.js";
 
 export interface Line extends Look {
@@ -75,14 +73,8 @@ export function lineOf(event: LineEvent): Line {
     case "firing-refused":
       return { icon: Ban, tone: "red", label: "Refused an input", detail: event.reason };
     case "forked":
-      return { icon: GitFork, tone: "accent", label: `Forked from step ${event.step}`, detail: `of ${event.from}` };
+      return { icon: GitFork, tone: "accent", label: `Forked from step ${event.at}`, detail: `of ${event.from}` };
     case "turn-end":
-      if (event.kind === "completed") return { icon: CircleCheck, tone: "green", label: "Completed" };
-      return {
-        icon: CircleX,
-        tone: "red",
-        label: [sentenceCase(event.kind), event.code].filter(Boolean).join(": "),
-        detail: event.reason,
-      };
+      return { ...endingLook(event.kind, event.code), detail: event.reason };
   }
 }

@@ -53,13 +53,9 @@ export function RowView({ row, stateTypes, running, expanded, onToggle }: RowVie
   }
 }
 
-function StateRow({ row: { state, tokens, costUsd, ts }, type }: { row: RowOf<"state">; type?: StateType }): ReactNode {
+function StateRow({ row: { state, tokens, costUsd }, type }: { row: RowOf<"state">; type?: StateType }): ReactNode {
   const { icon, tone } = type ? STATE_LOOKS[type] : { icon: undefined, tone: "neutral" as const };
-  const facts = [
-    tokens > 0 && formatCount(tokens, "token"),
-    costUsd !== undefined && formatCost(costUsd),
-    new Date(ts).toLocaleTimeString(),
-  ];
+  const facts = [tokens > 0 && formatCount(tokens, "token"), costUsd !== undefined && formatCost(costUsd)];
   return (
     <div className="state-row">
       <Badge label={state} tone={tone} icon={icon} />

@@ -1,20 +1,22 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, GitFork } from "lucide-react";
-import { type ReactNode, useLayoutEffect, useRef, useState } from "react";
+import { type ReactNode, type RefObject, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
 import type { StateType } from "../../src/server/index.js";
 import { Button } from "../ui/button.js";
+import { Moment } from "../ui/time.js";
 import type { LiveTimeline } from "./follow.js";
 import { DraftRow, RowView } from "./row-view.js";
 import type { Row } from "./rows.js";
 
-const NEAR_END_PX = 80;
+const NEAR_END_PX = 24;
 
 interface TimelineViewProps extends Pick<LiveTimeline, "draft" | "setback"> {
   rows: readonly Row[];
   stateTypes: ReadonlyMap<string, StateType>;
   running: boolean;
-  /** A row to bring into view. A new object asks again. */
-  reveal?: { index: number };
+  /** The state whose last visit to bring into view, and a count that rises to ask for it again. */
+  state?: string;
+  picks: number;
   onFork?(step: number): void;
 }
 
@@ -25,13 +27,12 @@ export function TimelineView({
   setback,
   stateTypes,
   running,
-  reveal,
+  state,
+  picks,
   onFork,
 }: TimelineViewProps): ReactNode {
   const scroller = useRef<HTMLElement>(null);
   const [expanded, setExpanded] = useState<Record<number, boolean>>({});
-  // A row that is opened grows downwards, even at the end of the list.
-  const [reading, setReading] = useState(false);
   const list = useVirtualizer({
     count: rows.length + (draft === undefined ? 0 : 1),
     getScrollElement: () => scroller.current,
@@ -39,17 +40,24 @@ export function TimelineView({
     overscan: 20,
     paddingStart: 6,
     paddingEnd: 14,
-    anchorTo: reading ? "start" : "end",
-    followOnAppend: true,
-    scrollEndThreshold: NEAR_END_PX,
+  });
+  const [following, setFollowing] = useFollowing(
+    scroller,
+    !rows.some((row) => row.kind === "state" && row.state === state),
+  );
+  const reveal = useEffectEvent(() => {
+    const index = rows.findLastIndex((row) => row.kind === "state" && row.state === state);
+    if (index < 0) return;
+    setFollowing(false);
+    list.scrollToIndex(index, { align: "start" });
   });
   useLayoutEffect(() => {
-    if (reveal) list.scrollToIndex(reveal.index, { align: "start" });
-    else list.scrollToEnd();
-  }, [list, reveal]);
+    if (state !== undefined || picks > 0) reveal();
+  }, [state, picks]);
 
   function toggle(index: number): void {
-    setReading(!expanded[index]);
+    // A row that is opened grows downwards, even at the end of the list.
+    if (!expanded[index]) setFollowing(false);
     setExpanded({ ...expanded, [index]: !expanded[index] });
   }
 
@@ -59,7 +67,6 @@ export function TimelineView({
         ref={scroller}
         className="timeline"
         aria-label="Steps"
-        onScroll={() => list.isAtEnd(NEAR_END_PX) && setReading(false)}
         // biome-ignore lint/a11y/noNoninteractiveTabindex: a list that scrolls must be in the keyboard's reach
         tabIndex={0}
       >
@@ -86,19 +93,62 @@ export function TimelineView({
                 ) : (
                   <DraftRow text={draft ?? ""} setback={setback} />
                 )}
-                {opensStep && <StepMark step={row.step} onFork={onFork} />}
+                {opensStep && (
+                  <div className="row-margin">
+                    <Moment at={row.ts} />
+                    <StepMark step={row.step} onFork={onFork} />
+                  </div>
+                )}
               </li>
             );
           })}
         </ol>
       </section>
-      {!list.isAtEnd(NEAR_END_PX) && (
-        <Button className="to-latest" icon={ArrowDown} onClick={() => list.scrollToEnd()}>
+      {!following && !list.isAtEnd(NEAR_END_PX) && (
+        <Button className="to-latest" icon={ArrowDown} onClick={() => setFollowing(true)}>
           Latest
         </Button>
       )}
     </>
   );
+}
+
+/**
+ * Keeps a list at its end however it, or the room for it, grows and shrinks. Only a move upwards that no shrinking
+ * explains can be the reader's, so only that stops it. Coming back to the end starts it again.
+ */
+function useFollowing(
+  scroller: RefObject<HTMLElement | null>,
+  atFirst: boolean,
+): [boolean, (following: boolean) => void] {
+  const [following, setFollowing] = useState(atFirst);
+  useLayoutEffect(() => {
+    const element = scroller.current as HTMLElement;
+    const place = () => ({ top: element.scrollTop, end: element.scrollHeight - element.clientHeight });
+    let before = place();
+    let held = following;
+    function hold(): void {
+      if (held) element.scrollTop = element.scrollHeight;
+      before = place();
+    }
+    function onScroll(): void {
+      const { top, end } = place();
+      const isAway = end - top > NEAR_END_PX;
+      if (isAway && top < before.top && end >= before.end) held = false;
+      else if (!isAway && top > before.top) held = true;
+      before = { top, end };
+      setFollowing(held);
+    }
+    const observer = new ResizeObserver(hold);
+    for (const box of [element, ...element.children]) observer.observe(box);
+    element.addEventListener("scroll", onScroll);
+    hold();
+    return () => {
+      observer.disconnect();
+      element.removeEventListener("scroll", onScroll);
+    };
+  }, [scroller, following]);
+  return [following, setFollowing];
 }
 
 function StepMark({ step, onFork }: { step: number; onFork?(step: number): void }): ReactNode {

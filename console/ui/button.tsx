@@ -6,16 +6,19 @@ interface ButtonProps extends ComponentProps<"button"> {
   icon?: LucideIcon;
   /** Shows a spinner and ignores presses. Unlike `disabled`, it keeps the keyboard's focus. */
   busy?: boolean;
+  /** The same, without the spinner. */
+  unready?: boolean;
 }
 
-export function Button({ variant, icon: Icon, busy, children, className, onClick, ...rest }: ButtonProps): ReactNode {
+export function Button(props: ButtonProps): ReactNode {
+  const { variant, icon: Icon, busy, unready, children, className, onClick, ...rest } = props;
   return (
     <button
       type="button"
       className={["button", variant, !children && "icon-only", className].filter(Boolean).join(" ")}
       title={rest["aria-label"]}
-      aria-disabled={busy || undefined}
-      onClick={busy ? (event) => event.preventDefault() : onClick}
+      aria-disabled={busy || unready || undefined}
+      onClick={busy || unready ? (event) => event.preventDefault() : onClick}
       {...rest}
     >
       {busy ? <LoaderCircle className="spin" /> : Icon && <Icon />}

@@ -3,7 +3,7 @@ import { formatCount } from "../format.js";
 import { Button } from "./button.js";
 
 const SHOWN_AT_ONCE = 20_000;
-const JSON_TOKEN = /("(?:[^"\\]|\\.)*")(\s*:)?|\b(?:true|false|null)\b|-?\d[\d.eE+-]*/g;
+export const JSON_TOKEN = /("(?:[^"\\]|\\.)*")(\s*:)?|\b(?:true|false|null)\b|-?\d[\d.eE+-]*/g;
 
 /** Shows a long text a part at a time, and says how much is left. */
 function useExcerpt(text: string): [excerpt: string, more: ReactNode] {

@@ -4,13 +4,15 @@ import { Button } from "./button.js";
 
 interface DialogProps {
   title: string;
-  description: string;
+  description?: string;
+  /** Takes nearly the whole window. */
+  wide?: boolean;
   onClose(): void;
   children?: ReactNode;
 }
 
 /** A modal that is open while it is rendered. The browser holds the focus in it, and gives it back on closing. */
-export function Dialog({ title, description, onClose, children }: DialogProps): ReactNode {
+export function Dialog({ title, description, wide, onClose, children }: DialogProps): ReactNode {
   const id = useId();
   const dialog = useRef<HTMLDialogElement>(null);
   useEffect(() => {
@@ -18,7 +20,7 @@ export function Dialog({ title, description, onClose, children }: DialogProps): 
     dialog.current?.querySelector<HTMLElement>(".input")?.focus();
   }, []);
   return (
-    <dialog ref={dialog} className="dialog" aria-labelledby={id} onClose={onClose}>
+    <dialog ref={dialog} className={wide ? "dialog wide" : "dialog"} aria-labelledby={id} onClose={onClose}>
       <div className="stack">
         <header>
           <div className="row">
@@ -31,7 +33,7 @@ export function Dialog({ title, description, onClose, children }: DialogProps): 
               onClick={() => dialog.current?.close()}
             />
           </div>
-          <p className="muted">{description}</p>
+          {description && <p className="muted">{description}</p>}
         </header>
         {children}
       </div>

@@ -1,8 +1,8 @@
 // What a view shows in place of its content: loading, nothing yet, or what went wrong.
 import type { UseQueryResult } from "@tanstack/react-query";
-import { CircleAlert, Lock, type LucideIcon, SearchX } from "lucide-react";
+import { CircleAlert, LoaderCircle, Lock, type LucideIcon, SearchX } from "lucide-react";
 import type { ReactNode } from "react";
-import { statusOf } from "../api/http.js";
+import { isRefusal, statusOf } from "../api/http.js";
 import { Button } from "./button.js";
 import type { Tone } from "./tone.js";
 
@@ -30,7 +30,7 @@ export function Empty({ icon: Icon, tone = "neutral", title, children, action }:
 export function Notice({ icon: Icon, tone = "neutral", title, children, action }: MessageProps): ReactNode {
   return (
     <div className="notice" data-tone={tone} role={tone === "red" ? "alert" : "status"}>
-      <Icon />
+      <Icon className={Icon === LoaderCircle ? "spin" : undefined} />
       <div className="notice-text verbatim">
         <strong>{title}</strong>
         {children}
@@ -86,8 +86,8 @@ interface LoadedProps<Data> {
   children(data: Data): ReactNode;
 }
 
-/** What was loaded stays on show while a refresh fails. */
+/** What was loaded stays on show while the server is away, but not once it says that the thing is gone. */
 export function Loaded<Data>({ query, children }: LoadedProps<Data>): ReactNode {
-  if (query.data !== undefined) return children(query.data);
+  if (query.data !== undefined && !isRefusal(query.error)) return children(query.data);
   return query.error ? <Failure error={query.error} onRetry={() => query.refetch()} /> : <Skeleton />;
 }

@@ -2,6 +2,7 @@ import { memo, type ReactNode } from "react";
 import ReactMarkdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
 import { LongText } from "./code-block.js";
+import { WideTable } from "./values.js";
 
 const MAX_PARSED_CHARS = 20_000;
 const MAX_INLINE_MARKS = 1_500;
@@ -17,6 +18,7 @@ const components: Components = {
   h1: "h3",
   h2: "h4",
   h3: "h5",
+  table: WideTable,
   // Loading an image would tell its host that the text was read, and whatever a model put in its address.
   img: ({ alt, src }) => <span className="muted">[image: {[alt, src].filter(Boolean).join(", ")}]</span>,
   a: ({ href = "", children }) =>

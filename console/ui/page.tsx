@@ -1,6 +1,11 @@
 import { ChevronLeft } from "lucide-react";
 import type { ReactNode } from "react";
 
+/** Where styles/shell.css puts two panes side by side. */
+export function hasTwoPanes(): boolean {
+  return matchMedia("(width >= 1000px)").matches;
+}
+
 interface PageHeaderProps {
   title: string;
   back?: { href: string; label: string };

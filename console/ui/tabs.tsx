@@ -1,4 +1,5 @@
 import { type KeyboardEvent, type ReactNode, useId } from "react";
+import { amendRoute, useRoute } from "../route.js";
 
 export interface Tab {
   name: string;
@@ -9,13 +10,13 @@ export interface Tab {
 interface TabsProps {
   label: string;
   tabs: Tab[];
-  selected: string;
-  onSelect(name: string): void;
 }
 
-export function Tabs({ label, tabs, selected, onSelect }: TabsProps): ReactNode {
+/** The selected tab is the `tab` of the address, as its name in lower case. */
+export function Tabs({ label, tabs }: TabsProps): ReactNode {
+  const selected = useRoute().query.tab;
   const id = useId();
-  const current = tabs.find(({ name }) => name === selected) ?? tabs[0];
+  const current = tabs.find(({ name }) => name.toLowerCase() === selected) ?? tabs[0];
   const index = current ? tabs.indexOf(current) : 0;
 
   function moveByKey(event: KeyboardEvent<HTMLElement>): void {
@@ -40,7 +41,7 @@ export function Tabs({ label, tabs, selected, onSelect }: TabsProps): ReactNode 
             aria-selected={tab === current}
             aria-controls={id}
             tabIndex={tab === current ? 0 : -1}
-            onClick={() => onSelect(tab.name)}
+            onClick={() => amendRoute({ tab: tab.name.toLowerCase() })}
           >
             {tab.name}
             {tab.count ? <span className="count">{tab.count}</span> : null}

@@ -1,6 +1,7 @@
-import { CircleCheck, CircleX, ShieldCheck, TriangleAlert } from "lucide-react";
+import { CircleCheck, CircleX, ShieldCheck, ShieldX, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Diagnostic, Identity, WorkflowView } from "../../src/server/index.js";
+import { Notice } from "../ui/feedback.js";
 import { Section } from "../ui/page.js";
 
 export function Checks({ workflow, me }: { workflow: WorkflowView; me: Identity }): ReactNode {
@@ -23,18 +24,35 @@ export function Checks({ workflow, me }: { workflow: WorkflowView; me: Identity 
       </Section>
       {status !== "invalid" && (
         <Section title="Guarantees">
-          <p className="muted">
-            {guarantees.length > 0 ? "Proved for every path through the graph." : "This workflow declares none."}
-          </p>
+          {guarantees.length === 0 && <p className="muted">This workflow declares none.</p>}
           {guarantees.map((guarantee) => (
-            <p key={guarantee} className="notice" data-tone="green">
-              <ShieldCheck />
-              <span className="notice-text">{guarantee}</span>
-            </p>
+            <Guarantee key={guarantee} guarantee={guarantee} workflow={workflow} />
           ))}
         </Section>
       )}
     </div>
+  );
+}
+
+/** A proof is of the version that runs, which is not the one in the files while those have errors. */
+export function Guarantee({ guarantee, workflow }: { guarantee: string; workflow: WorkflowView }): ReactNode {
+  if (workflow.status === "ok") {
+    return (
+      <Notice icon={ShieldCheck} tone="green" title="Proved for every path">
+        {guarantee}
+      </Notice>
+    );
+  }
+  const isBroken = workflow.diagnostics.some(({ message }) => message.includes(`${guarantee} does not hold`));
+  return (
+    <Notice
+      icon={ShieldX}
+      tone={isBroken ? "red" : "amber"}
+      title={isBroken ? "Broken by the latest edit" : "Unchecked since the latest edit"}
+    >
+      {guarantee}
+      <p className="muted small">The last good version, which sessions run on, keeps it.</p>
+    </Notice>
   );
 }
 

@@ -1,27 +1,79 @@
-// From a trigger's signature to what its form says, and from the form's text to variables.
-// Whether a value is acceptable is for the server to say.
-import type { SignatureEntry } from "../../src/server/index.js";
+// From a trigger's signature to what its form says, and from the form's fields to variables.
+import type { Issue, SignatureEntry } from "../../src/server/index.js";
+import { base64Of } from "../files/bytes.js";
 import { formatSize } from "../format.js";
+import { type Reading, readJsonText, readNumber, readTime } from "../ui/typed-values.js";
 
-/** Undefined for a field left empty. Throws a `SyntaxError` for JSON that does not parse. */
-export function variableOf({ type }: SignatureEntry, text: string): unknown {
+export interface Inputs {
+  variables: Record<string, unknown>;
+  files: Record<string, { name: string; base64: string }>;
+  /** One for each field that cannot be read. */
+  issues: Issue[];
+}
+
+/** The name of an entry's control, or of one beside it. It cannot be that of another field in the form. */
+export function controlName({ name }: SignatureEntry, part: "value" | "zone" | "empty" = "value"): string {
+  return `${part}:${name}`;
+}
+
+export function mayBeEmpty({ type = "string", minLength, format, enum: options }: SignatureEntry): boolean {
+  return type === "string" && !minLength && !format && !options;
+}
+
+/** A field that is left blank gives no value, unless it is ticked as empty text. */
+export async function inputsOf(entries: readonly SignatureEntry[], form: HTMLFormElement): Promise<Inputs> {
+  const values = new FormData(form);
+  const inputs: Inputs = { variables: {}, files: {}, issues: [] };
+  for (const entry of entries) {
+    const { name } = entry;
+    const given = values.get(controlName(entry)) ?? "";
+    if (typeof given !== "string") {
+      if (given.name) inputs.files[name] = { name: given.name, base64: await base64Of(given) };
+      continue;
+    }
+    const { validity } = form.elements.namedItem(controlName(entry)) as HTMLInputElement;
+    const reading = validity.badInput ? { problem: unfinished(entry) } : readingOf(entry, given, values);
+    if (reading && "problem" in reading) inputs.issues.push({ name, message: reading.problem });
+    else if (reading) inputs.variables[name] = reading.value;
+  }
+  return inputs;
+}
+
+function unfinished({ type }: SignatureEntry): string {
+  if (type === "date") return "This date is incomplete, or is not a real day.";
+  return type === "date-time" ? "This date and time is incomplete, or is not a real day." : "This cannot be read.";
+}
+
+function readingOf(entry: SignatureEntry, text: string, values: FormData): Reading | undefined {
   const trimmed = text.trim();
-  if (trimmed === "") return undefined;
-  switch (type) {
+  if (trimmed === "") return values.has(controlName(entry, "empty")) ? { value: text } : undefined;
+  switch (entry.type) {
     case "integer":
     case "number":
-      return /^-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(trimmed) ? Number(trimmed) : trimmed;
+      return readNumber(trimmed, navigator.language);
     case "boolean":
-      return trimmed === "true";
+      return { value: trimmed === "true" };
     case "date-time":
-      return new Date(trimmed).toISOString();
+      return readTime(trimmed, values.get(controlName(entry, "zone")) === "UTC" ? "UTC" : "local");
     case "array":
-      return trimmed.startsWith("[") ? JSON.parse(trimmed) : trimmed.split(/\s*\n\s*/);
+      return trimmed.startsWith("[") ? readJsonText(trimmed) : { value: trimmed.split(/\s*\n\s*/) };
     case "object":
-      return JSON.parse(trimmed);
+      return readJsonText(trimmed);
     default:
-      return text;
+      return { value: text };
   }
+}
+
+/** All else that the server would refuse, so that a field which cannot be read hides no other mistake. */
+export async function otherIssues(
+  entries: readonly SignatureEntry[],
+  inputs: Inputs,
+  known: Issue[],
+): Promise<Issue[]> {
+  const { signatureValueIssues } = await import("../../src/spec/signature.js");
+  const paths = Object.entries(inputs.files).map(([name, file]) => [name, file.name]);
+  const unjudged = entries.filter((entry) => !known.some(({ name }) => name === entry.name));
+  return signatureValueIssues(unjudged, { ...inputs.variables, ...Object.fromEntries(paths) });
 }
 
 export function hintOf(entry: SignatureEntry): string {
@@ -30,7 +82,6 @@ export function hintOf(entry: SignatureEntry): string {
     description?.trim().replace(/[\p{L}\p{N})]$/u, "$&."),
     type === "array" && "One item a line, or a JSON array.",
     type === "object" && "A JSON object.",
-    type === "date-time" && "In your own time zone.",
     rangeOf(entry.minimum, entry.maximum),
     rangeOf(entry.minLength, entry.maxLength, " characters"),
     rangeOf(entry.minItems, entry.maxItems, " items"),

@@ -2,22 +2,32 @@ import type { ReactNode } from "react";
 import type { SignatureEntry } from "../../src/server/index.js";
 import { sentenceCase } from "../format.js";
 import { type ControlProps, Field } from "../ui/field.js";
-import { hintOf } from "./form-values.js";
+import { controlName, hintOf, mayBeEmpty } from "./form-values.js";
 
 const INPUT_TYPES = { email: "email", url: "url", phone: "tel" };
 
-/** Its control's name in the form is `inputName(entry)`. */
 export function SignatureField({ entry, error }: { entry: SignatureEntry; error?: string }): ReactNode {
   return (
     <Field label={sentenceCase(entry.name)} hint={hintOf(entry)} error={error}>
-      {(control) => controlFor(entry, { ...control, name: inputName(entry) })}
+      {(control) => (
+        <div className="controls">
+          {controlFor(entry, { ...control, name: controlName(entry) })}
+          {entry.type === "date-time" && (
+            <select className="input" name={controlName(entry, "zone")} aria-label="Time zone">
+              <option value="local">{Intl.DateTimeFormat().resolvedOptions().timeZone} (yours)</option>
+              <option>UTC</option>
+            </select>
+          )}
+          {mayBeEmpty(entry) && (
+            <label className="send-empty row small muted">
+              <input type="checkbox" name={controlName(entry, "empty")} />
+              Send it as empty text
+            </label>
+          )}
+        </div>
+      )}
     </Field>
   );
-}
-
-/** Apart from the form's own fields, whatever a variable is called. */
-export function inputName({ name }: SignatureEntry): string {
-  return `input:${name}`;
 }
 
 function controlFor(entry: SignatureEntry, control: ControlProps & { name: string }): ReactNode {
@@ -45,13 +55,15 @@ function controlFor(entry: SignatureEntry, control: ControlProps & { name: strin
       return <textarea {...control} className="input code" rows={4} spellCheck={false} />;
     case "integer":
     case "number":
-      return <input {...control} type="number" step={entry.type === "integer" ? 1 : "any"} />;
+      // A browser's own number field drops the characters that it does not expect, so that `12,50` becomes 1250.
+      return <input {...control} inputMode={Number(entry.minimum) >= 0 ? "decimal" : "text"} autoComplete="off" />;
     case "date":
       return <input {...control} type="date" />;
     case "date-time":
       return <input {...control} type="datetime-local" />;
     default:
-      if (entry.content) return <textarea {...control} rows={4} />;
-      return <input {...control} type={entry.format ? INPUT_TYPES[entry.format] : "text"} />;
+      // The placeholder lets the styles tell when it is blank.
+      if (entry.content) return <textarea {...control} rows={4} placeholder=" " />;
+      return <input {...control} type={entry.format ? INPUT_TYPES[entry.format] : "text"} placeholder=" " />;
   }
 }

@@ -1,32 +1,30 @@
 import { useMutation } from "@tanstack/react-query";
 import { Play } from "lucide-react";
-import { type ReactNode, useEffect, useRef } from "react";
-import type { FileBody, FiringBody, Issue, TriggerView, WorkflowView } from "../../src/server/index.js";
-import { ApiError, api } from "../api/http.js";
-import { ASYNC, useSubmission } from "../api/submission.js";
-import { base64Of } from "../files/bytes.js";
-import { navigate, sessionHref } from "../route.js";
+import type { ReactNode } from "react";
+import type { Routes, TriggerView, WorkflowView } from "../../src/server/index.js";
+import { ApiError, api, isRefusal } from "../api/http.js";
+import { useSubmission } from "../api/submission.js";
+import { amendRoute, navigate, sessionHref } from "../route.js";
 import { Button } from "../ui/button.js";
 import { ErrorNotice } from "../ui/feedback.js";
 import { Field } from "../ui/field.js";
-import { variableOf } from "./form-values.js";
-import { inputName, SignatureField } from "./signature-field.js";
+import { Form, textIn } from "../ui/form.js";
+import { inputsOf, otherIssues } from "./form-values.js";
+import { SignatureField } from "./signature-field.js";
 
-interface StartPaneProps {
-  workflow: WorkflowView;
-  triggerId?: string;
-  onTrigger(id: string): void;
-}
+type FiringBody = Routes["POST /v1/workflows/:slug/triggers/:id"]["body"];
 
-export function StartPane({ workflow: { slug, triggers }, triggerId, onTrigger }: StartPaneProps): ReactNode {
+const UNREADABLE = "Some fields cannot be read.";
+
+export function StartPane({ workflow, triggerId }: { workflow: WorkflowView; triggerId?: string }): ReactNode {
+  const { slug, triggers } = workflow;
   const trigger = triggers.find(({ id }) => id === triggerId) ?? triggers[0];
   if (!trigger) return null;
-  const schedule = trigger.schedule && `Also fires on the schedule ${trigger.schedule} ${trigger.timezone ?? ""}`;
   return (
     <div className="stack padded">
-      <Field label="Trigger" hint={[trigger.description, schedule].filter(Boolean).join(" ")}>
+      <Field label="Trigger" hint={trigger.description}>
         {(control) => (
-          <select {...control} value={trigger.id} onChange={(event) => onTrigger(event.target.value)}>
+          <select {...control} value={trigger.id} onChange={(event) => amendRoute({ trigger: event.target.value })}>
             {triggers.map(({ id }) => (
               <option key={id}>{id}</option>
             ))}
@@ -38,42 +36,44 @@ export function StartPane({ workflow: { slug, triggers }, triggerId, onTrigger }
   );
 }
 
-function StartForm({ slug, trigger }: { slug: string; trigger: TriggerView }): ReactNode {
-  const firing = useSubmission((body: FiringBody, headers) =>
-    api("POST /v1/workflows/:slug/triggers/:id", {
-      params: { slug, id: trigger.id },
-      body,
-      headers: { ...headers, ...ASYNC },
-    }),
+function StartForm({ slug, trigger: { id, requires } }: { slug: string; trigger: TriggerView }): ReactNode {
+  const name = `start ${slug} ${id}`;
+  const firing = useSubmission(name, (body: FiringBody, headers) =>
+    api("POST /v1/workflows/:slug/triggers/:id", { params: { slug, id }, body, headers }),
   );
   const start = useMutation({
-    mutationFn: async (values: FormData) => firing.mutateAsync(await firingOf(trigger, values)),
-    onSuccess: ({ sessionId }) => navigate(sessionHref(sessionId)),
+    async mutationFn(form: HTMLFormElement) {
+      const values = new FormData(form);
+      const inputs = await inputsOf(requires, form);
+      const { variables, files, issues } = inputs;
+      try {
+        if (issues.length > 0) throw new ApiError(422, UNREADABLE, issues);
+        const [sessionId, message] = [textIn(values, "sessionId"), textIn(values, "message")];
+        return await firing.mutateAsync({ sessionId, message, variables, files });
+      } catch (error) {
+        if (!(error instanceof ApiError && isRefusal(error))) throw error;
+        const known = error.issues.length > 0 ? error.issues : [{ message: error.message }];
+        throw new ApiError(error.status, error.message, [...known, ...(await otherIssues(requires, inputs, known))]);
+      }
+    },
   });
 
   const { error } = start;
   const issues = error instanceof ApiError ? error.issues : [];
-  const fields = ["message", "sessionId", ...trigger.requires.map(({ name }) => name)];
+  const fields = ["message", "sessionId", ...requires.map(({ name }) => name)];
   const allAtFields = issues.length > 0 && issues.every(({ name = "" }) => fields.includes(name));
   const errorAt = (field: string): string | undefined =>
     issues.flatMap(({ name, message }) => (name === field ? [message] : [])).join("\n") || undefined;
 
-  const form = useRef<HTMLFormElement>(null);
-  useEffect(() => {
-    if (error) form.current?.querySelector<HTMLElement>('[aria-invalid="true"]')?.focus();
-  }, [error]);
-
   return (
-    <form
-      ref={form}
+    <Form
       className="stack"
       noValidate
-      onSubmit={(event) => {
-        event.preventDefault();
-        start.mutate(new FormData(event.currentTarget));
-      }}
+      draft={name}
+      error={error}
+      onSubmit={(_, form) => start.mutate(form, { onSuccess: ({ sessionId }) => navigate(sessionHref(sessionId)) })}
     >
-      {trigger.requires.map((entry) => (
+      {requires.map((entry) => (
         <SignatureField key={entry.name} entry={entry} error={errorAt(entry.name)} />
       ))}
       <Field label="Message" optional error={errorAt("message")}>
@@ -91,25 +91,6 @@ function StartForm({ slug, trigger }: { slug: string; trigger: TriggerView }): R
       <Button type="submit" variant="primary" icon={Play} busy={start.isPending}>
         Start a session
       </Button>
-    </form>
+    </Form>
   );
-}
-
-/** Rejects, as the server would, with an issue for each field that cannot be read. */
-async function firingOf({ requires }: TriggerView, values: FormData): Promise<FiringBody> {
-  const variables: Record<string, unknown> = {};
-  const files: Record<string, FileBody> = {};
-  const issues: Issue[] = [];
-  for (const entry of requires) {
-    const value = values.get(inputName(entry)) ?? "";
-    try {
-      if (typeof value === "string") variables[entry.name] = variableOf(entry, value);
-      else if (value.name) files[entry.name] = { name: value.name, base64: await base64Of(value) };
-    } catch (error) {
-      issues.push({ name: entry.name, message: `This cannot be read: ${(error as Error).message}` });
-    }
-  }
-  if (issues.length > 0) throw new ApiError(422, "Some fields cannot be read.", issues);
-  const text = (name: string): string | undefined => String(values.get(name)).trim() || undefined;
-  return { sessionId: text("sessionId"), message: text("message"), variables, files };
 }

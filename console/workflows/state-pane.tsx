@@ -1,5 +1,5 @@
 import { ArrowRight, MousePointerClick, ShieldCheck } from "lucide-react";
-import { Fragment, type ReactNode } from "react";
+import type { ReactNode } from "react";
 import type { StateDetail, StateView } from "../../src/server/index.js";
 import { formatCount, formatDuration } from "../format.js";
 import { Badge, STATE_LOOKS } from "../ui/badge.js";
@@ -7,6 +7,7 @@ import { CodeBlock } from "../ui/code-block.js";
 import { Empty } from "../ui/feedback.js";
 import { Markdown } from "../ui/markdown.js";
 import { Section } from "../ui/page.js";
+import { Facts } from "../ui/values.js";
 
 export function StatePane({ state, onSelect }: { state?: StateView; onSelect(slug: string): void }): ReactNode {
   if (!state) {
@@ -71,7 +72,7 @@ function Grants({ detail }: { detail: StateDetail }): ReactNode {
       budget.maxParks !== undefined && formatCount(budget.maxParks, "park"),
       budget.timeoutMs !== undefined && formatDuration(budget.timeoutMs),
     ],
-  }).flatMap(([name, values]) => (values.some(Boolean) ? [[name, values.filter(Boolean).join(", ")]] : []));
+  }).flatMap(([name, values]) => (values.some(Boolean) ? [[name, values.filter(Boolean).join(", ")] as const] : []));
 
   return (
     <>
@@ -98,14 +99,7 @@ function Grants({ detail }: { detail: StateDetail }): ReactNode {
       )}
       {facts.length > 0 && (
         <Section title="Settings">
-          <dl className="facts">
-            {facts.map(([name, value]) => (
-              <Fragment key={name}>
-                <dt>{name}</dt>
-                <dd>{value}</dd>
-              </Fragment>
-            ))}
-          </dl>
+          <Facts facts={facts} />
         </Section>
       )}
     </>

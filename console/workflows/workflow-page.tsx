@@ -1,30 +1,28 @@
 import { Activity } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useRef } from "react";
 import { triggerNodeId } from "../../src/graph/graph.js";
 import type { Identity } from "../../src/server/index.js";
 import { useWorkflow } from "../api/queries.js";
 import { formatCount } from "../format.js";
 import { GraphPane } from "../graph/graph-pane.js";
-import { hrefOf } from "../route.js";
+import { amendRoute, hrefOf, type Query } from "../route.js";
 import { Loaded } from "../ui/feedback.js";
-import { PageHeader } from "../ui/page.js";
+import { hasTwoPanes, PageHeader } from "../ui/page.js";
 import { Tabs } from "../ui/tabs.js";
 import { Checks } from "./checks.js";
 import { StartPane } from "./start-form.js";
 import { StatePane } from "./state-pane.js";
 import { WorkflowStatus } from "./workflow-status.js";
 
-export function WorkflowPage({ slug, me }: { slug: string; me: Identity }): ReactNode {
-  const query = useWorkflow(slug, { poll: true });
-  const [tab, setTab] = useState("");
-  const [state, setState] = useState<string>();
-  const [trigger, setTrigger] = useState<string>();
+export function WorkflowPage({ slug, query, me }: { slug: string; query: Query; me: Identity }): ReactNode {
+  const loading = useWorkflow(slug);
+  const { tab, state, trigger } = query;
+  const details = useRef<HTMLElement>(null);
 
   function select(node: string): void {
-    const chosen = query.data?.triggers.find(({ id }) => triggerNodeId(id) === node);
-    if (chosen) setTrigger(chosen.id);
-    else setState(node);
-    setTab(chosen ? "Start" : "State");
+    const chosen = loading.data?.triggers.find(({ id }) => triggerNodeId(id) === node);
+    amendRoute(chosen ? { tab: "start", trigger: chosen.id } : { tab: "state", state: node });
+    if (!hasTwoPanes()) details.current?.scrollIntoView();
   }
 
   const sessions = (
@@ -35,13 +33,13 @@ export function WorkflowPage({ slug, me }: { slug: string; me: Identity }): Reac
   );
 
   return (
-    <Loaded query={query}>
+    <Loaded query={loading}>
       {(workflow) => {
         const { title, status, disabled, states, triggers, guarantees, diagnostics } = workflow;
         const runnable = status !== "invalid";
         const start = {
           name: "Start",
-          content: <StartPane workflow={workflow} triggerId={trigger} onTrigger={setTrigger} />,
+          content: <StartPane workflow={workflow} triggerId={trigger} />,
         };
         const detail = {
           name: "State",
@@ -74,13 +72,13 @@ export function WorkflowPage({ slug, me }: { slug: string; me: Identity }): Reac
               {runnable && (
                 <GraphPane
                   title="Graph"
-                  workflow={query}
-                  selected={tab === "State" ? state : undefined}
+                  workflow={loading}
+                  selected={tab === "state" ? state : trigger && triggerNodeId(trigger)}
                   onSelect={select}
                 />
               )}
-              <section className="card pane" aria-label="Details">
-                <Tabs label="Views of the workflow" tabs={tabs} selected={tab} onSelect={setTab} />
+              <section ref={details} className="card pane workflow-details" aria-label="Details">
+                <Tabs label="Views of the workflow" tabs={tabs} />
               </section>
             </div>
           </div>

@@ -67,7 +67,7 @@ export function lineOf(event: EventBody): Span[] | undefined {
     case "firing-refused":
       return [["red", "  ✗ a queued firing was refused"], why(event.reason)];
     case "forked":
-      return [["dim", `  forked from ${event.from} at step ${event.step}`]];
+      return [["dim", `  forked from ${event.from} at step ${event.at}`]];
     case "model-retry":
       return [["yellow", `  retrying ${event.model} in ${(event.delayMs / 1000).toFixed(1)} s`], why(event.reason)];
     case "model-fallback":

@@ -136,7 +136,7 @@ const EVENTS: Record<string, Rule> = {
   "sub-workflow-result": trusted("state workflow childSessionId status"),
   "model-usage": trusted("state model inputTokens outputTokens cacheReadTokens cacheCreationTokens costUsd"),
   summarised: trusted("state messages"),
-  forked: trusted("from step"),
+  forked: trusted("from at"),
 };
 
 const event = choose(({ type }) => EVENTS[String(type)] ?? hidden);

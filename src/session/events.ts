@@ -65,7 +65,8 @@ export type StoredEvent =
   | ({ type: "model-usage"; state: string; model: string } & Partial<Usage>)
   | { type: "summarised"; state: string; messages: number }
   | { type: "firing-refused"; reason: string }
-  | { type: "forked"; from: string; step: number };
+  /** `at` is the last step that was copied. */
+  | { type: "forked"; from: string; at: number };
 
 /** Announced as it happens, to this process alone. */
 export type LiveEvent =
@@ -156,7 +157,7 @@ export function eventsOf(session: Session, record: SessionRecord): StoredEvent[]
     case "refused":
       return [{ type: "firing-refused", reason: record.reason }];
     case "forked":
-      return [{ type: "forked", from: record.from.sessionId, step: record.from.step }];
+      return [{ type: "forked", from: record.from.sessionId, at: record.from.step }];
     default:
       return [];
   }

@@ -1,11 +1,31 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { APPROVE, button, openDesk, PHONE, shows } from "./console-desk.js";
+import { APPROVE, button, link, PHONE, sharedDesk, shows, visit } from "./console-desk.js";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
+const gate = (more: object) => ({
+  states: {
+    check: {
+      type: "human",
+      instructions: "May it go ahead?",
+      triggers: { manual: {} },
+      transitions: [{ to: "done", type: "approve", description: "Go ahead." }],
+      ...more,
+    },
+    done: { instructions: "Say so." },
+  },
+});
+
+const desk = sharedDesk({
+  "workflows/anyone/workflow.yaml": gate({}),
+  "workflows/rush/workflow.yaml": gate({ approvers: ["sam"], timeout: { after: "1s", to: "done" } }),
+});
+
+const verdict = (page) => page.locator(".decision-footer .notice");
+const statusOf = async (id: string) => (await desk.get("admin", `sessions/${id}`)).status;
+
 test("a session is started from the form, streams, is refused to the wrong people and approved by the right one", async () => {
-  const desk = await openDesk();
   const admin = await desk.signIn("admin", "workflows");
   expect(admin.url()).not.toContain("token");
   await admin.getByRole("link", { name: "Expense claims" }).click();
@@ -16,21 +36,21 @@ test("a session is started from the form, streams, is refused to the wrong peopl
     .setInputFiles({ name: "taxi.md", mimeType: "text/markdown", buffer: Buffer.from("# City Cabs\nFare: 42.50") });
   await admin.getByLabel("Message").fill("Taxi to the airport.");
   await admin.getByLabel("Session id").fill("claim 1/a?%");
-  desk.holdModel();
+  desk.arrange("model-stalls");
   await button(admin, "Start a session").click();
 
   await shows(admin, "Running");
   await expect.poll(() => admin.locator('[aria-current="step"]').getAttribute("aria-label")).toMatch(/^intake/);
-  desk.releaseModel();
+  desk.mend();
   await shows(admin, "Let me look you up in the directory.");
   await shows(admin, "Awaiting decision");
   await expect.poll(() => admin.locator('[aria-current="step"]').getAttribute("aria-label")).toMatch(/^review/);
 
-  desk.holdModel();
+  desk.arrange("model-stalls");
   await admin.getByLabel("Message").fill("Any news?");
   await admin.keyboard.press("Enter");
   await expect.poll(() => admin.locator(".draft").textContent()).toBe("Your claim is ");
-  desk.releaseModel();
+  desk.mend();
   await admin.locator(".draft").waitFor({ state: "detached" });
 
   await admin.getByRole("link", { name: "Review" }).click();
@@ -60,7 +80,6 @@ test("a session is started from the form, streams, is refused to the wrong peopl
 });
 
 test("a decision that someone else has just made says so, and the next one does not take its place", async () => {
-  const desk = await openDesk();
   await desk.claim("older");
   await desk.claim("newer");
   const lee = await desk.signIn("lee");
@@ -80,7 +99,6 @@ test("a decision that someone else has just made says so, and the next one does 
 });
 
 test("a decision can be made on a phone with the keyboard alone", async () => {
-  const desk = await openDesk();
   await desk.claim("photo", { attachment: { name: "receipt.png", base64: PIXEL } });
   const page = await desk.signIn("dana", undefined, PHONE);
   async function tabTo(target) {
@@ -106,7 +124,6 @@ test("a decision can be made on a phone with the keyboard alone", async () => {
 });
 
 test("evidence that is too deeply nested to format is shown as it is, and can still be decided", async () => {
-  const desk = await openDesk();
   const content = `${"*".repeat(9_000)}deep${"*".repeat(9_000)}`;
   await desk.claim("nested", { attachment: { name: "note.md", content } });
   const page = await desk.signIn("dana");
@@ -116,7 +133,6 @@ test("evidence that is too deeply nested to format is shown as it is, and can st
 });
 
 test("markup in a message, a model's answer and an evidence file stays text", async () => {
-  const desk = await openDesk();
   const tags = `<script>document.title = "ran"</script><img src="/marker.png"><b id="marker">bold</b>`;
   const markup = `${tags}\n\n![chart](${desk.origin}/marker.png) [click](javascript:void(0))`;
   await desk.claim("markup", { message: `Repeat: ${markup}`, attachment: { name: "note.md", content: markup } });
@@ -143,4 +159,139 @@ test("markup in a message, a model's answer and an evidence file stays text", as
   const policy = (await page.reload())?.headers()["content-security-policy"];
   expect(policy).toContain("default-src 'none'");
   expect(policy).not.toContain("unsafe");
+});
+
+test("a double click on Next decision decides nothing", async () => {
+  for (const id of ["first", "second"]) await desk.claim(id);
+  const page = await desk.signIn("dana");
+  await button(page, APPROVE).click();
+  await link(page, "Next decision").click();
+  await page.waitForURL(/id=second/);
+
+  // One click lands as soon as there is a button, and one later, as the second of a slow pair.
+  const clickAtOnce = () =>
+    new Promise((resolve) => {
+      const look = () =>
+        document.querySelector(".choice")
+          ? resolve(document.querySelector(".choice").click())
+          : requestAnimationFrame(look);
+      look();
+    });
+  await page.evaluate(clickAtOnce);
+  await expect.poll(() => button(page, APPROVE).isEnabled()).toBe(true);
+  await button(page, APPROVE).dispatchEvent("click", { detail: 2 });
+  await page.getByLabel("Comment").fill("Still open.");
+  expect(await statusOf("second")).toBe("awaiting_decision");
+});
+
+test("Next decision goes on from the open item, and passes over other people's", async () => {
+  await desk.claim("skipped");
+  await desk.start("anyone", "passed");
+  await desk.start("anyone", "opened");
+  await desk.claim("not-mine");
+  await desk.start("anyone", "wanted");
+  const page = await desk.signIn("admin", "inbox?id=opened&all=1");
+  for (const next of ["wanted", "passed"]) {
+    await button(page, /^Approve/).click();
+    await link(page, "Next decision").click();
+    await page.waitForURL(new RegExp(`id=${next}`));
+  }
+});
+
+test("seven quick decisions with a stalled model leave the page working", async () => {
+  const ids = Array.from({ length: 7 }, (_, index) => `quick-${index}`);
+  for (const id of ids) await desk.start("invoice", id);
+  desk.arrange("model-stalls");
+  const page = await desk.signIn("dana");
+  for (const id of ids) {
+    await page.waitForURL(new RegExp(`id=${id}`));
+    await button(page, APPROVE).click();
+    await shows(page, "The session is still working on it.");
+    expect(await verdict(page).getAttribute("data-tone")).toBe("blue");
+    if (id !== ids.at(-1)) await link(page, "Next decision").click();
+  }
+  desk.mend();
+  await shows(page, "The session completed in “Paid”.");
+  expect(await verdict(page).getAttribute("data-tone")).toBe("green");
+
+  await link(page, "Sessions").click();
+  for (const id of ids) await link(page, id).waitFor();
+});
+
+test.each([
+  ["bank-fails", "You decided this, but something then failed", "The bank did not answer."],
+  ["model-fails", "You decided this, but the work did not finish", "The model is out of order."],
+] as const)("an approval says what became of it: %s", async (condition, title, cause) => {
+  await desk.claim(condition);
+  desk.arrange(condition);
+  const page = await desk.signIn("dana");
+  await button(page, APPROVE).click();
+  await shows(page, title);
+  await page.reload();
+  await shows(verdict(page), cause);
+  expect(await verdict(page).getAttribute("data-tone")).toBe("red");
+});
+
+test("someone who was away is told that an item timed out, who decided it, or that it was cancelled", async () => {
+  await desk.start("rush", "late");
+  await desk.claim("taken");
+  await desk.post("dana", "sessions/taken/decision", { to: "declined", comment: "No receipt." });
+  await desk.claim("dropped");
+  await desk.post("admin", "sessions/dropped/cancel");
+  await expect.poll(() => statusOf("late")).toBe("completed");
+
+  await shows(await desk.signIn("sam", "inbox?id=late"), "Nobody decided in time");
+  const lee = await desk.signIn("lee", "inbox?id=taken");
+  await shows(lee, "dana chose “Reject”");
+  await shows(lee, "Comment: No receipt.");
+  await visit(lee, "inbox?id=dropped");
+  await shows(lee, "The session was cancelled");
+});
+
+test("an item that was sent back and changed while the connection was lost comes back as a new one", async () => {
+  await desk.start("invoice", "changed");
+  const page = await desk.signIn("lee");
+  await shows(page, "1249.50");
+  await page.getByLabel("Comment").fill("About the old total.");
+  await desk.kill();
+  await page.route("**/v1/**", (route) => route.abort());
+  await desk.restart();
+  await desk.post("dana", "sessions/changed/decision", { to: "bill", comment: "Add the freight." });
+  await page.unrouteAll();
+
+  await shows(page, "2249.50");
+  await shows(page, "This is a new request, which nobody has decided");
+  await shows(page, "Comment: Add the freight.");
+  expect(await page.getByLabel("Comment").inputValue()).toBe("");
+  await button(page, APPROVE).click();
+  await shows(page, "You decided this");
+});
+
+test("a child's decision shows the customer's conversation, and how its caller ended", async () => {
+  await desk.start("order", "desk", { message: "One standing desk, please." });
+  const page = await desk.signIn("dana");
+  await shows(page, "One standing desk, please.");
+  await button(page, APPROVE).click();
+  await shows(page, "The session completed in “Take”.");
+  await shows(page, "Your order is complete.");
+});
+
+test("the list shows deadlines to the minute, and a comment is kept while its writer looks elsewhere", async () => {
+  await desk.start("invoice", "due");
+  await desk.claim("other");
+  const page = await desk.signIn("dana");
+  const list = page.getByRole("navigation", { name: "Decisions" });
+  await shows(list, /Times out in 1 hr 5[89] min/);
+
+  await page.getByLabel("Comment").fill("Half a thought");
+  await link(list, /other/).click();
+  await shows(page, "Taxi: 42");
+  expect(await page.getByLabel("Comment").inputValue()).toBe("");
+  await page.goBack();
+  await page.reload();
+  await expect.poll(() => page.getByLabel("Comment").inputValue()).toBe("Half a thought");
+
+  await page.goto(`${desk.origin}/#token=${await desk.tokenOf("lee")}`);
+  await page.getByTitle("lee").waitFor();
+  expect(await page.getByLabel("Comment").inputValue()).toBe("");
 });

@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
 import { archmax } from "../support/workspace.js";
-import { accessibilityProblems, button, openDesk, PHONE, shows } from "./console-desk.js";
+import { button, sharedDesk, shows } from "./console-desk.js";
+
+const desk = sharedDesk();
 
 test("signing in takes a valid token, and ends when it is revoked or the person signs out", async () => {
-  const desk = await openDesk();
   const page = await desk.newPage();
   async function signIn(token: string) {
     await page.getByLabel("Access token").fill(token);
@@ -25,45 +26,13 @@ test("signing in takes a valid token, and ends when it is revoked or the person 
   await shows(page, "That token is not valid.");
 });
 
-test.each([
-  ["light", { colorScheme: "light" }],
-  ["dark", { colorScheme: "dark" }],
-  ["phone", PHONE],
-] as const)("axe finds nothing serious on any page: %s", async (_, options) => {
-  const desk = await openDesk();
-  await desk.claim("taxi", {
-    attachment: { name: "taxi.md", content: "# Cabs\n- [x] paid\n\n| a | b |\n|-|-|\n| 1 | 2 |" },
-  });
-  const calm = { ...options, reducedMotion: "reduce" } as const;
-  let page = await desk.newPage(calm);
-  async function check(text: string) {
-    await shows(page, text);
-    expect(await accessibilityProblems(page), text).toEqual([]);
-    expect(await page.locator("main").evaluate((main) => main.scrollWidth - main.clientWidth), text).toBe(0);
+test("a link whose token is not valid signs nobody out", async () => {
+  const page = await desk.signIn("lee", "sessions");
+  for (const place of ["#token=amx_wrong", "?again#token=amx_wrong"]) {
+    await page.goto(`${desk.origin}/${place}`);
+    await shows(page, "That link did not sign you in");
+    await button(page, "Close").click();
+    await page.getByTitle("lee").waitFor();
+    expect(page.url()).not.toContain("token");
   }
-  const visit = (route: string) => page.goto(`${desk.origin}/#/${route}`);
-
-  await visit("");
-  await check("Access token");
-  page = await desk.signIn("dana", "inbox?id=taxi", calm);
-  await check("Cabs");
-  page = await desk.signIn("admin", "inbox", calm);
-  await check("Nothing to decide");
-  await visit("sessions");
-  await check("taxi");
-  await visit("sessions?id=taxi");
-  await check("Waiting for a decision");
-  await page.getByRole("tab", { name: "Variables" }).click();
-  await check("Locked");
-  await button(page, "Fork").click();
-  await check("Last step to keep");
-  await visit("sessions?id=missing");
-  await check("Not found");
-  await visit("workflows");
-  await check("Expense claims");
-  await visit("workflows?id=claim");
-  await button(page, "Start a session").click();
-  await check("'amount'");
-  await button(page, "record, code").click();
-  await check("Leads to");
 });

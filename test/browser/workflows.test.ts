@@ -1,74 +1,70 @@
+import { cpSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { writeFiles } from "../support/workspace.js";
-import { button, openDesk, shows } from "./console-desk.js";
+import { button, isInView, PHONE, sharedDesk, shows, tab } from "./console-desk.js";
 
-/** What a screen reader says after a field's label. */
-const descriptionOf = (field) =>
-  field.evaluate((input) => document.getElementById(input.getAttribute("aria-describedby")).textContent);
+/** A tree of 63 states, far wider than the screen. */
+const branches = Array.from({ length: 63 }, (_, index) => [
+  `step-${index}`,
+  {
+    instructions: "Go on.",
+    transitions:
+      index < 31 ? [1, 2].map((side) => ({ to: `step-${2 * index + side}`, description: "Next." })) : undefined,
+    triggers: index === 31 ? { side: {} } : index === 0 ? { manual: {} } : undefined,
+  },
+]);
 
-test("the server's refusals are shown at their fields", async () => {
-  const desk = await openDesk();
-  const page = await desk.signIn("shop", "workflows?id=claim");
-  await page.getByLabel("Employee").fill("kim@example.com");
-  await page.getByLabel("Amount").fill("900");
-  await button(page, "Start a session").click();
+const desk = sharedDesk({ "workflows/large/workflow.yaml": { states: Object.fromEntries(branches) } });
 
-  await expect.poll(() => page.getByLabel("Amount").getAttribute("aria-invalid")).toBe("true");
-  expect(await descriptionOf(page.getByLabel("Amount"))).toMatch(/'amount'.*500/);
-  expect(await descriptionOf(page.getByLabel("Attachment"))).toContain("'attachment'");
-  expect(await page.getByLabel("Employee").getAttribute("aria-invalid")).toBe("false");
-  expect(await page.locator(":focus").inputValue()).toBe("900");
-});
+function copyClaimAs(slug: string) {
+  const folder = join(desk.root, "workflows", slug);
+  cpSync(join(desk.root, "workflows/claim"), folder, { recursive: true });
+  return folder;
+}
 
-test("each type of input reaches the session as that type", async () => {
-  const requires = [
-    { name: "size", type: "string", enum: ["small", "large"] },
-    { name: "copies", type: "integer" },
-    { name: "urgent", type: "boolean" },
-    { name: "day", type: "date" },
-    { name: "moment", type: "date-time" },
-    { name: "tags", type: "array" },
-    { name: "extra", type: "object" },
-  ];
-  const states = { done: { instructions: "Say so.", triggers: { order: { requires } } } };
-  const desk = await openDesk({ "workflows/print/workflow.yaml": { states } });
-  const page = await desk.signIn("shop", "workflows?id=print", { timezoneId: "Asia/Tokyo" });
-  await page.getByLabel("Size").selectOption("large");
-  await page.getByLabel("Urgent").selectOption("No");
-  const typed = { Copies: "0", Day: "2027-03-09", Moment: "2027-03-09T09:30", Tags: "a, b\n\nc", Extra: "{" };
-  for (const [label, text] of Object.entries(typed)) await page.getByLabel(label).fill(text);
-  await button(page, "Start a session").click();
-  await expect.poll(() => descriptionOf(page.getByLabel("Extra"))).toContain("cannot be read");
-
-  await page.getByLabel("Extra").fill('{ "bound": true }');
-  await button(page, "Start a session").click();
-  await page.getByRole("tab", { name: "Variables" }).click();
-  const values = await page.getByRole("tabpanel").locator("pre").allTextContents();
-  expect(values.map((text) => JSON.parse(text))).toEqual(
-    expect.arrayContaining([
-      "large",
-      0,
-      false,
-      "2027-03-09",
-      "2027-03-09T00:30:00.000Z",
-      ["a, b", "c"],
-      { bound: true },
-    ]),
-  );
-});
-
-test("a workflow shows a state's tools and guards, its guarantees, and the errors of an edit", async () => {
-  const desk = await openDesk();
+test("a state shows its tools and guards, and is found again by its address", async () => {
   const page = await desk.signIn("admin", "workflows?id=claim");
   await button(page, "intake, agent").press("Enter");
+  await page.waitForURL(/tab=state&state=intake/);
+  await page.reload();
   await page.getByText("find_employee", { exact: true }).waitFor();
   await shows(page, "${{employee}}");
+});
 
-  await page.getByRole("tab", { name: "Checks" }).click();
-  await shows(page, /pay.*after.*review/);
-  writeFiles(desk.root, {
-    "workflows/claim/workflow.yaml": "states:\n  intake:\n    transitions: [{ to: nowhere }]\n",
-  });
-  await shows(page, "Last good version");
-  await shows(page, /workflow\.yaml:3:\d+/);
+test("a workflow that is broken or deleted says so on its page and in the list, and claims no broken guarantee", async () => {
+  const folder = copyClaimAs("fragile");
+  const list = await desk.signIn("admin", "workflows");
+  const card = list.getByRole("listitem").filter({ hasText: "fragile" });
+  await shows(card, "Ready");
+  const page = await desk.signIn("admin", "workflows?id=fragile");
+  await tab(page, "Checks").click();
+  await shows(page, "Proved for every path");
+
+  const yaml = readFileSync(join(folder, "workflow.yaml"), "utf8");
+  writeFiles(folder, { "workflow.yaml": yaml.replace("allow: [write_file]", "allow: [write_file, pay]") });
+  await shows(page, "Broken by the latest edit");
+  await shows(page, /workflow\.yaml:5:\d+/);
+  expect(await page.getByText("Proved").count()).toBe(0);
+  await shows(card, "Last good version");
+
+  rmSync(folder, { recursive: true });
+  await shows(page, "There is no workflow 'fragile'");
+  await card.waitFor({ state: "detached" });
+});
+
+test("a large graph opens on its first trigger, and follows the selection", async () => {
+  const page = await desk.signIn("admin", "workflows?id=large");
+  await expect.poll(() => isInView(button(page, /^manual, trigger/))).toBe(true);
+  await button(page, "step-0, agent").click();
+  for (const slug of ["step-2", "step-6", "step-14"]) {
+    await button(page, `${slug} Next.`).click();
+    await expect.poll(() => isInView(button(page, `${slug}, agent`))).toBe(true);
+  }
+});
+
+test("on a phone, a state that is tapped shows its details", async () => {
+  const page = await desk.signIn("admin", "workflows?id=large", PHONE);
+  await button(page, "step-0, agent").tap();
+  await expect.poll(() => isInView(page.getByRole("heading", { name: "step-0" }))).toBe(true);
 });

@@ -4,7 +4,8 @@ import { describe, expect, test } from "vitest";
 import { textOf } from "../../console/files/bytes.js";
 import { formatRelative } from "../../console/format.js";
 import { Timeline } from "../../console/timeline/rows.js";
-import { hintOf, variableOf } from "../../console/workflows/form-values.js";
+import { readNumber } from "../../console/ui/typed-values.js";
+import { hintOf } from "../../console/workflows/form-values.js";
 
 function fold(events) {
   const timeline = new Timeline();
@@ -59,19 +60,57 @@ describe("the timeline", () => {
 });
 
 describe("the start form", () => {
-  test("reads back any number as it is typed", () => {
-    fc.assert(
-      fc.property(
-        fc.double({ noNaN: true, noDefaultInfinity: true }),
-        (number) => variableOf({ name: "n", type: "number" }, String(number)) === number,
-      ),
-      { seed: 7 },
-    );
+  test.each([
+    ["12,50", 12.5],
+    ["-0,125", -0.125],
+    ["1.250", 1.25],
+    ["1,249.50", 1249.5],
+    ["1 249,50", 1249.5],
+    ["12,34,567.5", 1234567.5],
+    ["1.000.000", 1e6],
+    [".5", 0.5],
+    ["2e3", 2000],
+    ["１２", 12],
+  ])("%s is read as %d", (typed, value) => {
+    expect(readNumber(typed, "en")).toEqual({ value });
   });
 
-  test("leaves an empty field out, and a malformed number for the server to refuse", () => {
-    expect(variableOf({ name: "n", type: "number" }, " ")).toBeUndefined();
-    expect(variableOf({ name: "n", type: "number" }, "0x10")).toBe("0x10");
+  test.each([
+    "1,250",
+    "1,2,3",
+    "1.2.3",
+    "12 50",
+    "€5",
+    "-",
+    "1e999",
+    "1e-999",
+    "9007199254740993",
+    "0.12345678901234567891",
+  ])("%s is questioned", (typed) => {
+    expect(readNumber(typed, "en")).toHaveProperty("problem");
+  });
+
+  test("the remedy for a number in doubt is not in doubt itself", () => {
+    expect(readNumber("1,250", "en")).toMatchObject({ problem: expect.stringContaining("Write 1250 or 1,25.") });
+    expect(readNumber("1.125", "de")).toMatchObject({ problem: expect.stringContaining("Write 1125 or 1.1250.") });
+  });
+
+  test("a number as a locale writes it is never read as another", () => {
+    const locales = fc.constantFrom("en-US", "de-DE", "fr-FR", "de-CH", "en-IN", "sv-SE", "pt-BR");
+    const property = fc.property(
+      locales,
+      fc.integer(),
+      fc.nat(4),
+      fc.boolean(),
+      (locale, digits, places, useGrouping) => {
+        const value = digits / 10 ** places;
+        const typed = value.toLocaleString(locale, { minimumFractionDigits: places, useGrouping });
+        const reading = readNumber(typed, locale);
+        if ("value" in reading) expect(reading.value).toBe(value);
+        else expect(typed).toMatch(/^\D?\d{1,3}[.,]\d{3}$/);
+      },
+    );
+    fc.assert(property, { seed: 19, numRuns: 500 });
   });
 
   test("states an input's limits", () => {
@@ -81,11 +120,12 @@ describe("the start form", () => {
   });
 });
 
-test("counts hours up to two days", () => {
-  expect([47, 48, -30].map((hours) => formatRelative(hours * 3_600_000, 0))).toEqual([
-    "in 47 hours",
-    "in 2 days",
-    "30 hours ago",
+test("a time is told in its two largest units", () => {
+  expect([119, 120, -5, 47 * 60].map((minutes) => formatRelative(minutes * 60_000, 0))).toEqual([
+    "in 1 hr 59 min",
+    "in 2 hours",
+    "5 minutes ago",
+    "in 1 day 23 hr",
   ]);
 });
 

@@ -1,4 +1,5 @@
 // Finding and reading sessions, their files and their decisions; and cancelling, forking and copying one.
+import { createHash } from "node:crypto";
 import { z } from "zod";
 import type { Runtime } from "../../sdk/runtime.js";
 import type { Identity } from "../../sdk/server-options.js";
@@ -192,12 +193,13 @@ export const sessionRoutes = [
       id: "fork",
       summary: "Make a new session from a step. One made in mid-turn carries on by itself",
       needs: "operate",
+      headers: z.object({ "Idempotency-Key": optionalText.describe("A repeat gives the first fork, and makes none.") }),
       body: z.strictObject({ at: z.int().min(1).describe("The last step to keep."), sessionId: optionalText }),
       answers: { 201: sessionSummary },
     },
-    async ({ identity, params: { id }, body, http }, { runtime, engine }) => {
+    async ({ identity, params: { id }, headers, body, http }, { runtime, engine }) => {
       await startedHead(runtime, identity, id);
-      const fork = await runtime.fork(id, { ...body, principal: identity.name });
+      const fork = await forkOnce(runtime, id, { ...body, principal: identity.name }, headers["Idempotency-Key"]);
       if (fork.status === "running") await engine.run(fork.sessionId);
       http.status(201);
       http.header("Location", locationOf(fork.sessionId));
@@ -205,6 +207,27 @@ export const sessionRoutes = [
     },
   ),
 ];
+
+/** The key names the fork, unless the caller does, so that a repeat finds the first in its way. */
+async function forkOnce(
+  runtime: Runtime,
+  from: string,
+  options: { at: number; sessionId?: string; principal: string },
+  key: string | undefined,
+): Promise<SessionSummary> {
+  if (key === undefined) return runtime.fork(from, options);
+  const { at, principal } = options;
+  const hash = createHash("sha256").update(JSON.stringify([principal, key, from, at]));
+  const sessionId = options.sessionId ?? hash.digest("hex").slice(0, 32);
+  try {
+    return await runtime.fork(from, { ...options, sessionId });
+  } catch (error) {
+    const found = await runtime.sessions.get(sessionId);
+    if (found?.forkedFrom?.sessionId !== from || found.forkedFrom.step !== at) throw error;
+    const { messages: _, ...summary } = found;
+    return summary;
+  }
+}
 
 /** The part of a query that keeps it to what this person may see. */
 async function scopeOf(

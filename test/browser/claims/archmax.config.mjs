@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 
 const call = (name, args) => ({ name, args });
+const holds = (condition) => existsSync(new URL(condition, import.meta.url));
 const find = (email) => call("find_employee", { email });
 const advance = (to) => call("archmax_advance", { to, reason: "ready" });
 
@@ -24,17 +25,22 @@ const rules = {
     const waited = messages.some(({ tool }) => tool === "archmax_wait");
     return { calls: [waited ? advance("done") : call("archmax_wait", { reason: "the go-ahead" })] };
   },
+  take: (messages) =>
+    messages.some(({ tool }) => tool)
+      ? { text: "Your order is complete." }
+      : { calls: [call("archmax_workflow_invoice", {})] },
   done: () => ({ text: "All done." }),
 };
 
 export default {
   model: {
     id: "scripted",
-    /** While the workspace has a file named `hold`, it stops after three words. */
+    /** When it stalls, it does so after three words. */
     async answer({ asker, messages }, { signal, onText }) {
+      if (holds("model-fails")) throw new Error("The model is out of order.");
       const { text = "", calls = [] } = rules[asker.state](messages);
       for (const [index, word] of (text.match(/\S+\s*/g) ?? []).entries()) {
-        while (index === 3 && existsSync(new URL("hold", import.meta.url))) await pause(20, undefined, { signal });
+        while (index === 3 && holds("model-stalls")) await pause(20, undefined, { signal });
         onText?.(word);
       }
       return {
@@ -52,6 +58,13 @@ export default {
       idempotent: true,
       handler: ({ email }) => ({ email, team: "Design" }),
     },
-    pay: { description: "Pay the claim.", inputSchema: { type: "object" }, handler: () => "paid" },
+    pay: {
+      description: "Pay the claim.",
+      inputSchema: { type: "object" },
+      handler() {
+        if (holds("bank-fails")) throw new Error("The bank did not answer.");
+        return "paid";
+      },
+    },
   },
 };

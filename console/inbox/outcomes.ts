@@ -1,0 +1,62 @@
+// Reads from a session's timeline what was asked in it, how each request ended, and what came of that.
+import type { PendingDecision } from "../../src/server/index.js";
+import { CONTROL_TOOLS } from "../../src/spec/tool-names.js";
+import type { LineEvent, Row } from "../timeline/rows.js";
+
+export interface Asked {
+  pending: PendingDecision;
+  /** Absent while it waits. */
+  ending?: LineEvent & { ts: number };
+  /** What the session did next, up to the next request or the next thing that a person said. */
+  sequel: Row[];
+}
+
+export interface Result {
+  /** How the work that followed ended. Absent while it goes on. */
+  end?: LineEvent & { type: "turn-end" | "parked" };
+  /** What went wrong on the way, each as a sentence. */
+  faults: string[];
+}
+
+/** Oldest first, those on a child's behalf included. */
+export function requestsIn(rows: readonly Row[]): Asked[] {
+  const requests: Asked[] = [];
+  let open: Asked | undefined;
+  for (const row of rows) {
+    const event = row.kind === "line" ? row.event : undefined;
+    if (row.kind === "message" && row.from === "person" && open && resultOf(open.sequel).end) open = undefined;
+    if (open && !open.ending && event && endsRequest(event)) open.ending = { ...event, ts: row.ts };
+    if (open?.ending || open?.pending.child) open.sequel.push(row);
+    if (event?.type !== "parked" || event.pending.channel !== "decision") continue;
+    open = { pending: event.pending, sequel: [] };
+    if (requests.at(-1)?.pending.seq === event.pending.seq) requests.pop();
+    requests.push(open);
+  }
+  return requests;
+}
+
+function endsRequest({ type }: LineEvent): boolean {
+  return type === "decided" || type === "advance" || type === "turn-end";
+}
+
+/** A call that failed and was then made again with success is no fault. */
+export function resultOf(sequel: readonly Row[]): Result {
+  const faults = new Map<string, string>();
+  let end: Result["end"];
+  for (const row of sequel) {
+    if (row.kind !== "line") end = undefined;
+    if (row.kind === "call" && !CONTROL_TOOLS.has(row.call.tool)) {
+      const { call, result } = row;
+      if (call.type === "tool-blocked") faults.set(call.tool, `${call.tool} was blocked. ${call.reason}`);
+      else if (result?.status === "error") faults.set(call.tool, `${call.tool} failed. ${result.text ?? ""}`);
+      else if (result) faults.delete(call.tool);
+    } else if (row.kind === "child" && row.status === "error") {
+      faults.set(row.sessionId, `The sub-workflow ${row.workflow} failed.`);
+    } else if (row.kind === "line") {
+      const { event } = row;
+      if (event.type === "state-error-routed") faults.set(event.state, `${event.state} failed. ${event.reason ?? ""}`);
+      if (event.type === "turn-end" || event.type === "parked") end = event;
+    }
+  }
+  return { end, faults: [...faults.values()] };
+}
