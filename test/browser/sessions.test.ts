@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { unzipSync } from "fflate";
 import { expect, test } from "vitest";
-import { APPROVE, button, isInView, link, sharedDesk, shows, tab, visit } from "./console-desk.js";
+import { APPROVE, button, isInView, link, sharedDesk, shows, tab } from "./console-desk.js";
 
 const returns = [
   { name: "report", type: "file", description: "For the auditors." },
