@@ -26,14 +26,14 @@ export async function act(step: ActionStep, scene: Scene, pending: Pending | und
       const { document } = testCase;
       const given = typeof step.value === "string" ? { message: step.value } : step.value;
       // A trigger's `requires` is checked on every turn, but a message to a parked session starts none.
-      const { message, trigger = document.trigger, variables = pending ? undefined : document.variables } = given;
+      const { message, trigger = pending ? undefined : document.trigger, variables = pending ? undefined : document.variables } = given;
       const firing = { message, variables, trigger: trigger === undefined ? undefined : idOf(trigger) };
       return workflow.send(sessionId, firing, { signal });
     }
     case "decide": {
       const approver = pending?.channel === "decision" ? pending.approvers[0] : undefined;
       const { to, comment, by = approver } = step.value;
-      return workflow.decide(sessionId, { to, comment, by }, { signal });
+      return workflow.decide(sessionId, { to, comment, by, seq: pending?.seq }, { signal });
     }
     case "deliver":
       return workflow.deliver(sessionId, { ...step.value, trigger: idOf(step.value.trigger) }, { signal });

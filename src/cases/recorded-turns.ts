@@ -6,7 +6,7 @@ import { readBlob } from "../runtime/log/journal.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { SessionExport } from "../sdk/sessions.js";
 import { withFacts } from "../session/approvals.js";
-import type { Resumption } from "../session/input.js";
+import type { Input } from "../session/input.js";
 import type { Ending, ResultEntry, SessionRecord, TurnEntry } from "../session/records.js";
 import type { CallProgress, Session } from "../session/session.js";
 import { FILE_TOOLS } from "../spec/tool-names.js";
@@ -70,7 +70,7 @@ function actionOf(
   const move = step.find((record) => record.type === "move");
   if (disposition === "reply") return { send: message };
   if (disposition === "decide" && move) return { decide: { to: move.to, comment: move.reason, by: move.by } };
-  if (!trigger) return { wake: true };
+  if (!trigger) return message === undefined ? { wake: true } : { send: message };
 
   // The log leaves out a seed that repeats a locked value, which the trigger's `requires` may need all the same.
   const held = disposition === "turn" ? [...session.variables].filter(([, { lock }]) => lock === "host") : [];
@@ -80,10 +80,11 @@ function actionOf(
   return disposition === "turn" ? { send: sent } : { deliver: sent };
 }
 
-function resumption(input: Resumption): Partial<Actions> {
+function resumption(input: Input["content"]): Partial<Actions> {
   if (input.type === "expiry") return { wake: true };
   if (input.type === "decision") return { decide: { to: input.target, comment: input.comment, by: input.by } };
-  return { deliver: { trigger: input.trigger, message: input.message, variables: input.variables } };
+  if (input.trigger === undefined) return { send: input.message };
+  return { [input.type === "firing" ? "send" : "deliver"]: { trigger: input.trigger, message: input.message, variables: input.variables } };
 }
 
 /** Tells the calls that reached past the session: a host tool's, and a file tool's in a host's mount. */

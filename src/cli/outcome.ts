@@ -46,6 +46,11 @@ export function printPending(terminal: Terminal, { pending }: Outcome | SessionS
     terminal.line(`  ${pending.instructions.trim().replaceAll("\n", "\n  ")}`);
     if (pending.evidence.length > 0) terminal.line(["dim", "  evidence: "], pending.evidence.join(", "));
     if (pending.approvers.length > 0) terminal.line(["dim", "  approvers: "], pending.approvers.join(", "));
+    for (const { at, by, trigger, message, variables, files } of pending.received ?? []) {
+      const values = Object.entries(variables).map(([name, value]) => `${name} = ${JSON.stringify(value)}`);
+      const parts = [trigger, message && JSON.stringify(message), ...values, ...files].filter(Boolean);
+      terminal.line(["yellow", `  received ${at}${by ? ` from ${by}` : ""}: `], parts.join("; "));
+    }
   }
   if (pending?.resumeAt) terminal.line(["dim", "  due: "], pending.resumeAt);
 }
@@ -66,6 +71,6 @@ export function printNextCommands(
   const by = pending.approvers.slice(0, 1).flatMap((approver) => ["--by", approver]);
   for (const { to, description } of pending.transitions) {
     if (description) terminal.line(["dim", `  # ${brief(description)}`]);
-    terminal.line(["cyan", `  ${sessionCommand(root, "decide", sessionId, ["--to", to, ...by])}`]);
+    terminal.line(["cyan", `  ${sessionCommand(root, "decide", sessionId, ["--to", to, "--seq", String(pending.seq), ...by])}`]);
   }
 }

@@ -13,8 +13,12 @@ export class GraphRecursionError extends ArchmaxError {
 export class TurnCancelledError extends ArchmaxError {
   override readonly name = "TurnCancelledError";
 
+  /** Whether `cancel` was asked of the session. Otherwise the turn's own sender gave it up, which is its `cause`. */
+  readonly requested: boolean;
+
   constructor(options?: ErrorOptions) {
     super("The turn was cancelled.", options);
+    this.requested = options === undefined || (options.cause instanceof TurnCancelledError && options.cause.requested);
   }
 }
 
@@ -49,7 +53,7 @@ export class Halt extends Error {}
 
 export function endingFor(error: unknown): Ending {
   const reason = messageOf(error);
-  if (error instanceof TurnCancelledError) return { kind: "failed", code: "turn-cancelled", reason };
+  if (error instanceof TurnCancelledError) return { kind: "failed", code: "turn-cancelled", reason, ...(error.requested && { requested: true }) };
   if (error instanceof GraphRecursionError) return { kind: "failed", code: "recursion-limit", reason };
   return { kind: "failed", code: error instanceof BudgetExceeded ? "budget-exceeded" : "turn-error", reason };
 }

@@ -45,6 +45,8 @@ export interface TurnInput extends Seeds, Keyed {
   trigger?: TriggerName;
   /** A dotted path into `variables` that gives the session id, when none is named. */
   sessionPath?: string;
+  /** In place of `trigger`: continues a session under its own trigger, with the inputs that it already has. */
+  followUp?: boolean;
 }
 
 /** `to` is one of the pending decision's transitions. `target` is the archmax harness's name for it. */
@@ -54,6 +56,8 @@ interface DecisionDetails {
   comment?: string;
   /** Who decides. Required, and checked, when the state has `approvers`. */
   by?: string;
+  /** The groups that they are in, which `approvers` may name. */
+  groups?: readonly string[];
   /** The `pending.seq` that the decider saw. */
   seq?: number;
 }
@@ -73,6 +77,10 @@ export interface SendOptions extends RunOptions {
   principal?: string;
   /** Refuses a session that another principal started. */
   onlyOwn?: boolean;
+  /** For a webhook or a tick: refuses a session that any caller but these started. */
+  joins?: readonly string[];
+  /** For a delivery whose variables a model chose: refuses those that its trigger does not declare. */
+  declaredOnly?: boolean;
 }
 
 /** The part of an `Input` that says what is sent. */
@@ -83,9 +91,11 @@ const CONTROL_CHARACTER = /\p{Cc}/u;
 const SEED_KEYS = ["message", "variables", "files", "attachments", "trigger"];
 
 export function readFiring(firing: TurnInput, trigger: string | undefined): Sent {
-  checkKeys(firing, [...SEED_KEYS, "sessionPath", "idempotencyKey"], "A firing");
+  checkKeys(firing, [...SEED_KEYS, "sessionPath", "followUp", "idempotencyKey"], "A firing");
   const { blobs, ...seeds } = readSeeds(firing);
-  return { content: { type: "firing", trigger, ...seeds }, blobs };
+  if (!firing.followUp) return { content: { type: "firing", trigger, ...seeds }, blobs };
+  if (firing.trigger !== undefined) throw new InvalidInputError("Give a firing either 'trigger' or 'followUp'.");
+  return { content: { type: "firing", followUp: true, ...seeds }, blobs };
 }
 
 export function readReply(reply: string | InputMessage): Sent {
@@ -103,23 +113,26 @@ export function readDelivery(delivery: Delivery): Sent {
 }
 
 export function readDecision(decision: Decision): Sent {
-  checkKeys(decision, ["to", "target", "comment", "by", "seq"], "A decision");
-  const { to, target = to, comment, by, seq } = decision;
+  checkKeys(decision, ["to", "target", "comment", "by", "groups", "seq"], "A decision");
+  const { to, target = to, comment, by, groups, seq } = decision;
   if (to !== undefined && to !== target) throw new InvalidInputError("A decision has one target. Give only 'to'.");
   checkLabel(target, "A decision's 'to'");
   if (by !== undefined) checkLabel(by, "A decision's by");
+  if (groups !== undefined && !(Array.isArray(groups) && groups.every((group) => typeof group === "string"))) {
+    throw new InvalidInputError("A decision's groups must be a list of names.");
+  }
   checkText(comment, "comment");
-  return { content: { type: "decision", target, comment, by, seq } };
+  return { content: { type: "decision", target, comment, by, groups, seq } };
 }
 
 export function addressed(sessionId: string, workflow: string, sent: Sent, options: SendOptions): Input {
-  const { idempotencyKey: key, principal, onlyOwn, recursionLimit } = options;
+  const { idempotencyKey: key, principal, onlyOwn, joins, declaredOnly, recursionLimit } = options;
   if (key !== undefined) checkLabel(key, "An idempotency key");
   if (recursionLimit !== undefined && !(recursionLimit >= 1))
     throw new InvalidInputError("recursionLimit must be at least 1.");
   // JSON has no Infinity.
   const limit = recursionLimit && Math.min(recursionLimit, Number.MAX_SAFE_INTEGER);
-  return { sessionId, workflow, ...sent, key, principal, onlyOwn, recursionLimit: limit };
+  return { sessionId, workflow, ...sent, key, principal, onlyOwn, joins, declaredOnly, recursionLimit: limit };
 }
 
 export function triggerId(trigger: TriggerName): string {

@@ -1,6 +1,7 @@
 import { InvalidInputError } from "../base/errors.js";
 import { quoted } from "../base/text.js";
 import type { Model } from "../model/port.js";
+import { amendDecisions } from "../runtime/care/amend.js";
 import type { RuntimeEvent } from "../session/events.js";
 import type { Diagnostic } from "../spec/diagnostics.js";
 import type { SessionStore } from "../store/port.js";
@@ -37,7 +38,10 @@ export interface Runtime extends SessionControl {
   inspect(slug: string): Promise<Inspection>;
   /** The tools, guards, skills and mounts in force, each with its cause, and the prompt. */
   explain(target: ExplainTarget): Promise<Explanation>;
-  /** Reads the workspace again. A workflow that has become invalid keeps its last good definition; its errors are returned. */
+  /**
+   * Reads the workspace again. A workflow that has become invalid keeps its last good definition; its errors are returned.
+   * Pending decisions whose approvers were edited move to the new approvers.
+   */
   reload(): Promise<Diagnostic[]>;
   /** The model that a role and an id resolve to. */
   model(role: ModelRole, id?: string): Model;
@@ -78,7 +82,11 @@ export function runtimeOf(assembly: Assembly): Runtime {
     validate: async (slug) => (await assembly.inspect(slug)).diagnostics,
     inspect: assembly.inspect,
     explain: async (target) => (await import("./explain.js")).explain(assembly, target),
-    reload,
+    async reload() {
+      const problems = await reload();
+      await assembly.track(() => amendDecisions(host));
+      return problems;
+    },
     model,
     subscribe: (listener) => bus.subscribe((event) => listener(event)),
     close,

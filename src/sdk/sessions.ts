@@ -1,4 +1,5 @@
 import { InvalidInputError } from "../base/errors.js";
+import { withTodaysTerms } from "../runtime/care/amend.js";
 import { deleteSession, headsOf, pruneSessions } from "../runtime/care/removal.js";
 import { readSessionFile, seedFiles } from "../runtime/care/session-files.js";
 import { hold } from "../runtime/log/hold.js";
@@ -105,11 +106,11 @@ export function openSessions(assembly: Assembly, workflow?: string): Sessions {
     },
     async get(sessionId) {
       const session = await read(sessionId);
-      return exists(session) ? detailOf(session) : undefined;
+      return exists(session) ? withTodaysTerms(host, detailOf(session)) : undefined;
     },
     async queued(sessionId) {
       const input = await nextQueued(host, sessionId);
-      return input && { workflow: input.workflow, principal: input.principal, queuedAt: input.queuedAt };
+      return input && { workflow: input.workflow, principal: input.principal, queuedAt: input.sentAt };
     },
     async timeline(sessionId) {
       const steps = await timelineOf(assembly, sessionId);

@@ -1,4 +1,5 @@
 import { BoundedCache } from "../base/bounded-cache.js";
+import { withTodaysTerms } from "../runtime/care/amend.js";
 import type { Host } from "../runtime/host.js";
 import { readWholeSteps } from "../runtime/log/reading.js";
 import { fold } from "../session/fold.js";
@@ -22,7 +23,7 @@ export class Summaries {
   /** None if the session was deleted after it was listed. */
   async of({ sessionId, uid }: SessionHead): Promise<SessionSummary[]> {
     const known = this.#known.get(uid);
-    if (known && (await this.#host.store.read(sessionId, known.records)).length === 0) return [JSON.parse(known.json)];
+    if (known && (await this.#host.store.read(sessionId, known.records)).length === 0) return [await withTodaysTerms(this.#host, JSON.parse(known.json))];
 
     const session = fold(sessionId, await readWholeSteps(this.#host, sessionId));
     if (!exists(session)) return [];
@@ -32,6 +33,6 @@ export class Summaries {
       const json = JSON.stringify(summary);
       this.#known.set(session.uid, { records, json }, json.length);
     }
-    return [summary];
+    return [await withTodaysTerms(this.#host, summary)];
   }
 }

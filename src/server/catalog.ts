@@ -71,9 +71,8 @@ export class Catalog {
     const { rootDir } = this.#runtime.options;
     const fingerprint = (await Promise.all(WATCHED.map((name) => fingerprintOf(join(rootDir, name))))).join();
     if (fingerprint === this.#fingerprint) return false;
-    if (this.#fingerprint !== undefined) {
-      await this.#runtime.reload().catch((error) => this.#report(`The edit was not picked up. ${messageOf(error)}`));
-    }
+    // At the start too, since the workspace may have been edited while no server ran.
+    await this.#runtime.reload().catch((error) => this.#report(`The edit was not picked up. ${messageOf(error)}`));
     this.#fingerprint = fingerprint;
 
     const entries = new Map<string, CatalogEntry>();

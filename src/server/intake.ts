@@ -15,7 +15,6 @@ import {
 } from "../sdk/inputs.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { Identity } from "../sdk/server-options.js";
-import type { SessionDetail } from "../sdk/sessions.js";
 import type { Workflow } from "../sdk/workflow.js";
 import { InvalidDecisionTargetError } from "../session/errors.js";
 import type { Outcome } from "../session/views.js";
@@ -27,6 +26,7 @@ export interface IntakeOptions {
   idempotencyKey?: string;
   /** Answer once the input is stored, without waiting for its turn. */
   async?: boolean;
+  declaredOnly?: boolean;
 }
 
 export interface Accepted {
@@ -66,29 +66,28 @@ export class Intake {
     return this.#start(this.#catalog.workflow(slug), sessionId, { ...seeds, trigger }, sender, options);
   }
 
-  /** For a webhook, whose signature stands in for an identity. It may reach a session that someone else started. */
+  /** For a webhook, whose signature stands in for an identity. */
   fireSigned(connection: string, workflow: Workflow, firing: TurnInput, idempotencyKey: string): Answer {
-    const sender = senderOf(`webhook:${connection}`, { idempotencyKey });
+    const { joins } = workflow.resolveTrigger(firing.trigger);
+    const sender = { ...senderOf(`webhook:${connection}`, { idempotencyKey }), joins };
     return this.#start(workflow, undefined, firing, sender, { async: true });
   }
 
   async deliver(identity: Identity, sessionId: string, delivery: Delivery, options: IntakeOptions = {}): Answer {
     demand(identity, "send");
     const { workflow } = await startedHead(this.#runtime, identity, sessionId);
-    const sender = senderOf(identity.name, options);
+    const sender = { ...senderOf(identity.name, options), declaredOnly: options.declaredOnly };
     if (options.async) return this.#store(this.#catalog.workflow(workflow), sessionId, { delivery }, sender);
     return this.#run(() => this.#runtime.deliver(sessionId, delivery, sender));
   }
 
   async message(identity: Identity, sessionId: string, message: InputMessage, options: IntakeOptions = {}): Answer {
     demand(identity, "send");
-    await startedHead(this.#runtime, identity, sessionId);
-    const session = await this.#runtime.sessions.get(sessionId);
-    if (!session) throw noSuchSession(sessionId);
+    const { workflow, status } = await startedHead(this.#runtime, identity, sessionId);
     const sender = senderOf(identity.name, options);
-    if (session.pending && !options.async) return this.#run(() => this.#runtime.reply(sessionId, message, sender));
-    const workflow = this.#catalog.workflow(session.workflow);
-    return this.#start(workflow, sessionId, { ...followUp(session, workflow), ...message }, sender, options);
+    const isParked = status.startsWith("awaiting");
+    if (isParked && !options.async) return this.#run(() => this.#runtime.reply(sessionId, message, sender));
+    return this.#start(this.#catalog.workflow(workflow), sessionId, { followUp: true, ...message }, sender, options);
   }
 
   async decide(
@@ -197,10 +196,3 @@ function senderOf(principal: string, { idempotencyKey }: IntakeOptions): SendOpt
   return { principal, idempotencyKey: scoped.digest("base64url") };
 }
 
-/** A trigger's `requires` is checked on every turn, so a bare message brings the session's own inputs again. */
-function followUp({ pending, trail, variables }: SessionDetail, { machine }: Workflow): TurnInput {
-  if (pending) return { trigger: String(variables.trigger?.value) };
-  const id = trail.findLast(({ kind }) => kind === "trigger")?.reason ?? "manual";
-  const inputs = (machine.triggers.get(id)?.requires ?? []).map(({ name }) => [name, variables[name]?.value]);
-  return { trigger: id, variables: Object.fromEntries(inputs) };
-}

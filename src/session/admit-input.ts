@@ -2,10 +2,11 @@
 import type { ArchmaxError } from "../base/errors.js";
 import { quoted } from "../base/text.js";
 import type { Variable } from "../policy/scope.js";
-import { sameJson, seed } from "../policy/variables.js";
+import { seed } from "../policy/variables.js";
 import type { Machine, Trigger } from "../spec/machine.js";
 import { isAutomated } from "../spec/tool-names.js";
-import { placeAttachments } from "./attachments.js";
+import { speaks } from "./attachments.js";
+import { mayDecide } from "./deciders.js";
 import {
   DeliveryRefusedError,
   InvalidDecisionTargetError,
@@ -18,12 +19,14 @@ import {
   UnknownSessionError,
   UnknownSessionTriggerError,
 } from "./errors.js";
-import { canStart, type DecisionInput, type DeliveryInput, type Firing, type Input, type Resumption } from "./input.js";
-import { note, sentence } from "./moves.js";
+import { canStart, type DecisionInput, type DeliveryInput, type Firing, type Input, isAutomatic, TICK_PREFIX, type Resumption } from "./input.js";
+import { type Frozen, frozenAmong, refuseFrozen } from "./guarantees.js";
+import { isCancellation, note, sentence } from "./moves.js";
 import { isTerminal, stateOf } from "./next-step.js";
+import { changedFacts, listValues, newIn, type Offer, offerIssues, offerOf } from "./offer.js";
 import type { Entry, TurnEntry } from "./records.js";
 import { exists, openChildCalls, type Session } from "./session.js";
-import { type FileSizes, listIssues, measuredIssues } from "./signature-issues.js";
+import { type FileSizes, listIssues } from "./signature-issues.js";
 import { type Issue, statusOf } from "./views.js";
 
 /** What `admitInput` needs to know of the world outside the session. */
@@ -33,6 +36,8 @@ export interface Circumstances {
   definition: string;
   newUid(): string;
   fileSizes: FileSizes;
+  /** What an approval that has not been used rests on. */
+  frozen: Frozen;
 }
 
 export type Admission =
@@ -47,27 +52,52 @@ interface Arrival extends Circumstances {
   input: Input;
 }
 
-type Seeded = Record<string, Variable>;
-
 /** Pure. What is passed down to a parked descendant is admitted there as well, before anything is stored. */
 export function admitInput(session: Session, machine: Machine, input: Input, circumstances: Circumstances): Admission {
   const arrival = { session, machine, input, ...circumstances };
-  const { content } = input;
+  const { content, sentAt = circumstances.now } = input;
+  if (session.cancelledAt !== undefined && sentAt < session.cancelledAt && session.cancelledAt <= arrival.now) {
+    return { error: cancelledInLine(session) };
+  }
+  if (input.target !== undefined && input.target !== session.id) return relay(arrival, input.target, content);
   if (content.type !== "firing") return resume(arrival, content);
   if (!session.pending) return start(arrival, content);
-  if (session.pending.channel === "decision") return reply(arrival, content);
-  const trigger = content.trigger ?? String(session.variables.get("trigger")?.value);
-  return resume(arrival, { ...content, type: "delivery", trigger });
+  return session.pending.channel === "decision" ? keep(arrival, content) : endWait(arrival, content);
+}
+
+export function cancelledInLine({ id }: Session): ArchmaxError {
+  return new SessionConflictError(`Session '${id}' was cancelled while this was in line. Send it again if it still applies.`);
 }
 
 /** Whether the input is for this session at all. If there is no session yet, `queued` is about to create it. */
 export function addressError(session: Session, input: Input, queued?: Input): ArchmaxError | undefined {
   const owner = exists(session) ? session : queued;
+  if (!owner && session.id.startsWith(TICK_PREFIX) && !input.principal?.startsWith(TICK_PREFIX) && !input.parent) {
+    return new SessionOwnershipError(session.id, `Ids that start with '${TICK_PREFIX}' are kept for schedules, so use another.`);
+  }
   if (!owner) return canStart(input) ? undefined : new UnknownSessionError(session.id);
   if (input.onlyOwn && owner.principal !== input.principal) return new SessionOwnershipError(session.id);
+  const { principal } = owner;
+  if (input.joins && principal !== undefined && !isAutomatic(principal) && !input.joins.includes(principal)) {
+    return new SessionOwnershipError(session.id, "To let this trigger into that caller's sessions, list the caller under its 'joins'.");
+  }
   if (owner.workflow === input.workflow) return undefined;
   return new SessionConflictError(
     `Session '${session.id}' belongs to the workflow '${owner.workflow}', not '${input.workflow}'. Use another session id.`,
+  );
+}
+
+/** Whether a decision, sent at `sentAt`, is in time and is sure to be about what the session shows now. */
+export function decisionError({ id, pending, counts }: Session, content: Resumption, sentAt: number): ArchmaxError | undefined {
+  if (content.type !== "decision" || pending?.channel !== "decision") return undefined;
+  if (pending.resumeAt !== undefined && Date.parse(pending.resumeAt) <= sentAt) {
+    return new StaleDecisionError(
+      `The time to decide '${pending.state}' in session '${id}' ran out at ${pending.resumeAt}, so its timeout applies. A server takes that by itself, and so does wake in the SDK.`,
+    );
+  }
+  if (content.seq !== undefined || counts.decisions <= 1) return undefined;
+  return new StaleDecisionError(
+    `Session '${id}' has asked for a decision before, so say which one this answers. Look at what it shows now, and decide with --seq ${pending.seq} (seq: ${pending.seq} in the SDK and over HTTP).`,
   );
 }
 
@@ -99,16 +129,18 @@ function notParked(session: Session): ArchmaxError {
 function start(arrival: Arrival, firing: Firing): Admission {
   const { session, machine, input } = arrival;
   // A reply names no trigger, and was meant for a park.
-  if (firing.trigger === undefined) return { error: notParked(session) };
-  const trigger = machine.triggers.get(firing.trigger);
-  if (!trigger) return { error: new UnknownSessionTriggerError(machine.slug, firing.trigger, machine.triggers.keys()) };
+  if (firing.trigger === undefined && !firing.followUp) return { error: notParked(session) };
+  const offer = offerOf(session, machine, firing);
+  const { trigger, values, placed, said } = offer;
+  if (!trigger) {
+    const id = firing.trigger ?? session.trigger.id;
+    return { error: new UnknownSessionTriggerError(machine.slug, id, machine.triggers.keys()) };
+  }
   if (machine.disabled) {
     const message = `Workflow '${machine.slug}' is disabled, so it starts no new turn. Remove 'disabled' from its workflow.yaml.`;
     return { rejected: message, issues: [{ message }] };
   }
-
-  const { values, placed, said } = placeAttachments(session, firing);
-  const issues = measuredIssues(trigger.requires, values, arrival).map(({ name, message }) => ({ name, message }));
+  const issues = offerIssues(machine, offer, trigger.requires, arrival);
   if (issues.length > 0) {
     return { rejected: `The trigger '${trigger.id}' of '${machine.slug}' was refused: ${listIssues(issues)}.`, issues };
   }
@@ -117,55 +149,103 @@ function start(arrival: Arrival, firing: Firing): Admission {
   const created: Entry[] = exists(session)
     ? []
     : [{ type: "created", uid: arrival.newUid(), workflow: machine.slug, parent, principal }];
-  const seeded = seed(trigger, session.variables, values);
-  const place = startsOver(session, machine, trigger, seeded)
-    ? { to: trigger.entry }
-    : { to: session.state, stays: true as const };
+  const place = startsOver(arrival, trigger, offer) ? { to: trigger.entry } : { to: session.state, stays: true as const };
+  const opening = [
+    `The trigger '${trigger.id}' opened this turn, with no message. Follow the state's instructions.`,
+    ...listValues(values, "Read these with archmax_get_variables"),
+  ];
   return {
     entries: [
       ...created,
       { ...turnEntry(arrival, "turn"), trigger: { id: trigger.id, entry: trigger.entry } },
       ...placed,
-      seedsEntry(seeded, trigger.id),
+      seedsEntry(seed(trigger, session.variables, values), trigger.id),
       { type: "move", kind: "trigger", reason: trigger.id, ...place },
-      said ?? openingNote(trigger.id, values),
+      said ?? note("opening", opening.join(" ")),
     ],
   };
 }
 
-/** Most follow-ups open where the session stands. */
-function startsOver(session: Session, machine: Machine, trigger: Trigger, seeded: Seeded): boolean {
+/** Most follow-ups open where the session stands. New facts walk the gates again. */
+function startsOver(arrival: Arrival, trigger: Trigger, offer: Offer): boolean {
+  const { session, machine } = arrival;
   const state = machine.states.get(session.state);
   if (!exists(session) || !state || session.trigger.entry !== trigger.entry) return true;
+  const { ending } = session.turn;
+  // A code state runs again as the same attempt, which is what keeps it from repeating its calls.
+  if (session.askedPerson && isCancellation(ending) && state.type !== "code") return true;
   if (isTerminal(state)) {
     const entry = machine.states.get(trigger.entry);
-    if (state.type === "code" && session.turn.ending?.kind === "completed") return true;
+    if (state.type === "code" && ending?.kind === "completed") return true;
     if (state.type === "agent" && entry && isAutomated(entry)) return true;
   }
-  const approved = (name: string): boolean => session.decided && trigger.requires.some((entry) => entry.name === name);
-  return changedFacts(session, machine, seeded).some((name) => machine.guardedVariables.has(name) || approved(name));
+  const { guarded, required } = changedFacts(session, machine, offer);
+  return guarded.length > 0 || required.length > 0 || thawed(arrival, offer).length > 0;
 }
 
-/** The locked or state-owned variables to which `seeded` gives another value. */
-function changedFacts(session: Session, machine: Machine, seeded: Seeded): string[] {
-  return Object.entries(seeded).flatMap(([name, { value }]) => {
-    const held = session.variables.get(name);
-    const isFact = held !== undefined && (held.lock !== undefined || machine.variableOwners.has(name));
-    return name !== "trigger" && isFact && !sameJson(held.value, value) ? [name] : [];
-  });
+/** The frozen variables and files that the offer would change. */
+function thawed({ session, frozen }: Arrival, { values, placed }: Offer): string[] {
+  return [...frozenAmong(session, frozen, values), ...pathsOf(placed).filter((path) => frozen.files.has(path))];
 }
 
-function reply(arrival: Arrival, firing: Firing): Admission {
-  const { placed, said } = placeAttachments(arrival.session, firing);
-  if (said) return { entries: [turnEntry(arrival, "reply"), ...placed, said] };
-  const problem = `Session '${arrival.session.id}' is waiting for a decision, so it takes only a message. Decide it first, or use another session.`;
-  return { error: new SessionConflictError(problem) };
+function pathsOf(placed: Entry[]): string[] {
+  return placed.flatMap((entry) => (entry.type === "file" ? entry.path : []));
+}
+
+/** A firing at a pending decision changes none of its facts. What else it brings is kept for whoever decides. */
+function keep(arrival: Arrival, firing: Firing): Admission {
+  const { session, machine, input } = arrival;
+  const waits = `Session '${session.id}' is waiting for a decision`;
+  const offer = offerOf(session, machine, firing);
+  const issues = offerIssues(machine, offer, [], arrival);
+  if (issues.length > 0) return { error: new SessionConflictError(`${waits}, and cannot keep this: ${listIssues(issues)}.`) };
+  const changed = new Set([
+...Object.values(changedFacts(session, machine, offer)).flat(),
+...pathsOf(offer.placed).filter((path) => arrival.frozen.files.has(path)),
+]);
+  if (changed.size > 0) {
+    const problem = `${waits} that rests on ${quoted(changed)}. Decide or cancel it before you change that, or use another session.`;
+    return { error: new SessionConflictError(problem) };
+  }
+
+  const { message, trigger } = firing;
+  const { placed, said } = offer;
+  const variables = Object.fromEntries(newIn(session, offer).map((name) => [name, offer.values[name]]));
+  const files = pathsOf(placed);
+  const isEvent = trigger !== undefined && trigger !== "manual" && trigger !== session.trigger.id;
+  const bringsMore = isEvent || files.length > 0 || Object.keys(variables).length > 0;
+  if (!bringsMore && !said) {
+    const problem = `${waits}, so it takes only a message. Decide it first, or use another session.`;
+    return { error: new SessionConflictError(problem) };
+  }
+  const told = [
+    `${isEvent ? `'${trigger}'` : "More"} arrived while the decision is pending. It is kept for whoever decides, and changes no variable.`,
+    ...listValues(variables, "Too long to show"),
+  ];
+  const kept: Entry[] = [
+    ...placed,
+    { type: "kept", by: input.principal, trigger, message, variables, files },
+    note("event", told.join(" ")),
+  ];
+  return { entries: [turnEntry(arrival, "reply"), ...(bringsMore ? kept : []), ...(said ? [said] : [])] };
+}
+
+/** A firing at a wait is a delivery, unless it changes what a person has been shown. */
+function endWait(arrival: Arrival, firing: Firing): Admission {
+  const { session, machine } = arrival;
+  const child = session.pending?.child;
+  const { required } = changedFacts(session, machine, offerOf(session, machine, firing));
+  if (required.length === 0) return child ? relay(arrival, child.sessionId, firing) : deliver(arrival, firing);
+  if (!child && machine.triggers.has(firing.trigger ?? "")) return start(arrival, firing);
+  const problem = `A person was asked about ${quoted(required)} in session '${session.id}'. Cancel the session and fire it again, or use another.`;
+  return { error: new DeliveryRefusedError(problem) };
 }
 
 function resume(arrival: Arrival, content: Resumption): Admission {
   const { session, input } = arrival;
-  if (input.target !== undefined && input.target !== session.id) return relay(arrival, input.target, content);
-  const error = parkError(session, content);
+  // What comes down from a caller was held to its seq and its deadline on arrival.
+  const timing = input.target === undefined ? decisionError(session, content, input.sentAt ?? arrival.now) : undefined;
+  const error = parkError(session, content) ?? timing;
   if (error) return { error };
   const child = session.pending?.child;
   if (child) return relay(arrival, child.sessionId, { ...content, seq: undefined });
@@ -173,7 +253,7 @@ function resume(arrival: Arrival, content: Resumption): Admission {
   return content.type === "decision" ? decide(arrival, content) : expire(arrival);
 }
 
-function relay(arrival: Arrival, target: string, content: Resumption): Admission {
+function relay(arrival: Arrival, target: string, content: Input["content"]): Admission {
   const { session } = arrival;
   const call = openChildCalls(session).find(({ child }) => `${target}~`.startsWith(`${child.sessionId}~`));
   if (!call || !session.pending) {
@@ -181,39 +261,63 @@ function relay(arrival: Arrival, target: string, content: Resumption): Admission
     return { error: new SessionConflictError(problem) };
   }
   const turn = turnEntry(arrival, content.type === "decision" ? "decide" : "deliver");
-  const trigger = content.type === "delivery" ? { id: content.trigger } : undefined;
+  const id = "trigger" in content && !isPlainMessage(content) ? content.trigger : undefined;
+  const trigger = id === undefined ? undefined : { id };
   return { entries: [{ ...turn, trigger, relay: { callId: call.entry.id, target, input: content } }] };
 }
 
-function deliver(arrival: Arrival, delivery: DeliveryInput): Admission {
-  const { session, machine } = arrival;
-  const { values, placed, said } = placeAttachments(session, delivery);
-  const seeded = seed(machine.triggers.get(session.trigger.id), session.variables, values);
-  const swapped = changedFacts(session, machine, seeded).filter((name) => machine.guardedVariables.has(name));
-  if (swapped.length > 0) {
-    const problem = `The delivery would change ${quoted(swapped)}, which a guard of session '${session.id}' rests on. Deliver it under another name, or start a new session.`;
-    return { error: new DeliveryRefusedError(problem) };
+function deliver(arrival: Arrival, content: DeliveryInput | Firing): Admission {
+  const { session, machine, input } = arrival;
+  const refuse = (problem: string): Admission => ({ error: new DeliveryRefusedError(problem) });
+  const offer = offerOf(session, machine, content);
+  const { values, placed, said } = offer;
+  const issues = offerIssues(machine, offer, [], arrival);
+  if (issues.length > 0) return refuse(`Session '${session.id}' cannot take this: ${listIssues(issues)}.`);
+  const declared = offer.trigger?.requires.map(({ name }) => name) ?? [];
+  const undeclared = input.declaredOnly ? Object.keys(values).filter((name) => !declared.includes(name)) : [];
+  if (undeclared.length > 0) {
+    return refuse(`The trigger '${content.trigger}' does not declare ${quoted(undeclared)}. Leave that out, or add it to the trigger's 'requires'.`);
   }
-  const names = Object.keys(values);
+  const { guarded } = changedFacts(session, machine, offer);
+  if (guarded.length > 0) {
+    return refuse(
+      `The delivery would change ${quoted(guarded)}, which a guard of session '${session.id}' rests on. Deliver it under another name, or start a new session.`,
+    );
+  }
+  const frozen = thawed(arrival, offer);
+  if (frozen.length > 0) {
+    const { rule, reason } = refuseFrozen(frozen);
+    return refuse(`Session '${session.id}' cannot take this (${rule}): ${reason}.`);
+  }
+
+  const event = isPlainMessage(content) ? undefined : (content.trigger ?? session.trigger.id);
+  const names = event === undefined ? newIn(session, offer) : Object.keys(values);
   const setting = names.length > 0 ? `, setting ${quoted(names)}` : "";
+  const told = `The wait is over: ${event === undefined ? "a message" : `'${event}'`} arrived${setting}.`;
   return {
     entries: [
       ...placed,
-      seedsEntry(seeded, delivery.trigger),
-      { ...turnEntry(arrival, "deliver"), trigger: { id: delivery.trigger } },
-      note("event", `The wait is over: '${delivery.trigger}' arrived${setting}.`),
+      seedsEntry(seed(machine.triggers.get(session.trigger.id), session.variables, values), event ?? session.trigger.id),
+      { ...turnEntry(arrival, "deliver"), trigger: event === undefined ? undefined : { id: event } },
+      ...(event === undefined && setting === "" ? [] : [note("event", told)]),
       ...(said ? [said] : []),
     ],
   };
 }
 
-function decide(arrival: Arrival, { target, comment, by }: DecisionInput): Admission {
+/** Words from a person, which bring no event with them. */
+function isPlainMessage(content: DeliveryInput | Firing): boolean {
+  return content.type === "firing" && (content.trigger ?? "manual") === "manual" && speaks(content);
+}
+
+function decide(arrival: Arrival, decision: DecisionInput): Admission {
+  const { target, comment, by } = decision;
   const { slug, transitions, approvers } = stateOf(arrival.session, arrival.machine);
   if (!transitions.some(({ to }) => to === target)) {
     const problem = `'${slug}' has no transition to '${target}'. Choose one of ${quoted(transitions.map(({ to }) => to))}.`;
     return { error: new InvalidDecisionTargetError(problem) };
   }
-  if (approvers.length > 0 && !approvers.includes(by ?? "")) {
+  if (!mayDecide({ approvers }, decision, arrival.session.principal)) {
     const problem = by === undefined ? "Say who decides with --by (`by` in the SDK)" : `'${by}' is not one of them`;
     return { error: new UnauthorizedDeciderError(`Only ${quoted(approvers)} may decide '${slug}'. ${problem}.`) };
   }
@@ -244,33 +348,7 @@ function turnEntry({ definition, input }: Arrival, disposition: TurnEntry["dispo
   return { type: "turn", disposition, definition, key: input.key, recursionLimit: input.recursionLimit };
 }
 
-function seedsEntry(seeded: Seeded, trigger: string): Entry {
+function seedsEntry(seeded: Record<string, Variable>, trigger: string): Entry {
   return { type: "variables", set: { ...seeded, trigger: { value: trigger, lock: "host" } } };
 }
 
-const LISTED_VALUE_CHARS = 200;
-const LISTED_CHARS = 1_000;
-
-/** Opens a turn that has no message: lists the short scalar inputs, and names the rest. */
-function openingNote(trigger: string, inputs: Record<string, unknown>): Entry {
-  const listed: string[] = [];
-  const named: string[] = [];
-  let room = LISTED_CHARS;
-  for (const [name, value] of Object.entries(inputs)) {
-    const length = typeof value === "object" && value !== null ? Number.POSITIVE_INFINITY : String(value).length;
-    if (length > Math.min(LISTED_VALUE_CHARS, room)) {
-      named.push(name);
-    } else {
-      listed.push(`${name} = ${JSON.stringify(value)}`);
-      room -= length;
-    }
-  }
-  return note(
-    "opening",
-    [
-      `The trigger '${trigger}' opened this turn, with no message. Follow the state's instructions.`,
-      ...(listed.length > 0 ? [`Inputs: ${listed.join("; ")}.`] : []),
-      ...(named.length > 0 ? [`Read these with archmax_get_variables: ${named.join(", ")}.`] : []),
-    ].join(" "),
-  );
-}

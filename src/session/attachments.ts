@@ -5,12 +5,12 @@ import type { Session } from "./session.js";
 
 const FOLDER = "scratchpad/attachments/";
 
-interface Placement {
+export interface Placement {
   /** The seeds' variables, with each attachment's path in its own. */
   values: Record<string, unknown>;
   files: Session["files"];
   placed: Entry[];
-  /** The record of the person's message. An attachment with no variable is a message, even without words. */
+  /** The record of the person's message. */
   said: Entry | undefined;
 }
 
@@ -25,9 +25,13 @@ export function placeAttachments(session: Session, { message, variables, attachm
     return { path, ...stored };
   });
   const placed = attached.map(({ path, blob, size }): Entry => ({ type: "file", path, blob, size }));
-  const speaks = message !== undefined || attachments.some(({ variable }) => variable === undefined);
   const said: Entry = { type: "message", text: message ?? "", ...(attached.length > 0 && { files: attached }) };
-  return { values, files, placed, said: speaks ? said : undefined };
+  return { values, files, placed, said: speaks({ message, attachments }) ? said : undefined };
+}
+
+/** An attachment with no variable is a message, even without words. */
+export function speaks({ message, attachments = [] }: Seeds): boolean {
+  return message !== undefined || attachments.some(({ variable }) => variable === undefined);
 }
 
 /** A message's files as readers see them. */

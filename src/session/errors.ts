@@ -63,7 +63,7 @@ export class UnauthorizedDeciderError extends ArchmaxError {
 export class SessionOwnershipError extends ArchmaxError {
   override readonly name = "SessionOwnershipError";
 
-  constructor(sessionId: string) {
-    super(`Session '${sessionId}' was started by someone else. Use another session id.`);
+  constructor(sessionId: string, remedy = "Use another session id.") {
+    super(`Session '${sessionId}' was started by someone else. ${remedy}`);
   }
 }

@@ -127,6 +127,16 @@ export function apply(session: Session, record: SessionRecord): void {
       session.counts.steps++;
       if (!session.agent.batch) session.work = emptyWork();
       break;
+    case "kept": {
+      const { type, ts, ...kept } = record;
+      session.received.push({ at: new Date(session.updatedAt).toISOString(), ...kept });
+      break;
+    }
+    case "amended":
+      session.pending = record.pending;
+      session.turn.definition = record.definition;
+      session.turn.ending = { kind: "parked", pending: record.pending };
+      break;
     case "output":
     case "raised":
     case "refused":
@@ -144,7 +154,6 @@ function applyTurn(session: Session, record: TurnEntry): void {
   session.pending = undefined;
   session.visit.waiting = undefined;
   session.visit.brief = undefined;
-  if (disposition === "decide") session.decided = true;
   if (relay && session.agent.batch) session.agent.batch.held = false;
 }
 
@@ -162,7 +171,7 @@ function applyMove(session: Session, move: MoveEntry): void {
       if (lock === "state") session.variables.set(name, unlocked);
     }
   }
-  if (kind === "reset" || (kind === "trigger" && !move.stays)) session.decided = false;
+  if (kind === "reset" || (kind === "trigger" && !move.stays)) session.askedPerson = false;
   if (kind === "on_error") session.turn.steps++;
 
   const admitted = move.stays ? session.visit.admitted : move.admitted === true;
@@ -184,10 +193,16 @@ function applyEnd(session: Session, record: EndEntry): void {
   if (ending.kind === "parked") {
     session.pending = ending.pending;
     if (session.work.handoff) session.work.handoff.pending ??= ending.pending;
+    if (ending.pending.seq !== session.counts.parks) {
+      session.received = [];
+      if (ending.pending.channel === "decision") session.counts.decisions++;
+    }
+    session.askedPerson ||= ending.pending.channel === "decision";
     session.counts.parks = ending.pending.seq;
     if (ending.pending.channel === "decision" && !ending.pending.child) noteAsked(session, ending.pending.approvers);
     return;
   }
+  if (ending.kind === "failed" && ending.requested) session.cancelledAt = session.updatedAt;
   session.pending = undefined;
   cutOffEffects(session);
   if (ending.kind === "failed" && ending.code === "turn-cancelled") voidApprovals(session);

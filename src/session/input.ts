@@ -1,5 +1,6 @@
 import type { Denials } from "../policy/scope.js";
 import type { Blob } from "../store/port.js";
+import type { Decider } from "./deciders.js";
 
 /** Whatever is sent to a session, in the one shape that it keeps from every interface to the log. */
 export interface Input {
@@ -16,6 +17,12 @@ export interface Input {
   /** Who is sending. With `onlyOwn`, a session that someone else started refuses them. */
   principal?: string;
   onlyOwn?: boolean;
+  /** Set for a webhook or a tick: the only callers whose sessions it may land in. */
+  joins?: readonly string[];
+  /** Set where a model chooses a delivery's variables, which must then be those that its trigger declares. */
+  declaredOnly?: boolean;
+  /** When it was handed in, which may be long before its turn. */
+  sentAt?: number;
   /** Set when another session starts this one. */
   parent?: Parent;
 }
@@ -51,15 +58,16 @@ export interface Seeds {
 
 export interface Firing extends Seeds {
   type: "firing";
-  /** Left out for a reply to a parked session, which keeps its trigger. */
+  /** Left out for a reply to a parked session, and for a follow-up. */
   trigger?: string;
+  /** If it finds the session finished, it fires the session's own trigger with the session's own inputs. */
+  followUp?: true;
 }
 
-export interface DecisionInput {
+export interface DecisionInput extends Decider {
   type: "decision";
   target: string;
   comment?: string;
-  by?: string;
   seq?: number;
 }
 
@@ -77,4 +85,12 @@ export interface ExpiryInput {
 
 export function canStart({ content }: Input): boolean {
   return content.type === "firing" && content.trigger !== undefined;
+}
+
+/** Starts the principal of a schedule, and the id of a tick's session. */
+export const TICK_PREFIX = "schedule:";
+
+/** Whether a principal is a webhook's or a schedule's. No token's name has a colon. */
+export function isAutomatic(principal: string): boolean {
+  return principal.startsWith("webhook:") || principal.startsWith(TICK_PREFIX);
 }

@@ -18,6 +18,10 @@ export function end(ending: Ending): EndEntry {
   return { type: "end", ending: { kind: "parked", pending } };
 }
 
+export function isCancellation(ending: Ending | undefined): boolean {
+  return ending?.kind === "failed" && ending.code === "turn-cancelled";
+}
+
 /** `text` with a closing full stop, unless it ends a sentence already. */
 export function sentence(text: string): string {
   return /[.!?]$/.test(text) ? text : `${text}.`;

@@ -1,6 +1,6 @@
 import type { Machine, State } from "../spec/machine.js";
 import { factsOf } from "./approvals.js";
-import type { Pending } from "./park.js";
+import { type Pending, parkUnder, termsOf } from "./park.js";
 import { activeThread, isGrading, openChildCalls, type Session, type Thread } from "./session.js";
 
 export type NextStep =
@@ -21,7 +21,10 @@ const MAX_MISFIRES = 3;
 /** What happens next in a running turn. A resumed turn asks the same question and gets the same answer. */
 export function nextStep(session: Session, machine: Machine): NextStep {
   const { agent, visit, pending } = session;
-  if (pending) return { type: "park", pending, speak: true };
+  if (pending) {
+    const speak = agent.messages.at(-1)?.role === "user";
+    return { type: "park", pending: pending.child ? pending : parkUnder(machine, pending), speak };
+  }
   const state = stateOf(session, machine);
 
   if (isGrading(session)) {
@@ -94,16 +97,13 @@ function stamp(session: Session): { seq: number; parkedAt: string } {
 }
 
 function decisionPark(session: Session, state: State): Pending {
-  const { slug, title, instructions = "", approvers, transitions, timeout } = state;
+  const { slug, timeout } = state;
   return {
     channel: "decision",
     state: slug,
-    ...(title !== undefined && { title }),
-    instructions,
+    ...termsOf(state),
     facts: factsOf(session),
     evidence: [...new Set([...state.evidence, ...session.visit.evidence])],
-    approvers,
-    transitions,
     ...stamp(session),
     ...(timeout && { resumeAt: new Date(session.updatedAt + timeout.afterMs).toISOString() }),
   };

@@ -1,4 +1,4 @@
-import type { Transition } from "../spec/machine.js";
+import type { Machine, State, Transition } from "../spec/machine.js";
 
 /** What a parked session is waiting for. */
 export type Pending = PendingDecision | PendingInput;
@@ -25,6 +25,8 @@ export interface PendingDecision extends Park {
   /** Empty when anyone may decide. */
   approvers: string[];
   transitions: Transition[];
+  /** What arrived while the decision was pending, oldest first. None of it has changed a variable. */
+  received?: KeptInput[];
   /** On a confirmation, whose transitions are `approve` and `reject`: the call that would run. */
   call?: { tool: string; args: Record<string, unknown> };
   /** On a confirmation: what the call's checks said of it, if they said anything. */
@@ -38,4 +40,29 @@ export interface PendingDecision extends Park {
 export interface PendingInput extends Park {
   channel: "input";
   reason: string;
+}
+
+export interface KeptInput {
+  at: string;
+  by?: string;
+  trigger?: string;
+  message?: string;
+  variables: Record<string, unknown>;
+  /** Their paths in the session. */
+  files: string[];
+}
+
+/** What a human state asks, of whom, and with which choices. */
+export function termsOf(state: State): Pick<PendingDecision, "title" | "instructions" | "approvers" | "transitions"> {
+  const { title, instructions = "", approvers, transitions } = state;
+  return { ...(title !== undefined && { title }), instructions, approvers, transitions };
+}
+
+/**
+ * The park as `machine` has it, which is how a decision will be judged. It stays as it was stored if its state is no
+ * longer a human one there.
+ */
+export function parkUnder(machine: Machine | undefined, pending: Pending): Pending {
+  const state = machine?.states.get(pending.state);
+  return pending.channel === "decision" && !pending.call && state?.type === "human" ? { ...pending, ...termsOf(state) } : pending;
 }

@@ -3,8 +3,8 @@ import type { ModelFile, Opaque, TokenUsage, ToolCall } from "../model/port.js";
 import type { Variable } from "../policy/scope.js";
 import type { ClockTape } from "../sandbox/port.js";
 import type { NoteKind, TrailKind } from "./history.js";
-import type { Parent, Resumption } from "./input.js";
-import type { Pending, PendingDecision, PendingInput } from "./park.js";
+import type { Input, Parent } from "./input.js";
+import type { KeptInput, Pending, PendingDecision, PendingInput } from "./park.js";
 
 /** An entry once it is in the log. `ts` is left out while the time is that of the record before. */
 export type SessionRecord = Entry & { ts?: number };
@@ -47,6 +47,9 @@ export type Entry =
   | EndEntry
   /** A firing that had been queued could not be taken when its turn came. */
   | { type: "refused"; reason: string }
+  | ({ type: "kept" } & Omit<KeptInput, "at">)
+  /** An edit has changed who may make the pending decision. */
+  | { type: "amended"; pending: Pending; definition: string }
   /** The records before it are whole steps. */
   | { type: "step" };
 
@@ -77,7 +80,7 @@ export interface TurnEntry {
 export interface Relay {
   callId: string;
   target: string;
-  input: Resumption;
+  input: Input["content"];
 }
 
 export interface MoveEntry {
@@ -214,5 +217,6 @@ export interface EndEntry {
 export type Ending =
   | { kind: "completed"; returns?: Record<string, unknown> }
   | { kind: "parked"; pending: Pending }
-  | { kind: "failed"; code: string; reason: string }
+  /** `requested` marks a cancel of the session itself, not only of one sender's turn. */
+  | { kind: "failed"; code: string; reason: string; requested?: true }
   | { kind: "rejected"; reason: string };

@@ -2,7 +2,7 @@ import type { ModelFile, Opaque, ToolCall } from "../model/port.js";
 import type { Variable, Variables } from "../policy/scope.js";
 import type { NoteKind, TrailStep } from "./history.js";
 import type { Parent } from "./input.js";
-import type { Pending } from "./park.js";
+import type { KeptInput, Pending } from "./park.js";
 import type {
   CallEntry,
   ChildReportEntry,
@@ -28,18 +28,22 @@ export interface Session {
   forkedFrom?: ForkOrigin;
   createdAt: number;
   updatedAt: number;
-  /** How many records, whole steps, model tool calls, children and parks there have been. */
-  counts: { records: number; steps: number; calls: number; children: number; parks: number };
+  /** How many records, whole steps, model tool calls, children, parks and parks for a decision there have been. */
+  counts: { records: number; steps: number; calls: number; children: number; parks: number; decisions: number };
 
   state: string;
   /** The trigger of the last firing. A delivery does not change it. */
   trigger: { id: string; entry: string };
-  /** Whether a person has decided since the session last started from an entry state. */
-  decided: boolean;
-  /** By state, since then. */
+  /** By state, since the session last started from an entry state. */
   passed: Map<string, Passage>;
   /** By id, the effects that are running or unsettled; and how many effects there are that may have happened. */
   effects: { open: Map<string, Effect>; standing: number };
+  /** Whether it has parked for a decision since it last started from an entry state. */
+  askedPerson: boolean;
+  /** When it was last cancelled. What was in line then is not run. */
+  cancelledAt?: number;
+  /** What has arrived during the pending decision. */
+  received: KeptInput[];
   variables: Map<string, Variable>;
   files: Map<string, { blob: string; size: number }>;
   trail: TrailStep[];
@@ -232,12 +236,13 @@ export function emptySession(id: string): Session {
     workflow: "",
     createdAt: 0,
     updatedAt: 0,
-    counts: { records: 0, steps: 0, calls: 0, children: 0, parks: 0 },
+    counts: { records: 0, steps: 0, calls: 0, children: 0, parks: 0, decisions: 0 },
     state: "",
     trigger: { id: "", entry: "" },
-    decided: false,
     passed: new Map(),
     effects: { open: new Map(), standing: 0 },
+    askedPerson: false,
+    received: [],
     variables: new Map(),
     files: new Map(),
     trail: [],

@@ -99,7 +99,7 @@ function sharedFields(session: Session, ending: Ending | undefined): SharedField
     sessionId: session.id,
     workflow: session.workflow,
     state: session.state,
-    ...(ending && endingFields(ending)),
+    ...(ending && endingFields(ending, session)),
     variables: Object.fromEntries(variables),
     trail: session.trail.map((step) => ({ ...step })),
     ...(unsettled.length > 0 && { unsettled }),
@@ -107,12 +107,12 @@ function sharedFields(session: Session, ending: Ending | undefined): SharedField
   };
 }
 
-function endingFields(ending: Ending): Partial<SharedFields> {
+function endingFields(ending: Ending, { received }: Session): Partial<SharedFields> {
   switch (ending.kind) {
     case "completed":
       return { exit: { success: true }, ...(ending.returns && { returns: copyOf(ending.returns) }) };
     case "parked":
-      return { parkedChannel: ending.pending.channel, pending: copyOf(ending.pending) };
+      return { parkedChannel: ending.pending.channel, pending: copyOf({ ...ending.pending, ...(received.length > 0 && { received }) }) };
     case "failed":
       return { exit: { success: false, code: ending.code, reason: ending.reason } };
     case "rejected":

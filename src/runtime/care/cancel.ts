@@ -1,7 +1,7 @@
 import { SessionConflictError, UnknownSessionError } from "../../session/errors.js";
 import { fold } from "../../session/fold.js";
-import { end, STEP } from "../../session/moves.js";
-import type { SessionRecord } from "../../session/records.js";
+import { end, isCancellation, STEP } from "../../session/moves.js";
+import { cancelledInLine } from "../../session/admit-input.js";
 import { exists, isRunning, openChildCalls, type Session } from "../../session/session.js";
 import { type Outcome, statusOf } from "../../session/views.js";
 import { endingFor, TurnCancelledError } from "../errors.js";
@@ -9,7 +9,7 @@ import type { Host } from "../host.js";
 import { definitionOfTurn, outcomeNow } from "../log/definitions.js";
 import { hold } from "../log/hold.js";
 import type { Journal } from "../log/journal.js";
-import { endUnstarted, nextQueued, queuedInputs } from "../log/queue.js";
+import { endUnstarted, nextQueued, type QueuedInput, queuedInputs, refuseQueued } from "../log/queue.js";
 import { awaitingRoot, readRecords, readSession } from "../log/reading.js";
 
 /** Stops a session that is running, in any process, parked, or queued to start, and its children with it. */
@@ -36,7 +36,7 @@ async function checkCancellable(host: Host, sessionId: string): Promise<number> 
 }
 
 /**
- * A live holder ends its own turn. The messages in line behind it are then neither waited for nor cancelled.
+ * A live holder ends its own turn. What is in line behind it is not waited for: it is refused when its turn comes.
  * Any other session is ended here, under its claim. `seen` is the length of the log before the request.
  */
 async function stop(host: Host, sessionId: string, seen: number): Promise<Outcome> {
@@ -45,7 +45,7 @@ async function stop(host: Host, sessionId: string, seen: number): Promise<Outcom
   const landed = new AbortController();
   let cancelled: Outcome | undefined;
   async function look(): Promise<void> {
-    const index = (await readRecords(host.store, sessionId, seen)).findIndex(isCancellation);
+    const index = (await readRecords(host.store, sessionId, seen)).findIndex((record) => record.type === "end" && isCancellation(record.ending));
     if (index < 0) return;
     const records = await readRecords(host.store, sessionId);
     cancelled = await outcomeOf(fold(sessionId, records.slice(0, seen + index + 1)));
@@ -59,10 +59,11 @@ async function stop(host: Host, sessionId: string, seen: number): Promise<Outcom
     return await hold(host, sessionId, landed.signal, async (journal) => {
       unwatch();
       await look();
-      if (cancelled) return cancelled;
-      if (exists(journal.session)) await endCancelled(journal);
-      else cancelStart(journal);
-      return outcomeOf(journal.session);
+      const queued = queuedInputs(journal);
+      if (!exists(journal.session)) await cancelStart(journal, queued.shift());
+      else if (!cancelled) await endCancelled(journal);
+      for (const input of queued) await refuseQueued(journal, input, cancelledInLine(journal.session).message);
+      return cancelled ?? outcomeOf(journal.session);
     });
   } catch (error) {
     if (cancelled) return cancelled;
@@ -72,15 +73,11 @@ async function stop(host: Host, sessionId: string, seen: number): Promise<Outcom
   }
 }
 
-function cancelStart(journal: Journal): void {
-  const [first] = queuedInputs(journal);
+function cancelStart(journal: Journal, first: QueuedInput | undefined): Promise<void> {
   if (!first) throw new UnknownSessionError(journal.session.id);
   endUnstarted(journal, first, endingFor(new TurnCancelledError()));
   journal.dequeue(first.id);
-}
-
-function isCancellation(record: SessionRecord): boolean {
-  return record.type === "end" && record.ending.kind === "failed" && record.ending.code === "turn-cancelled";
+  return journal.flush();
 }
 
 /** Children go first, so that a crash in between leaves none waiting for a caller that is gone. */

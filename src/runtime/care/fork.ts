@@ -54,7 +54,7 @@ export async function forkSession(
 
 function blobsOf(record: SessionRecord): string[] {
   // A start that never ran has no definition.
-  if (record.type === "turn" || record.type === "forked") return record.definition ? [record.definition] : [];
+  if ("definition" in record) return record.definition ? [record.definition] : [];
   if (record.type === "end") return record.mounted?.flatMap(({ blob }) => blob ?? []) ?? [];
   if (record.type === "result") return [record, ...(record.files ?? [])].flatMap(({ blob }) => blob ?? []);
   return record.type === "file" && record.blob ? [record.blob] : [];

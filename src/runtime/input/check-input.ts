@@ -1,6 +1,7 @@
 // Gathers what `admitInput` needs, and turns its refusals into what a sender is given. Nothing is written here.
 import { type Admission, addressError, admitInput } from "../../session/admit-input.js";
-import { placeAttachments } from "../../session/attachments.js";
+import { frozenIn } from "../../session/guarantees.js";
+import { offerOf } from "../../session/offer.js";
 import { fold } from "../../session/fold.js";
 import type { Input } from "../../session/input.js";
 import { stateNamed } from "../../session/next-step.js";
@@ -51,9 +52,10 @@ export function checkAddress(session: Session, input: Input, queued?: Input): vo
 async function admit(
   host: Host,
   session: Session,
-  { machine, snapshot }: Definition,
+  definition: Definition,
   input: Input,
 ): Promise<Admission> {
+  const { machine, snapshot } = definition;
   const fileSizes = await fileSizesOf(host, session, machine, input);
   const admission = admitInput(session, machine, input, {
     now: host.now(),
@@ -65,20 +67,20 @@ async function admit(
   if (!relay) return admission;
 
   const child = await readSession(host, relay.target);
-  const passedOn = { sessionId: child.id, workflow: child.workflow, content: relay.input };
+  const passedOn = { sessionId: child.id, workflow: child.workflow, content: relay.input, target: child.id, declaredOnly: input.declaredOnly };
   const below = await admit(host, child, await definitionOfPark(host, child), passedOn);
   return "entries" in below ? admission : below;
 }
 
 async function fileSizesOf(host: Host, session: Session, machine: Machine, input: Input): Promise<FileSizes> {
   const { content, parent = session.parent } = input;
-  const trigger = content.type === "firing" && machine.triggers.get(content.trigger ?? "");
-  if (!trigger) return new Map();
-  const { values, files } = placeAttachments(session, content);
-  return measureFiles(trigger.requires, values, () => {
-    const seeds = Object.entries({ ...values, trigger: trigger.id }).map(([name, value]) => [name, { value }] as const);
+  if (content.type !== "firing" && content.type !== "delivery") return new Map();
+  const { trigger, typed, values, files } = offerOf(session, machine, content);
+  return measureFiles(typed, values, () => {
+    const seeds = Object.entries({ ...values, trigger: trigger?.id }).map(([name, value]) => [name, { value }] as const);
     const variables = new Map([...session.variables, ...seeds]);
-    return storedFiles(host, { files, variables, parent }, machine, stateNamed(machine, trigger.entry));
+    const [first = ""] = machine.states.keys();
+    return storedFiles(host, { files, variables, parent }, machine, stateNamed(machine, trigger?.entry ?? first));
   });
 }
 

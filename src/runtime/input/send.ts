@@ -1,10 +1,11 @@
 // What a host can ask of a session, each under the session's claim.
-import { parkError } from "../../session/admit-input.js";
+import { decisionError, parkError } from "../../session/admit-input.js";
 import { UnknownSessionError } from "../../session/errors.js";
 import { fold } from "../../session/fold.js";
 import type { Input } from "../../session/input.js";
 import { emptySession, exists, isRunning } from "../../session/session.js";
 import type { Outcome } from "../../session/views.js";
+import type { Definition } from "../../spec/machine.js";
 import { withOutcome } from "../errors.js";
 import type { Host } from "../host.js";
 import { definitionOfTurn, outcomeNow } from "../log/definitions.js";
@@ -45,6 +46,7 @@ export async function enqueue(host: Host, sent: Input): Promise<{ sessionId: str
   checkAddress(session, input, ahead);
   const busy = isRunning(session) && !(key !== undefined && session.keys.has(key));
   const trigger = content.type === "firing" ? content.trigger : undefined;
+  let definition: Definition | undefined;
   if (!busy || (trigger !== undefined && (await host.definition(workflow)).machine.triggers.has(trigger))) {
     const checked = await checkInput(
       host,
@@ -52,8 +54,9 @@ export async function enqueue(host: Host, sent: Input): Promise<{ sessionId: str
       input,
     );
     if ("outcome" in checked) return { sessionId, outcome: checked.outcome };
+    definition = checked.definition;
   }
-  await queueInput(host, input);
+  await queueInput(host, input, content.type === "decision" ? definition : undefined);
   return { sessionId };
 }
 
@@ -61,7 +64,8 @@ export async function enqueue(host: Host, sent: Input): Promise<{ sessionId: str
  * Ties a decision to the park that stands now, so that one that loses a race cannot land on the next park; and
  * readdresses what is sent to a child to the session that waits for it.
  */
-async function route(host: Host, input: Input): Promise<Input> {
+async function route(host: Host, sent: Input): Promise<Input> {
+  const input = { ...sent, sentAt: host.now() };
   const { sessionId, key } = input;
   let { content } = input;
   if (content.type === "firing" || (content.type === "delivery" && !sessionId.includes("~"))) return input;
@@ -72,7 +76,7 @@ async function route(host: Host, input: Input): Promise<Input> {
   const root = rootId === sessionId ? session : await readSession(host, rootId);
   const repeat = key !== undefined && (root.keys.has(key) || root.turn.key === key);
   if (content.type !== "delivery" && !repeat) {
-    const error = parkError(session, content);
+    const error = parkError(session, content) ?? decisionError(session, content, input.sentAt);
     if (error) throw refusedWith(error, session, await definitionOfTurn(host, session), input);
     content = { ...content, seq: session.pending?.seq };
   }

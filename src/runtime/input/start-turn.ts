@@ -1,7 +1,8 @@
 // Running a claimed session's turns: the one that was interrupted, those that were queued, and a new one.
 import { ArchmaxError, messageOf } from "../../base/errors.js";
 import { ModelError, ModelNotConfiguredError } from "../../model/errors.js";
-import { canStart, type Input } from "../../session/input.js";
+import { InvalidDecisionTargetError, SessionConflictError, UnauthorizedDeciderError } from "../../session/errors.js";
+import type { Input } from "../../session/input.js";
 import { STEP } from "../../session/moves.js";
 import type { Entry } from "../../session/records.js";
 import { exists, isRunning, type Session } from "../../session/session.js";
@@ -13,12 +14,15 @@ import { dispatch } from "../calls/dispatch.js";
 import { eraseFamily } from "../care/removal.js";
 import { TurnCancelledError } from "../errors.js";
 import type { Host } from "../host.js";
-import { definitionOfTurn, outcomeNow } from "../log/definitions.js";
+import { definitionOfPark, definitionOfTurn, outcomeNow } from "../log/definitions.js";
 import type { Journal } from "../log/journal.js";
-import { endUnstarted, type QueuedInput, queuedInputs } from "../log/queue.js";
+import { type QueuedInput, queuedInputs, refuseQueued } from "../log/queue.js";
 import { runTurn } from "../loop/loop.js";
 import { type EndedTurn, type Recursion, Turn, type TurnOptions } from "../turn.js";
 import { checkInput } from "./check-input.js";
+
+/** How long the workers of a deployment may take to agree on a workflow. */
+const CATCH_UP_MS = 5 * 60_000;
 
 const recursion: Recursion = { dispatch, catchUp, startTurn };
 
@@ -41,26 +45,39 @@ export async function catchUp(journal: Journal, options: TurnOptions): Promise<E
   return last;
 }
 
-/** Its sender has long been answered, so a refusal is written into the log. One that can be cured stays queued. */
+/** A fault that can be cured leaves the input queued. */
 async function startQueued(journal: Journal, input: QueuedInput, options: TurnOptions): Promise<EndedTurn | undefined> {
-  let ended: EndedTurn | undefined;
-  let refusal: string | undefined;
   try {
-    ended = await startTurn(journal, input, options);
-    refusal = ended.outcome.issues && ended.outcome.rejected;
+    const definition = await definitionForQueued(journal, input);
+    const ended = await startTurn(journal, input, { ...options, definition });
+    if (ended.outcome.issues) await refuseQueued(journal, input, ended.outcome.rejected ?? "");
+    else journal.dequeue(input.id);
+    await journal.flush();
+    return ended;
   } catch (error) {
-    if (!(error instanceof ArchmaxError) || error instanceof WorkflowLoadError || error instanceof StoreError)
-      throw error;
-    refusal = messageOf(error);
+    const curable = [WorkflowLoadError, StoreError, OtherDefinitionError].some((kind) => error instanceof kind);
+    if (curable || !(error instanceof ArchmaxError)) throw error;
+    await refuseQueued(journal, input, messageOf(error));
+    return undefined;
   }
-  if (refusal !== undefined) {
-    if (exists(journal.session)) journal.record([{ type: "refused", reason: refusal }]);
-    else if (canStart(input)) endUnstarted(journal, input, { kind: "rejected", reason: refusal });
-    else journal.host.emit(journal.session, { type: "warning", message: refusal });
-  }
-  journal.dequeue(input.id);
-  await journal.flush();
-  return ended;
+}
+
+class OtherDefinitionError extends SessionConflictError {}
+
+/**
+ * A decision that was accepted is never lost to an edit. If this process has a version of the workflow that would refuse
+ * it, it waits for one that has caught up; and if none does, it is taken under the version that accepted it.
+ */
+async function definitionForQueued({ host, session, readBlob }: Journal, input: QueuedInput): Promise<Definition | undefined> {
+  if (input.content.type !== "decision") return undefined;
+  const refusal = await checkInput(host, session, input).catch((error: unknown) => error);
+  if (!(refusal instanceof InvalidDecisionTargetError || refusal instanceof UnauthorizedDeciderError)) return undefined;
+  const { acceptedUnder } = input;
+  if (acceptedUnder === undefined || acceptedUnder === (await definitionOfPark(host, session)).snapshot.hash) return undefined;
+  if (host.now() - input.sentAt >= CATCH_UP_MS) return host.restore(await readBlob(acceptedUnder));
+  throw new OtherDefinitionError(
+    `Session '${session.id}' has a decision queued under another version of '${session.workflow}'. It is taken within ${CATCH_UP_MS / 60_000} minutes: try again then.`,
+  );
 }
 
 /** Opens a turn with the input and runs it. The session must not be running. */
@@ -76,7 +93,7 @@ export async function startTurn(
   if ("outcome" in checked) return checked;
 
   const { definition, entries } = checked;
-  const wasQueued = "queuedAt" in input;
+  const wasQueued = "id" in input;
   if (wasQueued) journal.dequeue(input.id);
   else requireModel(host, session, definition, entries);
   if (definition.snapshot.hash !== session.turn.definition) journal.attach(definition.snapshot);
@@ -103,7 +120,7 @@ function requireModel(host: Host, session: Session, { machine }: Definition, ent
   const turn = entries.find((entry) => entry.type === "turn");
   if (!state || !exists(session) || turn?.relay) return;
   const asks = state.before.length === 0 && (state.type === "agent" || state.type === "grader");
-  if (asks || turn?.disposition === "reply") host.models(machine, state);
+  if (asks || (turn?.disposition === "reply" && entries.at(-1)?.type === "message")) host.models(machine, state);
 }
 
 function lacksEndpoint(error: unknown): boolean {

@@ -10,7 +10,7 @@ import { readBlob } from "./journal.js";
 
 /** What the session's last turn ran under. An interrupted turn goes on under the same, or its scripts could not. */
 export async function definitionOfTurn(host: Host, session: Session): Promise<Definition> {
-  const today = await todays(host, session);
+  const today = await todaysDefinition(host, session.workflow);
   const hash = session.turn.definition;
   // A session that has only been seeded with files has run under none.
   return today && (today.snapshot.hash === hash || hash === "")
@@ -20,14 +20,15 @@ export async function definitionOfTurn(host: Host, session: Session): Promise<De
 
 /** Today's if the session's state is still there with the same type. An edit, even a broken one, strands nothing. */
 export async function definitionOfPark(host: Host, session: Session): Promise<Definition> {
-  const [today, parked] = [await todays(host, session), await definitionOfTurn(host, session)];
+  const [today, parked] = [await todaysDefinition(host, session.workflow), await definitionOfTurn(host, session)];
   const typeIn = ({ machine }: Definition): string | undefined => machine.states.get(session.state)?.type;
   return today && typeIn(today) === typeIn(parked) ? today : parked;
 }
 
-async function todays(host: Host, session: Session): Promise<Definition | undefined> {
+/** Nothing, if the workflow is gone or has never loaded. */
+export async function todaysDefinition(host: Host, workflow: string): Promise<Definition | undefined> {
   try {
-    return await host.definition(session.workflow);
+    return await host.definition(workflow);
   } catch (error) {
     if (error instanceof ArchmaxError) return undefined;
     throw error;

@@ -12,7 +12,7 @@ import type { Host } from "../host.js";
 /** How long a record may wait to share a commit with the next ones. Nothing outside is told or done in that time. */
 const LINGER_MS = 4;
 
-const CHANGES_HEAD: ReadonlySet<Entry["type"]> = new Set(["turn", "end", "forked", "settled"]);
+const CHANGES_HEAD: ReadonlySet<Entry["type"]> = new Set(["turn", "end", "forked", "settled", "amended"]);
 
 interface Unwritten {
   records: SessionRecord[];

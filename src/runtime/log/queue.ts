@@ -1,25 +1,32 @@
 // Inputs that are stored and have not been taken yet, and the sessions that so far exist only as one.
 import { createHash } from "node:crypto";
-import type { Input } from "../../session/input.js";
+import { canStart, type Input } from "../../session/input.js";
 import { end, STEP } from "../../session/moves.js";
 import type { Ending } from "../../session/records.js";
+import { exists } from "../../session/session.js";
+import type { Definition } from "../../spec/machine.js";
 import type { QueuedFiring } from "../../store/port.js";
 import { type Host, newUid } from "../host.js";
 import type { Journal } from "./journal.js";
 
-export type QueuedInput = Input & { id: string; queuedAt: number };
+export interface QueuedInput extends Input {
+  id: string;
+  sentAt: number;
+  /** For a decision, the hash of the definition that took it. */
+  acceptedUnder?: string;
+}
 
-/** The stored form, which has the content under `input`. */
-type Body = Omit<QueuedInput, "id" | "sessionId" | "content" | "blobs"> & { input: Input["content"] };
+/** The stored form. */
+type Body = Omit<QueuedInput, "id" | "sessionId" | "content" | "blobs" | "sentAt"> & { input: Input["content"]; queuedAt: number };
 
 /** An input with a key is stored once, however often it is sent. */
-export async function queueInput(host: Host, { sessionId, content, blobs = [], ...rest }: Input): Promise<void> {
-  const keyed = (key: string): string =>
-    createHash("sha256")
-      .update(JSON.stringify([sessionId, key]))
-      .digest("hex");
-  const body: Body = { ...rest, input: content, queuedAt: host.now() };
-  await host.store.enqueue({ id: rest.key === undefined ? newUid() : keyed(rest.key), sessionId, body }, blobs);
+export async function queueInput(host: Host, input: Input, acceptedUnder?: Definition): Promise<void> {
+  const { sessionId, content, blobs = [], sentAt = host.now(), ...rest } = input;
+  const keyed = (key: string): string => createHash("sha256").update(JSON.stringify([sessionId, key])).digest("hex");
+  const snapshot = acceptedUnder?.snapshot;
+  const body: Body = { ...rest, input: content, queuedAt: sentAt, acceptedUnder: snapshot?.hash };
+  const id = rest.key === undefined ? newUid() : keyed(rest.key);
+  await host.store.enqueue({ id, sessionId, body }, snapshot ? [...blobs, snapshot] : blobs);
 }
 
 /** Ask before reading the session: one commit takes the input and opens its turn, so it cannot then be missed. */
@@ -34,8 +41,18 @@ export function queuedInputs({ claim }: Journal): QueuedInput[] {
 }
 
 function inputOf({ id, sessionId, body }: QueuedFiring): QueuedInput {
-  const { input, ...rest } = body as Body;
-  return { ...rest, id, sessionId, content: input };
+  const { input, queuedAt, ...rest } = body as Body;
+  return { ...rest, id, sessionId, content: input, sentAt: queuedAt };
+}
+
+/** Its sender has long been answered, so the refusal goes into the timeline, and to whoever reads the warnings. */
+export function refuseQueued(journal: Journal, input: QueuedInput, reason: string): Promise<void> {
+  const { host, session } = journal;
+  if (exists(session)) journal.record([{ type: "refused", reason }, STEP]);
+  else if (canStart(input)) endUnstarted(journal, input, { kind: "rejected", reason });
+  host.emit(session, { type: "warning", message: `A queued ${input.content.type} was refused. ${reason}` });
+  journal.dequeue(input.id);
+  return journal.flush();
 }
 
 /** Its sender was given the session's id, so a start that will never run still leaves a session, in no state. */
