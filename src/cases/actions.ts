@@ -26,7 +26,11 @@ export async function act(step: ActionStep, scene: Scene, pending: Pending | und
       const { document } = testCase;
       const given = typeof step.value === "string" ? { message: step.value } : step.value;
       // A trigger's `requires` is checked on every turn, but a message to a parked session starts none.
-      const { message, trigger = pending ? undefined : document.trigger, variables = pending ? undefined : document.variables } = given;
+      const {
+        message,
+        trigger = pending ? undefined : document.trigger,
+        variables = pending ? undefined : document.variables,
+      } = given;
       const firing = { message, variables, trigger: trigger === undefined ? undefined : idOf(trigger) };
       return workflow.send(sessionId, firing, { signal });
     }

@@ -84,7 +84,13 @@ function resumption(input: Input["content"]): Partial<Actions> {
   if (input.type === "expiry") return { wake: true };
   if (input.type === "decision") return { decide: { to: input.target, comment: input.comment, by: input.by } };
   if (input.trigger === undefined) return { send: input.message };
-  return { [input.type === "firing" ? "send" : "deliver"]: { trigger: input.trigger, message: input.message, variables: input.variables } };
+  return {
+    [input.type === "firing" ? "send" : "deliver"]: {
+      trigger: input.trigger,
+      message: input.message,
+      variables: input.variables,
+    },
+  };
 }
 
 /** Tells the calls that reached past the session: a host tool's, and a file tool's in a host's mount. */

@@ -71,6 +71,9 @@ export function printNextCommands(
   const by = pending.approvers.slice(0, 1).flatMap((approver) => ["--by", approver]);
   for (const { to, description } of pending.transitions) {
     if (description) terminal.line(["dim", `  # ${brief(description)}`]);
-    terminal.line(["cyan", `  ${sessionCommand(root, "decide", sessionId, ["--to", to, "--seq", String(pending.seq), ...by])}`]);
+    terminal.line([
+      "cyan",
+      `  ${sessionCommand(root, "decide", sessionId, ["--to", to, "--seq", String(pending.seq), ...by])}`,
+    ]);
   }
 }

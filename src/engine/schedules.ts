@@ -4,6 +4,7 @@ import { Cron } from "croner";
 import { InvalidInputError, messageOf } from "../base/errors.js";
 import type { Runtime } from "../sdk/runtime.js";
 import { SessionConflictError, SessionOwnershipError } from "../session/errors.js";
+import { TICK_PREFIX } from "../session/input.js";
 import type { Schedule } from "./port.js";
 
 const SPACE = "schedules";
@@ -69,11 +70,20 @@ export class Schedules {
   async #fire(key: string, time: string, onFired?: (sessionId: string) => void): Promise<void> {
     const [slug = "", ...rest] = key.split("/");
     const id = rest.join("/");
-    const firing = { trigger: { id }, variables: { scheduled_at: time }, idempotencyKey: `schedule:${id}:${time}` };
+    const firing = { trigger: id, variables: { scheduled_at: time }, idempotencyKey: `${TICK_PREFIX}${id}:${time}` };
     try {
       const workflow = await this.#runtime.workflow(slug);
-      const sender = { principal: `schedule:${id}`, onlyOwn: true };
-      const { sessionId, outcome } = await workflow.enqueue(undefined, firing, sender);
+      const { joins, session } = workflow.resolveTrigger(id);
+      const sender = { principal: TICK_PREFIX + id, joins };
+      // No caller can have this id, so the tick goes there too if one has taken the id that its `session` path gives.
+      const own = `${TICK_PREFIX}${key}/${time}`;
+      const hasPath = (session ?? this.#runtime.options.sessionPath) !== undefined;
+      const { sessionId, outcome } = await workflow
+        .enqueue(hasPath ? undefined : own, firing, sender)
+        .catch((error) => {
+          if (!(error instanceof SessionOwnershipError)) throw error;
+          return workflow.enqueue(own, firing, sender);
+        });
       if (outcome?.issues) throw new InvalidInputError(outcome.rejected);
       onFired?.(sessionId);
     } catch (error) {

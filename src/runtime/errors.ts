@@ -53,7 +53,8 @@ export class Halt extends Error {}
 
 export function endingFor(error: unknown): Ending {
   const reason = messageOf(error);
-  if (error instanceof TurnCancelledError) return { kind: "failed", code: "turn-cancelled", reason, ...(error.requested && { requested: true }) };
+  if (error instanceof TurnCancelledError)
+    return { kind: "failed", code: "turn-cancelled", reason, ...(error.requested && { requested: true }) };
   if (error instanceof GraphRecursionError) return { kind: "failed", code: "recursion-limit", reason };
   return { kind: "failed", code: error instanceof BudgetExceeded ? "budget-exceeded" : "turn-error", reason };
 }

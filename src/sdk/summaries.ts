@@ -23,7 +23,8 @@ export class Summaries {
   /** None if the session was deleted after it was listed. */
   async of({ sessionId, uid }: SessionHead): Promise<SessionSummary[]> {
     const known = this.#known.get(uid);
-    if (known && (await this.#host.store.read(sessionId, known.records)).length === 0) return [await withTodaysTerms(this.#host, JSON.parse(known.json))];
+    if (known && (await this.#host.store.read(sessionId, known.records)).length === 0)
+      return [await withTodaysTerms(this.#host, JSON.parse(known.json))];
 
     const session = fold(sessionId, await readWholeSteps(this.#host, sessionId));
     if (!exists(session)) return [];

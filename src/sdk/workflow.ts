@@ -116,7 +116,9 @@ export async function openWorkflow(assembly: Assembly, slug: string): Promise<Wo
   }
 
   function withDefaults(firing: TurnInput): TurnInput {
-    return defaults.variables && !firing?.followUp ? { ...firing, variables: { ...defaults.variables, ...firing?.variables } } : firing;
+    return defaults.variables && !firing?.followUp
+      ? { ...firing, variables: { ...defaults.variables, ...firing?.variables } }
+      : firing;
   }
 
   return {

@@ -195,4 +195,3 @@ function senderOf(principal: string, { idempotencyKey }: IntakeOptions): SendOpt
   const scoped = createHash("sha256").update(JSON.stringify([principal, idempotencyKey]));
   return { principal, idempotencyKey: scoped.digest("base64url") };
 }
-

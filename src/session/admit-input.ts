@@ -19,8 +19,17 @@ import {
   UnknownSessionError,
   UnknownSessionTriggerError,
 } from "./errors.js";
-import { canStart, type DecisionInput, type DeliveryInput, type Firing, type Input, isAutomatic, TICK_PREFIX, type Resumption } from "./input.js";
 import { type Frozen, frozenAmong, refuseFrozen } from "./guarantees.js";
+import {
+  canStart,
+  type DecisionInput,
+  type DeliveryInput,
+  type Firing,
+  type Input,
+  isAutomatic,
+  type Resumption,
+  TICK_PREFIX,
+} from "./input.js";
 import { isCancellation, note, sentence } from "./moves.js";
 import { isTerminal, stateOf } from "./next-step.js";
 import { changedFacts, listValues, newIn, type Offer, offerIssues, offerOf } from "./offer.js";
@@ -66,20 +75,28 @@ export function admitInput(session: Session, machine: Machine, input: Input, cir
 }
 
 export function cancelledInLine({ id }: Session): ArchmaxError {
-  return new SessionConflictError(`Session '${id}' was cancelled while this was in line. Send it again if it still applies.`);
+  return new SessionConflictError(
+    `Session '${id}' was cancelled while this was in line. Send it again if it still applies.`,
+  );
 }
 
 /** Whether the input is for this session at all. If there is no session yet, `queued` is about to create it. */
 export function addressError(session: Session, input: Input, queued?: Input): ArchmaxError | undefined {
   const owner = exists(session) ? session : queued;
   if (!owner && session.id.startsWith(TICK_PREFIX) && !input.principal?.startsWith(TICK_PREFIX) && !input.parent) {
-    return new SessionOwnershipError(session.id, `Ids that start with '${TICK_PREFIX}' are kept for schedules, so use another.`);
+    return new SessionOwnershipError(
+      session.id,
+      `Ids that start with '${TICK_PREFIX}' are kept for schedules, so use another.`,
+    );
   }
   if (!owner) return canStart(input) ? undefined : new UnknownSessionError(session.id);
   if (input.onlyOwn && owner.principal !== input.principal) return new SessionOwnershipError(session.id);
   const { principal } = owner;
   if (input.joins && principal !== undefined && !isAutomatic(principal) && !input.joins.includes(principal)) {
-    return new SessionOwnershipError(session.id, "To let this trigger into that caller's sessions, list the caller under its 'joins'.");
+    return new SessionOwnershipError(
+      session.id,
+      "To let this trigger into that caller's sessions, list the caller under its 'joins'.",
+    );
   }
   if (owner.workflow === input.workflow) return undefined;
   return new SessionConflictError(
@@ -88,7 +105,11 @@ export function addressError(session: Session, input: Input, queued?: Input): Ar
 }
 
 /** Whether a decision, sent at `sentAt`, is in time and is sure to be about what the session shows now. */
-export function decisionError({ id, pending, counts }: Session, content: Resumption, sentAt: number): ArchmaxError | undefined {
+export function decisionError(
+  { id, pending, counts }: Session,
+  content: Resumption,
+  sentAt: number,
+): ArchmaxError | undefined {
   if (content.type !== "decision" || pending?.channel !== "decision") return undefined;
   if (pending.resumeAt !== undefined && Date.parse(pending.resumeAt) <= sentAt) {
     return new StaleDecisionError(
@@ -149,7 +170,9 @@ function start(arrival: Arrival, firing: Firing): Admission {
   const created: Entry[] = exists(session)
     ? []
     : [{ type: "created", uid: arrival.newUid(), workflow: machine.slug, parent, principal }];
-  const place = startsOver(arrival, trigger, offer) ? { to: trigger.entry } : { to: session.state, stays: true as const };
+  const place = startsOver(arrival, trigger, offer)
+    ? { to: trigger.entry }
+    : { to: session.state, stays: true as const };
   const opening = [
     `The trigger '${trigger.id}' opened this turn, with no message. Follow the state's instructions.`,
     ...listValues(values, "Read these with archmax_get_variables"),
@@ -198,11 +221,12 @@ function keep(arrival: Arrival, firing: Firing): Admission {
   const waits = `Session '${session.id}' is waiting for a decision`;
   const offer = offerOf(session, machine, firing);
   const issues = offerIssues(machine, offer, [], arrival);
-  if (issues.length > 0) return { error: new SessionConflictError(`${waits}, and cannot keep this: ${listIssues(issues)}.`) };
+  if (issues.length > 0)
+    return { error: new SessionConflictError(`${waits}, and cannot keep this: ${listIssues(issues)}.`) };
   const changed = new Set([
-...Object.values(changedFacts(session, machine, offer)).flat(),
-...pathsOf(offer.placed).filter((path) => arrival.frozen.files.has(path)),
-]);
+    ...Object.values(changedFacts(session, machine, offer)).flat(),
+    ...pathsOf(offer.placed).filter((path) => arrival.frozen.files.has(path)),
+  ]);
   if (changed.size > 0) {
     const problem = `${waits} that rests on ${quoted(changed)}. Decide or cancel it before you change that, or use another session.`;
     return { error: new SessionConflictError(problem) };
@@ -276,7 +300,9 @@ function deliver(arrival: Arrival, content: DeliveryInput | Firing): Admission {
   const declared = offer.trigger?.requires.map(({ name }) => name) ?? [];
   const undeclared = input.declaredOnly ? Object.keys(values).filter((name) => !declared.includes(name)) : [];
   if (undeclared.length > 0) {
-    return refuse(`The trigger '${content.trigger}' does not declare ${quoted(undeclared)}. Leave that out, or add it to the trigger's 'requires'.`);
+    return refuse(
+      `The trigger '${content.trigger}' does not declare ${quoted(undeclared)}. Leave that out, or add it to the trigger's 'requires'.`,
+    );
   }
   const { guarded } = changedFacts(session, machine, offer);
   if (guarded.length > 0) {
@@ -297,7 +323,10 @@ function deliver(arrival: Arrival, content: DeliveryInput | Firing): Admission {
   return {
     entries: [
       ...placed,
-      seedsEntry(seed(machine.triggers.get(session.trigger.id), session.variables, values), event ?? session.trigger.id),
+      seedsEntry(
+        seed(machine.triggers.get(session.trigger.id), session.variables, values),
+        event ?? session.trigger.id,
+      ),
       { ...turnEntry(arrival, "deliver"), trigger: event === undefined ? undefined : { id: event } },
       ...(event === undefined && setting === "" ? [] : [note("event", told)]),
       ...(said ? [said] : []),
@@ -351,4 +380,3 @@ function turnEntry({ definition, input }: Arrival, disposition: TurnEntry["dispo
 function seedsEntry(seeded: Record<string, Variable>, trigger: string): Entry {
   return { type: "variables", set: { ...seeded, trigger: { value: trigger, lock: "host" } } };
 }
-

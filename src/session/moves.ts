@@ -18,7 +18,7 @@ export function end(ending: Ending): EndEntry {
   return { type: "end", ending: { kind: "parked", pending } };
 }
 
-export function isCancellation(ending: Ending | undefined): boolean {
+export function isCancellation(ending: EndEntry["ending"] | undefined): boolean {
   return ending?.kind === "failed" && ending.code === "turn-cancelled";
 }
 

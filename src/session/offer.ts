@@ -58,7 +58,11 @@ export function newIn(session: Session, { values }: Offer): string[] {
 }
 
 /** Of those, the locked ones that a guard reads; and, once a person has been asked, that a trigger `requires`. */
-export function changedFacts(session: Session, machine: Machine, offer: Offer): { guarded: string[]; required: string[] } {
+export function changedFacts(
+  session: Session,
+  machine: Machine,
+  offer: Offer,
+): { guarded: string[]; required: string[] } {
   const changed = newIn(session, offer).filter((name) => session.variables.get(name)?.lock !== undefined);
   const triggers = session.askedPerson ? [offer.trigger, machine.triggers.get(session.trigger.id)] : [];
   return {

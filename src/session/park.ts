@@ -64,5 +64,7 @@ export function termsOf(state: State): Pick<PendingDecision, "title" | "instruct
  */
 export function parkUnder(machine: Machine | undefined, pending: Pending): Pending {
   const state = machine?.states.get(pending.state);
-  return pending.channel === "decision" && !pending.call && state?.type === "human" ? { ...pending, ...termsOf(state) } : pending;
+  return pending.channel === "decision" && !pending.call && state?.type === "human"
+    ? { ...pending, ...termsOf(state) }
+    : pending;
 }

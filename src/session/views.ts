@@ -112,7 +112,10 @@ function endingFields(ending: Ending, { received }: Session): Partial<SharedFiel
     case "completed":
       return { exit: { success: true }, ...(ending.returns && { returns: copyOf(ending.returns) }) };
     case "parked":
-      return { parkedChannel: ending.pending.channel, pending: copyOf({ ...ending.pending, ...(received.length > 0 && { received }) }) };
+      return {
+        parkedChannel: ending.pending.channel,
+        pending: copyOf({ ...ending.pending, ...(received.length > 0 && { received }) }),
+      };
     case "failed":
       return { exit: { success: false, code: ending.code, reason: ending.reason } };
     case "rejected":

@@ -56,6 +56,17 @@ export function checkStates(machine: Machine, document: WorkflowDocument, report
       } else if (owner !== state.slug) {
         here("error", ["locks", index], `'${name}' is locked by both '${owner}' and '${state.slug}'. Keep one owner.`);
       }
+      const asking = [...machine.triggers.values()].find(({ requires }) =>
+        requires.some((entry) => entry.name === name),
+      );
+      if (asking) {
+        const remedy = "Have the state copy the input to a name of its own, and lock that.";
+        here(
+          "error",
+          ["locks", index],
+          `The trigger '${asking.id}' requires '${name}', but no input can set what a state locks. ${remedy}`,
+        );
+      }
     }
   }
 }

@@ -184,6 +184,8 @@ export interface Trigger {
   session?: string;
   message?: string;
   connection?: string;
+  /** The callers whose sessions its webhook or its ticks may land in. */
+  joins: string[];
   schedule?: string;
   timezone?: string;
   requires: SignatureEntry[];

@@ -104,6 +104,7 @@ export const triggerSchema = z.looseObject({
     "A dotted path to the firing's words, for a webhook or another host; or false, if it has none.",
   ),
   connection: optional(name, "The entry of the config's connections that verifies this trigger's webhook."),
+  joins: optional(z.array(name), "The callers whose sessions this trigger's webhook or schedule may continue."),
   schedule: optional(name, "A cron expression. The server fires the trigger at each tick."),
   timezone: optional(name, "The IANA time zone of the schedule, and of the time that the agent is told."),
 });

@@ -135,6 +135,8 @@ function toTrigger(id: string, entry: string, declaration: TriggerDocument): Tri
     session: declaration.session ?? undefined,
     message: declaration.message === false ? undefined : (declaration.message ?? undefined),
     connection: declaration.connection ?? undefined,
+    // A stored definition may hold anything under a key that was once the host's.
+    joins: Array.isArray(declaration.joins) ? declaration.joins : [],
     schedule: declaration.schedule ?? undefined,
     timezone: declaration.timezone ?? undefined,
     // The runtime supplies `trigger`, so it is never asked of a caller.

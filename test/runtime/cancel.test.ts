@@ -76,21 +76,20 @@ describe("cancelling from another runtime", () => {
     expect(tools.after.calls).toEqual([]);
   });
 
-  it("stops the turn that runs, and neither awaits nor stops the message behind it", async () => {
-    const site = rig({ main: chat(["slow", "later"]) });
-    const tools = { slow: blocking(), later: blocking() };
+  it("stops the turn that runs, and the message in line behind it", async () => {
+    const site = rig({ main: chat(["slow"]) });
+    const tools = { slow: blocking() };
     const owner = await site.open({
-      model: scripted({ talk: [calling("slow"), calling("later"), { say: "Next." }] }),
+      model: scripted({ talk: [calling("slow")] }),
       tools,
     });
     const turn = failureOf(owner.workflow.send("s", { message: "go" }));
     await tools.slow.started;
-    const waiting = owner.workflow.send("s", { message: "next" });
+    const waiting = failureOf(owner.workflow.send("s", { message: "next" }));
     await linedUp(owner.runtime.store);
 
     expect(await (await site.open({ tools })).workflow.cancel("s")).toMatchObject(CANCELLED);
-    tools.later.finish();
-    expect([(await turn).name, (await waiting).reply]).toEqual(["TurnCancelledError", "Next."]);
+    expect([(await turn).name, (await waiting).name]).toEqual(["TurnCancelledError", "SessionConflictError"]);
   });
 });
 

@@ -136,7 +136,7 @@ test("parked children are decided through their caller, in call order", async ()
   });
   expect((await send()).pending).toMatchObject({ state: "ask", child: { sessionId: "s~1" } });
   expect((await send({ decision: { target: "pay" } })).pending).toMatchObject({ child: { sessionId: "s~2" } });
-  expect((await send({ decision: { target: "pay" } })).kind).toBe("completed");
+  expect((await send({ decision: { target: "pay", seq: 2 } })).kind).toBe("completed");
   expect(effects).toEqual([
     ["pay", { n: 1 }],
     ["pay", { n: 2 }],

@@ -1,6 +1,17 @@
 // An input is applied, kept where people see it, or refused.
 import { expect, test } from "vitest";
-import { answering, blocking, calling, edges, failureOf, human, rig, START, scripted, textsOf } from "../support/rig.js";
+import {
+  answering,
+  blocking,
+  calling,
+  edges,
+  failureOf,
+  human,
+  rig,
+  START,
+  scripted,
+  textsOf,
+} from "../support/rig.js";
 
 const AMOUNT = { name: "amount", type: "number", maximum: 100 };
 const waiting = { ...calling("archmax_wait", { reason: "news" }), say: "Waiting." };
@@ -29,7 +40,9 @@ const desk = (review = {}) => ({
 /** Waits in `pay`, and otherwise says something. */
 const patient = () =>
   answering(({ asker }) =>
-    asker.purpose === "agent" ? { text: "Waiting.", calls: [{ name: "archmax_wait", args: { reason: "news" } }] } : "Soon.",
+    asker.purpose === "agent"
+      ? { text: "Waiting.", calls: [{ name: "archmax_wait", args: { reason: "news" } }] }
+      : "Soon.",
   );
 
 async function atReview(review = {}, options = {}) {
@@ -42,8 +55,12 @@ async function atReview(review = {}, options = {}) {
 
 test("no firing or delivery sets what a state locks, or passes a trigger's bounds", async () => {
   const { workflow, sessions } = await atReview();
-  expect((await workflow.send("t", { variables: { amount: 1, checked: 1 } })).issues).toMatchObject([{ name: "checked" }]);
-  await expect(workflow.send("s", { message: "Hi.", variables: { checked: 9999 } })).rejects.toThrow("locked to the state 'gate'");
+  expect((await workflow.send("t", { variables: { amount: 1, checked: 1 } })).issues).toMatchObject([
+    { name: "checked" },
+  ]);
+  await expect(workflow.send("s", { message: "Hi.", variables: { checked: 9999 } })).rejects.toThrow(
+    "locked to the state 'gate'",
+  );
   await workflow.decide("s", { to: "pay" });
   const before = await sessions.get("s");
   const refused = [
@@ -75,7 +92,10 @@ test.each([10, 99])("after a cancel at the review, a firing with %i starts at th
 test("a cancel takes with it what was in line, and not what comes after", async () => {
   const hang = blocking();
   const { open } = rig({ main: { states: { talk: { ...START, instructions: "Talk.", tools: { allow: ["hang"] } } } } });
-  const { workflow, sessions } = await open({ tools: { hang }, model: scripted({ talk: [calling("hang"), { say: "Hello." }] }) });
+  const { workflow, sessions } = await open({
+    tools: { hang },
+    model: scripted({ talk: [calling("hang"), { say: "Hello." }] }),
+  });
   const running = failureOf(workflow.send("s", { message: "One." }));
   await hang.started;
   await workflow.enqueue("s", { message: "Two." });
@@ -110,9 +130,15 @@ test("a decision counts by when it was sent, whether or not anything has noticed
 
 test("at a pending decision a firing's variables and files are kept for the decider, apart from the facts", async () => {
   const { workflow, sessions, model, pending } = await atReview();
-  await expect(workflow.send("s", { message: "More.", variables: { amount: 20 } })).rejects.toThrow("rests on 'amount'");
+  await expect(workflow.send("s", { message: "More.", variables: { amount: 20 } })).rejects.toThrow(
+    "rests on 'amount'",
+  );
   const files = { photo: { name: "dent.txt", content: "a dent" } };
-  await workflow.send("s", { message: "See.", variables: { amount: 10, remark: "urgent" }, files }, { principal: "app" });
+  await workflow.send(
+    "s",
+    { message: "See.", variables: { amount: 10, remark: "urgent" }, files },
+    { principal: "app" },
+  );
   const calls = model.requests.length;
   const outcome = await workflow.send("s", { trigger: "charged_back", variables: { bank: "X" } });
   expect(model.requests).toHaveLength(calls);

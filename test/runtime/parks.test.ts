@@ -31,7 +31,7 @@ test("a reply-only turn runs no call, and applies no seeds, files or trigger", a
   const outcome = await send({ message: "Well?", trigger: { id: "other" }, variables: { n: 1 }, files });
   expect([outcome.reply, outcome.pending, outcome.variables, outcome.trail]).toEqual([
     "Soon.",
-    pending,
+    { ...pending, received: [expect.objectContaining({ trigger: "other" })] },
     variables,
     trail,
   ]);

@@ -97,8 +97,9 @@ describe("a fork", () => {
 
     for (let at = 1; at < (await stepWith(sessions, "s", "sub-workflow-result")); at++) {
       await workflow.fork("s", { at, sessionId: `at-${at}` });
-      expect((await workflow.resume(`at-${at}`)).pending.child.sessionId).toMatch(`at-${at}~`);
-      expect((await workflow.decide(`at-${at}`, { target: "done" })).kind).toBe("completed");
+      const { child, seq } = (await workflow.resume(`at-${at}`)).pending;
+      expect(child.sessionId).toMatch(`at-${at}~`);
+      expect((await workflow.decide(`at-${at}`, { to: "done", seq })).kind).toBe("completed");
     }
     expect(await sessions.export("s")).toEqual(original);
   });

@@ -125,12 +125,12 @@ describe("a signature", () => {
     expect(late).toContain("locked");
   });
 
-  test("rejects a finish with a return unset or mistyped, but not a park", async () => {
+  test("rejects a finish with a return unset, but not a park, and refuses a mistyped seed of it", async () => {
     const signature = { returns: [{ name: "total", type: "number" }] };
-    const { send } = await flow(signed(signature), { answers: { a: [wait, say("Done."), say("Done.")] } });
+    const { send } = await flow(signed(signature), { answers: { a: [wait, say("Done.")] } });
     expect((await send()).kind).toBe("parked");
     expect((await send()).rejected).toMatch(/'a'.*'total' is missing/);
-    expect((await send({ variables: { total: "9" } }, "t")).rejected).toMatch(/'a'.*'total' must be a number/);
+    expect((await send({ variables: { total: "9" } }, "t")).rejected).toMatch(/refused: 'total' must be a number/);
   });
 
   test("seeds a return and the title unlocked, and only once", async () => {

@@ -6,7 +6,9 @@ import { expect, test } from "vitest";
 import { deskFolder, eventually, serveDesk } from "../support/served-desk.js";
 
 const inbox = (triggers: string) =>
-  deskFolder({ "workflows/inbox/workflow.yaml": `states:\n  talk:\n    instructions: Talk.\n    triggers:\n      manual:\n${triggers}` });
+  deskFolder({
+    "workflows/inbox/workflow.yaml": `states:\n  talk:\n    instructions: Talk.\n    triggers:\n      manual:\n${triggers}`,
+  });
 
 test("a webhook lands in a caller's session only if its trigger joins that caller", async () => {
   const { ask, reaches } = await serveDesk({
@@ -17,23 +19,29 @@ test("a webhook lands in a caller's session only if its trigger joins that calle
     await ask(caller, "POST /v1/workflows/inbox/triggers/manual", { sessionId: id, message: "Mine." });
     const body = JSON.stringify({ id, passport: "SECRET" });
     const signature = `sha256=${createHmac("sha256", "hush").update(body).digest("hex")}`;
-    return ask(undefined, "POST /hooks/inbox/ticket", body, { "x-hub-signature-256": signature, "x-github-event": "push" });
+    return ask(undefined, "POST /hooks/inbox/ticket", body, {
+      "x-hub-signature-256": signature,
+      "x-github-event": "push",
+    });
   }
   const refused = await hookAfter("rival", "1001");
   expect([refused.status, refused.text]).toEqual([403, expect.stringContaining("joins")]);
   expect((await ask("rival", "GET /v1/sessions/1001")).text).not.toContain("SECRET");
   expect((await hookAfter("app", "1002")).status).toBe(202);
-  await eventually(async () => expect((await reaches("1002", "completed")).variables.passport.value).toBe("SECRET"));
+  await eventually(async () => expect((await reaches("1002", "completed")).variables.payload.value).toMatchObject({ passport: "SECRET" }));
 });
 
 test("a caller can neither take a tick's id nor suppress the tick", async () => {
   let now = Date.parse("2030-01-01T08:59:00Z");
   const time = "2030-01-01T09:00:00.000Z";
   const { ask, reaches } = await serveDesk({
-    rootDir: inbox('      plain: { schedule: "0 9 * * *" }\n      dated: { schedule: "0 9 * * *", session: scheduled_at }'),
+    rootDir: inbox(
+      '      plain: { schedule: "0 9 * * *" }\n      dated: { schedule: "0 9 * * *", session: scheduled_at }',
+    ),
     clock: () => now,
   });
-  const fire = (sessionId: string) => ask("rival", "POST /v1/workflows/inbox/triggers/manual", { sessionId, message: "Mine." });
+  const fire = (sessionId: string) =>
+    ask("rival", "POST /v1/workflows/inbox/triggers/manual", { sessionId, message: "Mine." });
   expect((await fire(`schedule:inbox/plain/${time}`)).status).toBe(403);
   expect((await fire(time)).status).toBe(200);
   now += 90_000;

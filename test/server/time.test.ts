@@ -77,20 +77,17 @@ test("a schedule fires each tick once in its time zone, and of missed ticks only
   await expectTicks(restarted, ["01", "05", "06"]);
 });
 
-test("a tick whose session someone has taken is reported, and holds up no other schedule", async () => {
+test("a tick that its trigger refuses is reported, and holds up no other schedule", async () => {
   const { clock, set } = clockAt("2030-01-01T07:00Z");
-  const yaml = talking('{ first: { schedule: "0 8 * * *" }, second: { schedule: "0 8 * * *" }, manual: }');
+  const yaml = talking('{ first: { schedule: "0 8 * * *", requires: [topic] }, second: { schedule: "0 8 * * *" } }');
   const rootDir = deskFolder({ "workflows/digest/workflow.yaml": yaml });
-  const { ask, server, reports } = await serveDesk({ clock, rootDir });
-  const digest = await server.runtime.workflow("digest");
-  const { sessionId } = await digest.resolveSession({ idempotencyKey: "schedule:first:2030-01-01T08:00:00.000Z" });
-  await ask("rival", "POST /v1/workflows/digest/triggers/manual", { sessionId });
+  const { server, reports } = await serveDesk({ clock, rootDir });
   await eventually(async () => expect(await server.runtime.store.values.entries("schedules")).toHaveLength(2));
 
   set("2030-01-01T08:00Z");
   const ticks = () => server.runtime.sessions.list({ principal: "schedule:second", statuses: ["completed"] });
   await eventually(async () => expect(await ticks()).toHaveLength(1));
-  expect(reports).toEqual([expect.stringContaining("The tick of digest/first")]);
+  expect(reports).toContainEqual(expect.stringContaining("The tick of digest/first"));
 });
 
 test("draining lets a turn finish and refuses new work", async () => {

@@ -74,7 +74,10 @@ export async function run(context: Context<Options>, [slug]: [string | undefined
         turn = undefined;
         continue;
       }
-      const sent = "decision" in input ? input : { ...input, ...(!pending && { trigger, ...seeds }), attachments: attachments.splice(0) };
+      const sent =
+        "decision" in input
+          ? input
+          : { ...input, ...(!pending && { trigger, ...seeds }), attachments: attachments.splice(0) };
       const { result, replied } = await watching(context, () => workflow.send(sessionId, sent, { signal }));
       last = result;
       if (result.disposition === "turn" && !result.issues) seeds = afterHandingIn(seeds, result);

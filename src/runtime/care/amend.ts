@@ -8,7 +8,10 @@ import { todaysDefinition } from "../log/definitions.js";
 import { hold } from "../log/hold.js";
 import { headsOf } from "./removal.js";
 
-export async function withTodaysTerms<View extends { workflow: string; pending?: Pending }>(host: Host, view: View): Promise<View> {
+export async function withTodaysTerms<View extends { workflow: string; pending?: Pending }>(
+  host: Host,
+  view: View,
+): Promise<View> {
   const { workflow, pending } = view;
   if (pending?.channel !== "decision") return view;
   const today = await todaysDefinition(host, pending.child?.workflow ?? workflow);

@@ -1,7 +1,7 @@
+import { cancelledInLine } from "../../session/admit-input.js";
 import { SessionConflictError, UnknownSessionError } from "../../session/errors.js";
 import { fold } from "../../session/fold.js";
 import { end, isCancellation, STEP } from "../../session/moves.js";
-import { cancelledInLine } from "../../session/admit-input.js";
 import { exists, isRunning, openChildCalls, type Session } from "../../session/session.js";
 import { type Outcome, statusOf } from "../../session/views.js";
 import { endingFor, TurnCancelledError } from "../errors.js";
@@ -45,7 +45,9 @@ async function stop(host: Host, sessionId: string, seen: number): Promise<Outcom
   const landed = new AbortController();
   let cancelled: Outcome | undefined;
   async function look(): Promise<void> {
-    const index = (await readRecords(host.store, sessionId, seen)).findIndex((record) => record.type === "end" && isCancellation(record.ending));
+    const index = (await readRecords(host.store, sessionId, seen)).findIndex(
+      (record) => record.type === "end" && isCancellation(record.ending),
+    );
     if (index < 0) return;
     const records = await readRecords(host.store, sessionId);
     cancelled = await outcomeOf(fold(sessionId, records.slice(0, seen + index + 1)));

@@ -1,10 +1,10 @@
 // Gathers what `admitInput` needs, and turns its refusals into what a sender is given. Nothing is written here.
 import { type Admission, addressError, admitInput } from "../../session/admit-input.js";
-import { frozenIn } from "../../session/guarantees.js";
-import { offerOf } from "../../session/offer.js";
 import { fold } from "../../session/fold.js";
+import { frozenIn } from "../../session/guarantees.js";
 import type { Input } from "../../session/input.js";
 import { stateNamed } from "../../session/next-step.js";
+import { offerOf } from "../../session/offer.js";
 import type { Entry } from "../../session/records.js";
 import { exists, type Session } from "../../session/session.js";
 import { type FileSizes, measureFiles } from "../../session/signature-issues.js";
@@ -49,12 +49,7 @@ export function checkAddress(session: Session, input: Input, queued?: Input): vo
 }
 
 /** A descendant is asked too, so that what it would refuse changes nothing above it either. */
-async function admit(
-  host: Host,
-  session: Session,
-  definition: Definition,
-  input: Input,
-): Promise<Admission> {
+async function admit(host: Host, session: Session, definition: Definition, input: Input): Promise<Admission> {
   const { machine, snapshot } = definition;
   const fileSizes = await fileSizesOf(host, session, machine, input);
   const admission = admitInput(session, machine, input, {
@@ -62,12 +57,19 @@ async function admit(
     definition: snapshot.hash,
     newUid,
     fileSizes,
+    frozen: frozenIn(session, definition, host.policy.essentialTools),
   });
   const relay = "entries" in admission && admission.entries.find((entry) => entry.type === "turn")?.relay;
   if (!relay) return admission;
 
   const child = await readSession(host, relay.target);
-  const passedOn = { sessionId: child.id, workflow: child.workflow, content: relay.input, target: child.id, declaredOnly: input.declaredOnly };
+  const passedOn = {
+    sessionId: child.id,
+    workflow: child.workflow,
+    content: relay.input,
+    target: child.id,
+    declaredOnly: input.declaredOnly,
+  };
   const below = await admit(host, child, await definitionOfPark(host, child), passedOn);
   return "entries" in below ? admission : below;
 }
@@ -77,7 +79,9 @@ async function fileSizesOf(host: Host, session: Session, machine: Machine, input
   if (content.type !== "firing" && content.type !== "delivery") return new Map();
   const { trigger, typed, values, files } = offerOf(session, machine, content);
   return measureFiles(typed, values, () => {
-    const seeds = Object.entries({ ...values, trigger: trigger?.id }).map(([name, value]) => [name, { value }] as const);
+    const seeds = Object.entries({ ...values, trigger: trigger?.id }).map(
+      ([name, value]) => [name, { value }] as const,
+    );
     const variables = new Map([...session.variables, ...seeds]);
     const [first = ""] = machine.states.keys();
     return storedFiles(host, { files, variables, parent }, machine, stateNamed(machine, trigger?.entry ?? first));

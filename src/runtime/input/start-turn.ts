@@ -48,8 +48,9 @@ export async function catchUp(journal: Journal, options: TurnOptions): Promise<E
 /** A fault that can be cured leaves the input queued. */
 async function startQueued(journal: Journal, input: QueuedInput, options: TurnOptions): Promise<EndedTurn | undefined> {
   try {
-    const definition = await definitionForQueued(journal, input);
-    const ended = await startTurn(journal, input, { ...options, definition });
+    const ended = await startTurn(journal, input, options).catch(async (error) =>
+      startTurn(journal, input, { ...options, definition: await acceptingDefinition(journal, input, error) }),
+    );
     if (ended.outcome.issues) await refuseQueued(journal, input, ended.outcome.rejected ?? "");
     else journal.dequeue(input.id);
     await journal.flush();
@@ -68,12 +69,11 @@ class OtherDefinitionError extends SessionConflictError {}
  * A decision that was accepted is never lost to an edit. If this process has a version of the workflow that would refuse
  * it, it waits for one that has caught up; and if none does, it is taken under the version that accepted it.
  */
-async function definitionForQueued({ host, session, readBlob }: Journal, input: QueuedInput): Promise<Definition | undefined> {
-  if (input.content.type !== "decision") return undefined;
-  const refusal = await checkInput(host, session, input).catch((error: unknown) => error);
-  if (!(refusal instanceof InvalidDecisionTargetError || refusal instanceof UnauthorizedDeciderError)) return undefined;
+async function acceptingDefinition(journal: Journal, input: QueuedInput, refusal: unknown): Promise<Definition> {
+  const { host, session, readBlob } = journal;
   const { acceptedUnder } = input;
-  if (acceptedUnder === undefined || acceptedUnder === (await definitionOfPark(host, session)).snapshot.hash) return undefined;
+  const isOfTerms = refusal instanceof InvalidDecisionTargetError || refusal instanceof UnauthorizedDeciderError;
+  if (!isOfTerms || !acceptedUnder || acceptedUnder === (await definitionOfPark(host, session)).snapshot.hash) throw refusal;
   if (host.now() - input.sentAt >= CATCH_UP_MS) return host.restore(await readBlob(acceptedUnder));
   throw new OtherDefinitionError(
     `Session '${session.id}' has a decision queued under another version of '${session.workflow}'. It is taken within ${CATCH_UP_MS / 60_000} minutes: try again then.`,

@@ -17,12 +17,18 @@ export interface QueuedInput extends Input {
 }
 
 /** The stored form. */
-type Body = Omit<QueuedInput, "id" | "sessionId" | "content" | "blobs" | "sentAt"> & { input: Input["content"]; queuedAt: number };
+type Body = Omit<QueuedInput, "id" | "sessionId" | "content" | "blobs" | "sentAt"> & {
+  input: Input["content"];
+  queuedAt: number;
+};
 
 /** An input with a key is stored once, however often it is sent. */
 export async function queueInput(host: Host, input: Input, acceptedUnder?: Definition): Promise<void> {
   const { sessionId, content, blobs = [], sentAt = host.now(), ...rest } = input;
-  const keyed = (key: string): string => createHash("sha256").update(JSON.stringify([sessionId, key])).digest("hex");
+  const keyed = (key: string): string =>
+    createHash("sha256")
+      .update(JSON.stringify([sessionId, key]))
+      .digest("hex");
   const snapshot = acceptedUnder?.snapshot;
   const body: Body = { ...rest, input: content, queuedAt: sentAt, acceptedUnder: snapshot?.hash };
   const id = rest.key === undefined ? newUid() : keyed(rest.key);

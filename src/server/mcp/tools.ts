@@ -104,7 +104,10 @@ const SESSION_TOOLS = [
   ),
   sessionTool(
     "archmax_deliver",
-    { description: "Tell a session that is waiting for input that an event has happened. It sets only the variables that the trigger of that id requires." },
+    {
+      description:
+        "Tell a session that is waiting for input that an event has happened. It sets only the variables that the trigger of that id requires.",
+    },
     deliveryBody.extend({ sessionId, trigger: z.string().describe("Any id for the event.") }),
     async ({ sessionId, ...delivery }, { services, identity, options }) =>
       outcomeResult({ services, identity }, await services.intake.deliver(identity, sessionId, delivery, { ...options, declaredOnly: true })),
