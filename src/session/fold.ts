@@ -1,8 +1,8 @@
-import { sameJson } from "../policy/variables.js";
 import { applyPassage, applyShown, giveBack, noteChanges, spend, voidApprovals, withFacts } from "./approvals.js";
 import { applyBegin, applyRun, applySettled, cutOffEffects, forgetOthersEffects } from "./effects.js";
 import { applyAnswer, applyAnswered, applyCall, applyResult, closeBatch } from "./fold-calls.js";
 import { applyChildReport, applyUsage } from "./fold-usage.js";
+import type { Pending } from "./park.js";
 import type { EndEntry, MoveEntry, SessionRecord, TurnEntry } from "./records.js";
 import { activeThread, emptySession, emptyThread, emptyVisit, emptyWork, hookKey, type Session } from "./session.js";
 
@@ -135,6 +135,7 @@ export function apply(session: Session, record: SessionRecord): void {
     case "amended":
       session.pending = record.pending;
       session.turn.definition = record.definition;
+      noteAsked(session, record.pending);
       session.turn.ending = { kind: "parked", pending: record.pending };
       break;
     case "output":
@@ -199,7 +200,7 @@ function applyEnd(session: Session, record: EndEntry): void {
     }
     session.askedPerson ||= ending.pending.channel === "decision";
     session.counts.parks = ending.pending.seq;
-    if (ending.pending.channel === "decision" && !ending.pending.child) noteAsked(session, ending.pending.approvers);
+    noteAsked(session, ending.pending);
     return;
   }
   if (ending.kind === "failed" && ending.requested) session.cancelledAt = session.updatedAt;
@@ -210,9 +211,8 @@ function applyEnd(session: Session, record: EndEntry): void {
   session.work = emptyWork();
 }
 
-function noteAsked(session: Session, approvers: string[]): void {
-  const { asked = [] } = session;
-  if (!asked.some((earlier) => sameJson(earlier, approvers))) session.asked = [...asked, approvers];
+function noteAsked(session: Session, pending: Pending): void {
+  if (pending.channel === "decision" && !pending.child) session.asked.set(pending.seq, pending.approvers);
 }
 
 function applyFork(session: Session, record: Extract<SessionRecord, { type: "forked" }>): void {

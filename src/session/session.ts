@@ -56,8 +56,8 @@ export interface Session {
   /** By idempotency key, the number of records at the end of that turn. */
   keys: Map<string, number>;
 
-  /** Each list of approvers that a decision of its own has been put to. */
-  asked?: string[][];
+  /** By seq, the approvers of each of its own decisions. An edit replaces those of the pending one. */
+  asked: Map<number, string[]>;
   /** The park that the session stands in. A reply-only turn leaves it standing. */
   pending?: Pending;
   turn: TurnProgress;
@@ -242,6 +242,7 @@ export function emptySession(id: string): Session {
     passed: new Map(),
     effects: { open: new Map(), standing: 0 },
     askedPerson: false,
+    asked: new Map(),
     received: [],
     variables: new Map(),
     files: new Map(),

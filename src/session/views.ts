@@ -132,6 +132,7 @@ export function headOf(session: Session): SessionHead {
   const title = session.variables.get("title")?.value;
   // A park on a child's behalf is found through the child, so that it is listed and woken once.
   const own = session.pending?.child ? undefined : session.pending;
+  const asked = new Map(Array.from(session.asked.values(), (approvers) => [JSON.stringify(approvers), approvers]));
   return {
     sessionId: session.id,
     uid: session.uid,
@@ -144,7 +145,7 @@ export function headOf(session: Session): SessionHead {
     createdAt: session.createdAt,
     updatedAt: session.updatedAt,
     approvers: own?.channel === "decision" ? own.approvers : undefined,
-    asked: session.asked,
+    asked: asked.size > 0 ? [...asked.values()] : undefined,
     wakeAt: own?.resumeAt === undefined ? undefined : Date.parse(own.resumeAt),
   };
 }

@@ -28,7 +28,9 @@ test("a webhook lands in a caller's session only if its trigger joins that calle
   expect([refused.status, refused.text]).toEqual([403, expect.stringContaining("joins")]);
   expect((await ask("rival", "GET /v1/sessions/1001")).text).not.toContain("SECRET");
   expect((await hookAfter("app", "1002")).status).toBe(202);
-  await eventually(async () => expect((await reaches("1002", "completed")).variables.payload.value).toMatchObject({ passport: "SECRET" }));
+  await eventually(async () =>
+    expect((await reaches("1002", "completed")).variables.payload.value).toMatchObject({ passport: "SECRET" }),
+  );
 });
 
 test("a caller can neither take a tick's id nor suppress the tick", async () => {

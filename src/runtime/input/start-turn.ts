@@ -73,7 +73,8 @@ async function acceptingDefinition(journal: Journal, input: QueuedInput, refusal
   const { host, session, readBlob } = journal;
   const { acceptedUnder } = input;
   const isOfTerms = refusal instanceof InvalidDecisionTargetError || refusal instanceof UnauthorizedDeciderError;
-  if (!isOfTerms || !acceptedUnder || acceptedUnder === (await definitionOfPark(host, session)).snapshot.hash) throw refusal;
+  if (!isOfTerms || !acceptedUnder || acceptedUnder === (await definitionOfPark(host, session)).snapshot.hash)
+    throw refusal;
   if (host.now() - input.sentAt >= CATCH_UP_MS) return host.restore(await readBlob(acceptedUnder));
   throw new OtherDefinitionError(
     `Session '${session.id}' has a decision queued under another version of '${session.workflow}'. It is taken within ${CATCH_UP_MS / 60_000} minutes: try again then.`,

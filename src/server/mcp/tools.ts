@@ -110,7 +110,10 @@ const SESSION_TOOLS = [
     },
     deliveryBody.extend({ sessionId, trigger: z.string().describe("Any id for the event.") }),
     async ({ sessionId, ...delivery }, { services, identity, options }) =>
-      outcomeResult({ services, identity }, await services.intake.deliver(identity, sessionId, delivery, { ...options, declaredOnly: true })),
+      outcomeResult(
+        { services, identity },
+        await services.intake.deliver(identity, sessionId, delivery, { ...options, declaredOnly: true }),
+      ),
   ),
 ];
 
