@@ -136,6 +136,10 @@ define(token, "revoke <name>", "end a token at once", async () => ({ run: (await
 
 program.commandsGroup("Authoring:");
 define(program, "init [dir]", "create a small working workspace", () => import("./commands/init.js"));
+define(program, "doctor", "try your models with a few small real calls", () => import("./commands/doctor.js")).option(
+  "--model <id>",
+  "only this model (default: each one that the workspace uses)",
+);
 define(program, "validate [workflow]", "check one workflow, or all", () => import("./commands/validate.js"));
 define(program, "test [workflow] [filter]", "run one workflow's cases, or all", () => import("./commands/test.js"))
   .option("--coverage", "list the states and edges that no case reached")

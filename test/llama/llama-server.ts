@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { modelFile } from "./model-file.js";
@@ -29,7 +30,11 @@ export async function startLlamaServer(template: "alternating" | "one-call") {
   const flags = ["--jinja", "--offline", "--no-webui", "--verbose"];
   const child = spawn(program, [...Object.entries(options).flat(), ...flags], { stdio: ["ignore", "ignore", "pipe"] });
   let log = "";
-  child.stderr.setEncoding("utf8").on("data", (text) => (log = (log + text).slice(-4000)));
+  const grammarErrors: string[] = [];
+  createInterface(child.stderr).on("line", (line) => {
+    log = `${log}\n${line}`.slice(-4000);
+    if (/error parsing grammar|failed to parse grammar/.test(line)) grammarErrors.push(line);
+  });
   const closed = new Promise((resolve) => child.on("close", resolve)).then(() => rmSync(folder, { recursive: true }));
   await once(child, "spawn").catch((cause) => {
     throw new Error(`Cannot run '${program}'. Put llama-server on PATH, or set LLAMA_SERVER to it.`, { cause });
@@ -42,6 +47,8 @@ export async function startLlamaServer(template: "alternating" | "one-call") {
   }
   return {
     baseUrl,
+    /** The server goes on without a grammar that it cannot compile, and says so only in its log. */
+    grammarErrors,
     env: { ARCHMAX_API_BASE_URL: baseUrl, ARCHMAX_MODEL: "ok" },
     async close() {
       child.kill("SIGKILL");

@@ -7,6 +7,7 @@ const NEXT: [command: string, purpose: string][] = [
   ["archmax test", "run the cases; they need no model"],
   ["archmax graph", "draw the workflow"],
   ["cp .env.example .env", "then fill in your model's endpoint"],
+  ["archmax doctor", "check that the model works"],
   ["archmax chat", "talk to it"],
 ];
 
