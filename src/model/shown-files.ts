@@ -12,12 +12,13 @@ type Withheld = "kind" | "refused" | "room";
 /** What a model's answers and refusals have shown. */
 const learnt = oncePerObject((_model: Model) => ({
   takes: new Map<Kind, boolean>(),
-  refused: new WeakSet<ModelFile>(),
+  refused: new WeakMap<ModelFile, Withheld>(),
 }));
 
 /** A server may drop a PDF without a word, so any other model is sent the text layer as well. */
 const readsPdfs = /claude|gpt-(4o|4\.|[5-9])|gemini|(^|\/)o\d/i;
 const aboutFiles = /image|pdf|multi-?modal|vision|mmproj/i;
+const tooMany = /HTTP 413|many.(image|document)|(at most|maximum of|up to) \d+ (image|pdf|document)|number of images/i;
 /** Not "unsupported image", which is said of one damaged file. */
 const takesNone =
   /(input|url|content|images|files)\W* (is|are) (not|only) supported|(does not|doesn't|n?o endpoints found that) supports? |not a multi-?modal|unsupported content|unknown (part type|variant)/i;
@@ -50,8 +51,8 @@ export async function answerWithFiles(
   const { takes, refused } = learnt(model);
   const withheld = new Map<ModelFile, Withheld>();
   for (const file of files) {
-    if (takes.get(kindOf(file)) === false) withheld.set(file, "kind");
-    else if (refused.has(file)) withheld.set(file, "refused");
+    const reason = takes.get(kindOf(file)) === false ? "kind" : refused.get(file);
+    if (reason) withheld.set(file, reason);
   }
   for (const file of crowdedOut(files.filter((each) => !withheld.has(each)))) withheld.set(file, "room");
   const sent = files.filter((file) => !withheld.has(file));
@@ -69,17 +70,21 @@ export async function answerWithFiles(
     return await answerWithout([]);
   } catch (error) {
     if (!mayBeAboutFiles(error)) throw error;
-    const fresh = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1).flatMap(filesIn);
-    for (const dropped of suspects(sent, new Set(fresh), error)) {
+    const fresh = new Set(
+      messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1).flatMap(filesIn),
+    );
+    for (const dropped of suspects(sent, fresh, error)) {
       const kinds = new Set(dropped.map(kindOf));
       const wholeKinds = sent.every((file) => dropped.includes(file) || !kinds.has(kindOf(file)));
       const takesNoSuch = takesNone.test(error.message) && wholeKinds && ![...kinds].some((kind) => takes.get(kind));
-      const answer = await answerWithout(dropped, takesNoSuch ? "kind" : "refused").catch((again: unknown) => {
+      const makesRoom = tooMany.test(error.message) && !dropped.some((file) => fresh.has(file));
+      const why = takesNoSuch ? "kind" : makesRoom ? "room" : "refused";
+      const answer = await answerWithout(dropped, why).catch((again: unknown) => {
         if (!mayBeAboutFiles(again)) throw again;
       });
       if (!answer) continue;
       if (takesNoSuch) for (const kind of kinds) takes.set(kind, false);
-      for (const file of dropped) refused.add(file);
+      for (const file of dropped) refused.set(file, why);
       source.warn(
         `The model ${model.id} was not shown ${dropped.map(({ path }) => path).join(", ")}. ${error.message}`,
       );
@@ -122,11 +127,10 @@ function suspects(sent: ModelFile[], fresh: Set<ModelFile>, error: ModelError): 
   const recent = sent.filter((file) => fresh.has(file));
   const images = (files: ModelFile[]): ModelFile[] => files.filter((file) => !isPdf(file));
   const older = sent.filter((file) => !fresh.has(file));
-  // A full context is for a summary to mend, unless it is the new files that do not fit.
-  const sets =
-    error.fault === "overflow"
-      ? [recent.filter(isPdf), ...(error.message.includes("HTTP 413") ? [older, recent, sent] : [])]
-      : [recent.filter(isPdf), images(recent), sent.filter(isPdf), older, images(sent), sent];
+  let sets = [recent.filter(isPdf), images(recent), sent.filter(isPdf), older, images(sent), sent];
+  if (tooMany.test(error.message)) sets = [older, ...sets];
+  // A full context is for a summary to mend, unless it is a new PDF that does not fit.
+  else if (error.fault === "overflow") sets = [recent.filter(isPdf)];
   const distinct = new Map(sets.map((set) => [set.map((file) => sent.indexOf(file)).join(), set]));
   return [...distinct.values()].filter((set) => set.length > 0);
 }

@@ -216,6 +216,16 @@ describe("a refusal", () => {
     expect(shown()).toContain(base64(png(2)));
   });
 
+  test("of so many images costs the older ones", async () => {
+    const { server, attach, shown, sent } = await desk();
+    server.replyWith((request) =>
+      shownIn(request).length > 2 ? refusal("At most 2 image(s) may be provided.") : "Seen.",
+    );
+    for (const mark of [1, 2, 3, 4]) await attach("a.png", png(mark));
+    expect([shown(), server.requests.length]).toEqual([[3, 4].map((mark) => base64(png(mark))), 5]);
+    expect(sent()).toContain("read_file shows it again");
+  });
+
   test("that is about something else fails the turn, and costs no image", async () => {
     const { server, attach, workflow, shown } = await desk();
     server.reply(refusal("Bad temperature"), refusal("Bad temperature"));
