@@ -1,6 +1,6 @@
 // What the commands that run a turn have in common.
 
-import { messageOf } from "../base/errors.js";
+import { InvalidInputError, messageOf } from "../base/errors.js";
 import { uptimeMs } from "../base/uptime.js";
 import { outcomeOfError } from "../runtime/errors.js";
 import type { Runtime } from "../sdk/runtime.js";
@@ -39,7 +39,10 @@ export async function runTurn(
   const { signal } = context;
   const started = uptimeMs();
   try {
-    const { result: outcome, replied } = await watching(context, (runtime) => work(runtime, signal));
+    const { result: outcome, replied } = await watching(context, async (runtime) => {
+      await checkWorkflow(runtime, asked.sessionId, Reflect.get(context.options, "workflow"));
+      return work(runtime, signal);
+    });
     context.result(outcome, () => printReply(outcome, replied));
     if (!(context.options.json && context.options.verbose)) {
       printFooter(outcome, uptimeMs() - started);
@@ -60,6 +63,14 @@ export async function runTurn(
     });
     return 1;
   }
+}
+
+async function checkWorkflow(runtime: Runtime, sessionId: string | undefined, named: unknown): Promise<void> {
+  const head = named === undefined || sessionId === undefined ? undefined : await runtime.store.head(sessionId);
+  if (!head || head.workflow === named) return;
+  throw new InvalidInputError(
+    `Session '${sessionId}' belongs to the workflow '${head.workflow}', not '${named}'. Correct --workflow, or leave it out.`,
+  );
 }
 
 async function exists(context: Context, sessionId: string): Promise<boolean> {

@@ -45,12 +45,27 @@ export interface UserOptions {
 }
 
 /** How a webhook's sender signs. */
-export interface Connection {
-  type: "standard-webhooks" | "github";
+export type Connection = SignedConnection | OwnConnection;
+
+export interface SignedConnection {
+  type: "standard-webhooks" | "github" | "stripe" | "slack";
+  verify?: undefined;
   secret?: string;
   /** In place of `secret`: the variable that holds it, in the environment or in `.env`. */
   secretEnv?: string;
 }
+
+/** For a sender with a scheme of its own. */
+export interface OwnConnection {
+  type?: undefined;
+  /**
+   * `body` has the bytes as they were sent. Accept them with `true`, or with the id that each retry of the delivery
+   * has. Anything else, and any error, means 401.
+   */
+  verify(request: { body: Buffer; headers: Headers }): WebhookVerdict | Promise<WebhookVerdict>;
+}
+
+type WebhookVerdict = boolean | { deliveryId: string };
 
 export interface ServerConfig {
   users?: UserOptions;

@@ -13,7 +13,7 @@ import { EndUsers } from "./end-users.js";
 import { Intake } from "./intake.js";
 import { openTokens, type Tokens } from "./tokens.js";
 import { removeExpiredUserTokens } from "./user-tokens.js";
-import { openConnections } from "./webhooks.js";
+import { openConnections } from "./webhook-signatures.js";
 import { checkLimits, openWorker, type WorkerOptions } from "./worker.js";
 
 export interface ServeOptions extends WorkerOptions {

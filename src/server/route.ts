@@ -14,7 +14,7 @@ import { PublicError } from "./http-error.js";
 import type { Intake } from "./intake.js";
 import { checked, readBody } from "./read-request.js";
 import { type Kind, seesAll, shown } from "./visibility.js";
-import type { Verifier } from "./webhooks.js";
+import type { OpenConnection } from "./webhook-signatures.js";
 
 /** What routes work through. */
 export interface Services {
@@ -24,7 +24,7 @@ export interface Services {
   intake: Intake;
   authenticate: Authenticator;
   users: EndUsers;
-  connections: ReadonlyMap<string, Verifier>;
+  connections: ReadonlyMap<string, OpenConnection>;
   maxBodyBytes: number;
   /** Aborts when the server begins to drain. */
   draining: AbortSignal;

@@ -1,76 +1,86 @@
-// Verifying a webhook, and turning its payload into a firing.
+// Turning a webhook into a firing, or into the answer that its sender's handshake asks for.
+import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
-import { verify as verifyGitHub } from "@octokit/webhooks-methods";
-import { Webhook } from "standardwebhooks";
-import { ConfigurationError, messageOf } from "../base/errors.js";
+import { readJsonKeepingDigits } from "../base/json.js";
+import { objectIn, textIn } from "../model/json.js";
 import type { TurnInput } from "../sdk/inputs.js";
-import type { Connection } from "../sdk/server-options.js";
 import type { Trigger } from "../spec/machine.js";
 import { parseValuePath, valueAt } from "../spec/references.js";
-import type { Environment } from "../workspace/config.js";
 import { HttpError } from "./http-error.js";
+import type { OpenConnection } from "./webhook-signatures.js";
 
-interface Verified {
-  /** The same on each retry of one delivery. */
+interface Delivery {
+  firing: TurnInput;
+  /** The same on each retry. */
   deliveryId: string;
-  /** What the headers add to the payload. */
-  variables?: Record<string, unknown>;
+  /** What the sender needs to be answered, if the usual 202 will not do. */
+  answer?: Response;
 }
 
-/** Throws unless the sender signed this body. */
-export type Verifier = (body: Buffer, headers: Headers) => Promise<Verified>;
+/** Throws unless the connection's sender signed it. A handshake or a ping starts nothing, and gives only its answer. */
+export async function readWebhook(
+  { type, verify }: OpenConnection,
+  trigger: Trigger,
+  body: Buffer,
+  headers: Headers,
+): Promise<Delivery | Response> {
+  const signedId = await verify(body, headers);
+  const contentType = headers.get("content-type") ?? "";
+  const text = textOf(body, contentType);
+  const json = jsonIn(text);
+  const isForm =
+    json === undefined && type !== "standard-webhooks" && /^application\/x-www-form-urlencoded/i.test(contentType);
+  const payload = isForm ? formIn(text) : json === undefined ? text : json;
+  const fields = objectIn(payload);
 
-const SCHEMES: Record<Connection["type"], (secret: string) => Verifier> = {
-  "standard-webhooks"(secret) {
-    const webhook = new Webhook(secret);
-    return async (body, headers) => {
-      try {
-        webhook.verify(body, Object.fromEntries(headers), { jsonParse: false });
-      } catch (error) {
-        throw unsigned(messageOf(error));
-      }
-      return { deliveryId: headers.get("webhook-id") ?? "" };
-    };
-  },
-  github: (secret) => async (body, headers) => {
-    const signature = headers.get("x-hub-signature-256");
-    if (!signature || body.length === 0) throw unsigned("It needs a body and an X-Hub-Signature-256 header");
-    if (!(await verifyGitHub(secret, body.toString(), signature))) throw unsigned("The signature does not match");
-    return {
-      deliveryId: headers.get("x-github-delivery") || createHash("sha256").update(body).digest("hex"),
-      variables: { github_event: headers.get("x-github-event") ?? undefined },
-    };
-  },
-};
+  const event = headers.get("x-github-event") ?? undefined;
+  if (type === "github" && event === "ping") return Response.json({ status: "ignored" });
+  if (type === "slack" && fields.type === "url_verification") return Response.json({ challenge: fields.challenge });
+  // Slack takes only 200 for a command or an interaction, and would show a body to the person.
+  const answer = type === "slack" && isForm ? new Response() : undefined;
+  if (answer && fields.ssl_check !== undefined) return answer;
 
-function unsigned(reason: string): HttpError {
-  return new HttpError("unauthenticated", `The webhook could not be verified. ${reason}.`);
+  const eventId = textIn(type === "stripe" ? fields.id : type === "slack" ? fields.event_id : undefined);
+  const deliveryId = signedId ?? (eventId || createHash("sha256").update(body).digest("hex"));
+  return { firing: firingOf(trigger, payload, type === "github" ? { github_event: event } : {}), deliveryId, answer };
 }
 
-export function openConnections(connections: Record<string, Connection>, env: Environment): Map<string, Verifier> {
-  return new Map(Object.entries(connections).map(([name, connection]) => [name, verifierOf(name, connection, env)]));
-}
-
-function verifierOf(name: string, connection: Connection, env: Environment): Verifier {
-  const unusable = (why: string): Error => new ConfigurationError(`The connection '${name}' cannot be used. ${why}`);
-  if (!Object.hasOwn(SCHEMES, connection?.type)) throw unusable("Its type must be 'standard-webhooks' or 'github'.");
-  const { type, secretEnv, secret = env[secretEnv ?? ""] } = connection;
-  if (typeof secret !== "string" || secret === "") {
-    throw unusable(secretEnv ? `Set ${secretEnv} in the environment or in .env.` : "Give it a secret or a secretEnv.");
-  }
+function textOf(body: Buffer, contentType: string): string {
+  const declared = isUtf8(body) ? undefined : /;\s*charset="?([\w-]+)/i.exec(contentType)?.[1];
   try {
-    return SCHEMES[type](secret);
+    return new TextDecoder(declared, { fatal: true }).decode(body);
   } catch {
-    throw unusable("Its secret must be base64, as in whsec_….");
+    throw new HttpError(
+      "bad-request",
+      "The body must be text in UTF-8, or in the charset that its Content-Type names.",
+    );
   }
+}
+
+function jsonIn(text: string): unknown {
+  try {
+    return readJsonKeepingDigits(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** GitHub and Slack wrap their JSON in the one field `payload`. Any other form is its fields, a repeated one as a list. */
+function formIn(text: string): unknown {
+  const fields = new Map<string, string[]>();
+  for (const [name, value] of new URLSearchParams(text)) {
+    if (!fields.has(name)) fields.set(name, []);
+    fields.get(name)?.push(value);
+  }
+  const wrapped = fields.size === 1 ? jsonIn(fields.get("payload")?.[0] ?? "") : undefined;
+  return wrapped ?? Object.fromEntries(Array.from(fields, ([name, all]) => [name, all.length > 1 ? all : all[0]]));
 }
 
 /**
  * The whole body is the variable `payload`. A top-level field becomes a variable of its own only if the trigger names
  * it, so a sender cannot set, and thereby lock, a variable that the workflow means to work out for itself.
  */
-export function firingOf(trigger: Trigger, body: Buffer, fromHeaders: Verified["variables"]): TurnInput {
-  const payload = parsed(new TextDecoder().decode(body));
+function firingOf(trigger: Trigger, payload: unknown, fromHeaders: Record<string, unknown>): TurnInput {
   const [sessionPath, messagePath] = [trigger.session, trigger.message].map((path) => path && parseValuePath(path));
   const named = [...trigger.requires.map(({ name }) => name), sessionPath?.[0], messagePath?.[0]];
   const fields = Object.entries(typeof payload === "object" && payload !== null ? payload : {});
@@ -79,12 +89,4 @@ export function firingOf(trigger: Trigger, body: Buffer, fromHeaders: Verified["
   const said = messagePath ? (valueAt(variables, messagePath) ?? undefined) : undefined;
   const message = typeof said === "string" || said === undefined ? said : JSON.stringify(said);
   return { trigger: { id: trigger.id }, variables, message };
-}
-
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }

@@ -6,6 +6,8 @@ import {
   Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import { InvalidInputError } from "../../base/errors.js";
+import { largeNumberProblem } from "../../base/json.js";
 import { shorten } from "../../base/text.js";
 import { IDEMPOTENCY_KEY, IMPLEMENTATION } from "../../mcp/implementation.js";
 import type { Identity } from "../../sdk/server-options.js";
@@ -53,6 +55,9 @@ export function mcpServer(services: McpServices, identity: Identity): Server {
     const options = { idempotencyKey: key === undefined ? undefined : String(key) };
     const timer = heartbeat(context);
     try {
+      // The protocol's library has parsed them, so such a number has been rounded already.
+      const problem = largeNumberProblem(params.arguments);
+      if (problem) throw new InvalidInputError(problem);
       return await tool.call(params.arguments ?? {}, { services, identity, options });
     } catch (error) {
       const { code, message } = toHttpError(error);

@@ -8,7 +8,7 @@ import { HttpError } from "../http-error.js";
 import type { Accepted } from "../intake.js";
 import { readBytes } from "../read-request.js";
 import { type Contract, route } from "../route.js";
-import { firingOf } from "../webhooks.js";
+import { readWebhook } from "../webhooks.js";
 import { outcome } from "./session-schemas.js";
 
 export const fileBody = z
@@ -45,6 +45,8 @@ export const messageBody = z
   });
 
 const accepted = z.object({ sessionId: z.string(), status: z.literal("accepted") }).meta({ id: "Accepted" });
+
+const handshake = z.looseObject({}).describe("The answer to a ping or a handshake, which starts nothing.");
 
 const anInput = {
   shows: "session" as const,
@@ -90,7 +92,7 @@ export const inputRoutes = [
       id: "hook",
       summary: "A webhook, signed as the trigger's connection says",
       needs: "nothing",
-      answers: { 202: accepted },
+      answers: { 200: handshake, 202: accepted },
       perTrigger: (_, { connection }) => (connection === undefined ? undefined : { body: z.unknown() }),
     },
     async ({ params, http }, { catalog, intake, connections, maxBodyBytes }) => {
@@ -103,16 +105,17 @@ export const inputRoutes = [
         );
       }
       const { id, connection } = trigger;
-      const verify = connections.get(connection);
-      if (!verify)
+      const opened = connections.get(connection);
+      if (!opened)
         throw new HttpError("unavailable", "This trigger's connection is not in the config's 'connections'.");
 
       const body = await readBytes(http.req.raw, maxBodyBytes);
-      const { deliveryId, variables } = await verify(body, http.req.raw.headers);
-      const firing = firingOf(trigger, body, variables);
+      const delivery = await readWebhook(opened, trigger, body, http.req.raw.headers);
+      if (delivery instanceof Response) return delivery;
+      const { firing, deliveryId, answer } = delivery;
       const { sessionId } = await intake.fireSigned(connection, workflow, firing, `${id} ${deliveryId}`);
       // A repeat is not given the outcome: a signature is no right to read.
-      return withStatus(http, { sessionId, status: "accepted" as const });
+      return answer ?? withStatus(http, { sessionId, status: "accepted" as const });
     },
   ),
 ];
