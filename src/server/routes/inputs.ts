@@ -46,7 +46,7 @@ export const messageBody = z
 
 const accepted = z.object({ sessionId: z.string(), status: z.literal("accepted") }).meta({ id: "Accepted" });
 
-const handshake = z.looseObject({}).describe("The answer to a ping or a handshake, which starts nothing.");
+const handshake = z.unknown().describe("The answer to a ping or a handshake, which starts nothing.");
 
 const anInput = {
   shows: "session" as const,
