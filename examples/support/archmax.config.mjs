@@ -8,7 +8,7 @@ const object = (properties) => ({ type: "object", properties, required: Object.k
 
 // The tools do as they are asked. Who may call them, and with what, is for the workflow to say.
 export default {
-  model: process.env.ARCHMAX_API_BASE_URL ? undefined : standInModel,
+  modelFactory: (_role, env, id) => (id || env.ARCHMAX_MODEL || env.ARCHMAX_API_BASE_URL ? undefined : standInModel),
   tools: {
     list_orders: {
       description: "List a customer's orders.",

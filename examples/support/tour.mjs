@@ -20,10 +20,10 @@ async function archmax(sessionId, ...args) {
 }
 
 console.log(
-  env.ARCHMAX_API_BASE_URL
-    ? `Using the model ${env.ARCHMAX_MODEL} at your endpoint.`
-    : "No endpoint is configured, so a scripted model gives the answers. Everything else is real.\n" +
-        "Set ARCHMAX_API_BASE_URL, ARCHMAX_API_KEY and ARCHMAX_MODEL to use your own.",
+  env.ARCHMAX_MODEL
+    ? `Using the model ${env.ARCHMAX_MODEL}.`
+    : "No model is configured, so a scripted model gives the answers. Everything else is real.\n" +
+        "To use your own, set ARCHMAX_MODEL to anthropic/<model> or openai/<model>, with ANTHROPIC_API_KEY or OPENAI_API_KEY.",
 );
 
 const refund = `refund-${suffix}`;

@@ -111,11 +111,14 @@ export default {
 };
 `;
 
-const ENV_EXAMPLE = `# Copy this file to .env. Any OpenAI-compatible chat-completions endpoint will do.
-# The base URL is the part before /chat/completions, and usually ends in /v1.
-ARCHMAX_API_BASE_URL=
+const ENV_EXAMPLE = `# Copy this file to .env. Name a model as anthropic/<model>, openai/<model> or google/<model>, and give that key.
 ARCHMAX_MODEL=
-# Local servers need no key.
+ANTHROPIC_API_KEY=
+OPENAI_API_KEY=
+GOOGLE_GENERATIVE_AI_API_KEY=
+
+# Or name a model at any OpenAI-compatible endpoint. Its base URL usually ends in /v1, and a local server needs no key.
+ARCHMAX_API_BASE_URL=
 ARCHMAX_API_KEY=
 `;
 
