@@ -16,6 +16,7 @@ export function shopServer() {
   tool("open", { path: z.string() }, ({ path }) => text(`opened ${path}`));
   tool("fail", {}, () => ({ ...text("The till is closed."), isError: true }));
   tool("photo", {}, () => ({ content: [{ type: "image", mimeType: "image/png", data: "AAEC" }] }));
+  tool("scan", { data: z.string() }, ({ data }) => ({ content: [{ type: "image", mimeType: "image/png", data }] }));
   tool("hang", {}, () => new Promise(() => {}));
   tool("process", {}, (_, { mcpReq }) =>
     text(JSON.stringify({ pid: process.pid, cwd: process.cwd(), env: process.env, meta: mcpReq._meta })),
