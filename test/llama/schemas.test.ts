@@ -48,7 +48,10 @@ const BUILT_IN_CALLS = {
   archmax_get_variables: [{}],
   archmax_set_variables: [{ variables: ANY, lock: true }],
   archmax_get_history: [{}],
-  archmax_advance: [{ to: "review", reason: "Done.", evidence: [file_path] }, { to: "review", reason: "Done.", message: "One moment." }],
+  archmax_advance: [
+    { to: "review", reason: "Done.", evidence: [file_path] },
+    { to: "review", reason: "Done.", message: "One moment." },
+  ],
   archmax_raise: [{ code: "not-found", reason: "There is no such order." }],
   archmax_reset: [{ reason: "Start again." }],
   archmax_wait: [{ reason: "The order's id" }],

@@ -244,12 +244,12 @@ describe("a refusal", () => {
 });
 
 test("fifty photos are stored once each, and the oldest make room in a few steps", async () => {
-  const { attach, server, shown, sent, storeDirectory, stop } = await desk();
+  const { workflow, shown, sent, storeDirectory, stop } = await desk();
   const size = 500_000;
   let cleared = 0;
-  for (let photo = 0, before = 0; photo < 50; photo++, before = shown().length) {
-    server.requests.length = server.received.length = 0;
-    await attach("a.png", png(photo, size));
+  for (let photo = 0, before = 0; photo < 50; photo += 10, before = shown().length) {
+    const attachments = Array.from({ length: 10 }, (_, next) => ({ name: "a.png", content: png(photo + next, size) }));
+    await workflow.send("s", { attachments });
     if (shown().length <= before) cleared++;
   }
   expect([cleared, shown().length, shown().at(-1) === base64(png(49, size))]).toEqual([1, 29, true]);
