@@ -75,7 +75,7 @@ export interface SendOptions extends RunOptions {
   idempotencyKey?: string;
   /** Who is sending. A session remembers who started it. */
   principal?: string;
-  /** Refuses a session that another principal started. */
+  /** Refuses a session that another principal started, and a decision that is not for the session's own sender. */
   onlyOwn?: boolean;
   /** For a webhook or a tick: refuses a session that any caller but these started. */
   joins?: readonly string[];
@@ -132,7 +132,8 @@ export function addressed(sessionId: string, workflow: string, sent: Sent, optio
     throw new InvalidInputError("recursionLimit must be at least 1.");
   // JSON has no Infinity.
   const limit = recursionLimit && Math.min(recursionLimit, Number.MAX_SAFE_INTEGER);
-  return { sessionId, workflow, ...sent, key, principal, onlyOwn, joins, declaredOnly, recursionLimit: limit };
+  const content = onlyOwn && sent.content.type === "decision" ? { ...sent.content, senderOnly: true } : sent.content;
+  return { sessionId, workflow, ...sent, content, key, principal, onlyOwn, joins, declaredOnly, recursionLimit: limit };
 }
 
 export function triggerId(trigger: TriggerName): string {

@@ -17,7 +17,7 @@ const RIGHTS = {
   talk: { roles: ["user", "caller", "admin"], what: "start sessions or send them messages" },
   send: { roles: ["caller", "admin"], what: "deliver events, cancel sessions, use MCP or make user tokens" },
   /** Where `canDecide` allows. */
-  decide: { roles: ["approver", "admin"], what: "make decisions" },
+  decide: { roles: ["user", "caller", "approver", "admin"], what: "make decisions" },
   listDecisions: { roles: ["approver", "viewer", "admin"], what: "list decisions" },
   inspect: { roles: ["viewer", "admin"], what: "see all that graders and scripts did" },
   operate: { roles: ["admin"], what: "fork or repair sessions" },

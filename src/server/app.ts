@@ -10,9 +10,11 @@ import type { Role } from "../sdk/server-options.js";
 import { demand, has } from "./access.js";
 import { HttpError, toHttpError } from "./http-error.js";
 import { route, type Services, type TypesOf } from "./route.js";
+import { chatRoutes } from "./routes/chat.js";
 import { inputRoutes } from "./routes/inputs.js";
 import { sessionRoutes } from "./routes/sessions.js";
 import { timelineRoutes } from "./routes/timeline.js";
+import { userTokenRoutes } from "./routes/user-tokens.js";
 import { workflowRoutes } from "./routes/workflows.js";
 import { ROLES } from "./tokens.js";
 import { shownError } from "./visibility.js";
@@ -50,6 +52,8 @@ const ROUTES = [
   ...inputRoutes,
   ...sessionRoutes,
   ...timelineRoutes,
+  ...userTokenRoutes,
+  ...chatRoutes,
 ];
 
 /** The HTTP API as types. Percent-encode each `:parameter` of a path. Any failure is an `ErrorBody`. */

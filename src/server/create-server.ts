@@ -64,7 +64,7 @@ export async function serveRuntime(runtime: Runtime, options: ServeOptions): Pro
     runtime,
     catalog,
     engine,
-    intake: new Intake({ runtime, catalog, engine, maxQueue }),
+    intake: new Intake({ runtime, catalog, engine, users, maxQueue }),
     authenticate: authenticator(runtime, tokens, users.origins),
     users,
     connections,

@@ -48,7 +48,7 @@ function operationOf(path: string, contract: Contract): ZodOpenApiOperationObjec
     typeof schema === "string" ? { [schema]: {} } : { "application/json": { schema } };
   const successes = Object.entries(answers).map(([status, answer]) => [
     status,
-    { description: status === "202" ? "Stored, and will run" : "Done", content: content(answer) },
+    { description: status === "202" ? "Stored, and will run" : "Done", content: answer ? content(answer) : undefined },
   ]);
   return {
     operationId: id,

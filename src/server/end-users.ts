@@ -2,10 +2,13 @@
 import { z } from "zod";
 import { BoundedCache } from "../base/bounded-cache.js";
 import { ConfigurationError } from "../base/errors.js";
+import { shorten } from "../base/text.js";
 import { uptimeMs } from "../base/uptime.js";
-import type { Identity, UserOptions } from "../sdk/server-options.js";
+import { checkNewSessionId, type InputFile, readFiring, type TurnInput } from "../sdk/inputs.js";
+import type { Identity, UserIdentity, UserOptions } from "../sdk/server-options.js";
+import type { Trigger } from "../spec/machine.js";
 import { principalOf } from "./access.js";
-import { PublicError } from "./http-error.js";
+import { PublicError, toHttpError } from "./http-error.js";
 
 const MINUTE_MS = 60_000;
 const REMEMBERED_USERS = 100_000;
@@ -69,6 +72,56 @@ export class EndUsers {
       else this.#streams.delete(key);
     };
   }
+
+  /** What a user has sent, under the variables that were fixed for them. Refuses all but words and files. */
+  seedsOf(user: UserIdentity, trigger: Trigger | undefined, sent: TurnInput & { sessionId?: string }): TurnInput {
+    const { variables = {} } = user;
+    const { sessionId, message, attachments = [], files = {}, variables: set = {}, ...others } = sent;
+    // The one variable that a user can fill is a file that the trigger asks for.
+    const isAskedFor = (name: string): boolean =>
+      !Object.hasOwn(variables, name) && !!trigger?.requires.some((each) => each.name === name && each.type === "file");
+    const setsMore = Object.keys(set).length > 0 || Object.values(others).some((value) => value !== undefined);
+    if (setsMore || !Object.keys(files).every(isAskedFor)) {
+      throw new PublicError("forbidden", "A user sets no variable. Send only 'message' and 'attachments'.");
+    }
+    this.checkText(user, message);
+    this.#checkFiles([...Object.values(files), ...attachments]);
+    try {
+      // The runtime checks these again, but its words are never passed on to a user.
+      if (sessionId !== undefined) checkNewSessionId(sessionId);
+      readFiring({ attachments, files }, undefined);
+    } catch (error) {
+      throw new PublicError(toHttpError(error).code, toHttpError(error).message);
+    }
+    return { message, attachments, files, variables };
+  }
+
+  checkText(identity: Identity, text = ""): void {
+    const { maxMessageChars } = this.#limits;
+    if (identity.role !== "user" || text.length <= maxMessageChars) return;
+    throw new PublicError("too-large", `A message has at most ${maxMessageChars} characters. Send the rest as a file.`);
+  }
+
+  #checkFiles(files: InputFile[]): void {
+    const { maxAttachments, maxAttachmentBytes } = this.#limits;
+    if (files.length > maxAttachments) {
+      throw new PublicError("too-large", `A message has at most ${maxAttachments} files. Send the rest with another.`);
+    }
+    const large = files.find(({ content }) => Buffer.byteLength(content) > maxAttachmentBytes);
+    if (!large) return;
+    const problem = `A file has at most ${maxAttachmentBytes} bytes, and '${shorten(large.name, 100)}' has more.`;
+    throw new PublicError("too-large", problem);
+  }
+}
+
+export function triggerOf(identity: Identity): string {
+  return (identity.role === "user" && identity.trigger) || "manual";
+}
+
+/** The same refusal whether or not the other workflow or trigger exists. */
+export function checkWorkflow(identity: Identity, slug: string, trigger = triggerOf(identity)): void {
+  if (identity.role !== "user" || (slug === identity.workflow && trigger === triggerOf(identity))) return;
+  throw new PublicError("forbidden", "Your token is for another workflow or trigger.");
 }
 
 function tooMany(reason: string, waitMs: number): PublicError {

@@ -14,12 +14,13 @@ import {
   type TurnInput,
 } from "../sdk/inputs.js";
 import type { Runtime } from "../sdk/runtime.js";
-import type { Identity } from "../sdk/server-options.js";
+import type { Identity, UserIdentity } from "../sdk/server-options.js";
 import type { Workflow } from "../sdk/workflow.js";
 import { InvalidDecisionTargetError } from "../session/errors.js";
 import type { Outcome } from "../session/views.js";
-import { demand, findHead, maySee, noSuchSession, startedHead } from "./access.js";
+import { demand, findHead, isSender, maySee, noSuchSession, principalOf, startedHead } from "./access.js";
 import type { Catalog } from "./catalog.js";
+import { checkWorkflow, type EndUsers, triggerOf } from "./end-users.js";
 import { HttpError } from "./http-error.js";
 
 export interface IntakeOptions {
@@ -43,14 +44,16 @@ export class Intake {
   readonly #runtime: Runtime;
   readonly #catalog: Catalog;
   readonly #engine: Engine;
+  readonly #users: EndUsers;
   readonly #maxQueue: number;
   /** Inputs that a request is still waiting on, and that the store's queue does not count. */
   #inHand = 0;
 
-  constructor(parts: { runtime: Runtime; catalog: Catalog; engine: Engine; maxQueue: number }) {
+  constructor(parts: { runtime: Runtime; catalog: Catalog; engine: Engine; users: EndUsers; maxQueue: number }) {
     this.#runtime = parts.runtime;
     this.#catalog = parts.catalog;
     this.#engine = parts.engine;
+    this.#users = parts.users;
     this.#maxQueue = parts.maxQueue;
   }
 
@@ -61,7 +64,9 @@ export class Intake {
     { sessionId, ...seeds }: TurnInput & { sessionId?: string },
     options: IntakeOptions = {},
   ): Answer {
-    demand(identity, "send");
+    demand(identity, "talk");
+    checkWorkflow(identity, slug, trigger);
+    if (identity.role === "user") return this.#fromUser(identity, { sessionId, ...seeds }, options);
     const sender = { ...senderOf(identity.name, options), onlyOwn: identity.role !== "admin" };
     return this.#start(this.#catalog.workflow(slug), sessionId, { ...seeds, trigger }, sender, options);
   }
@@ -82,8 +87,9 @@ export class Intake {
   }
 
   async message(identity: Identity, sessionId: string, message: InputMessage, options: IntakeOptions = {}): Answer {
-    demand(identity, "send");
+    demand(identity, "talk");
     const { workflow, status } = await startedHead(this.#runtime, identity, sessionId);
+    if (identity.role === "user") return this.#fromUser(identity, { sessionId, ...message }, options);
     const sender = senderOf(identity.name, options);
     const isParked = status.startsWith("awaiting");
     if (isParked && !options.async) return this.#run(() => this.#runtime.reply(sessionId, message, sender));
@@ -98,14 +104,16 @@ export class Intake {
   ): Answer {
     demand(identity, "decide");
     const head = await findHead(this.#runtime, sessionId);
-    if (!head) throw noSuchSession(sessionId);
-    if (head.isUnstarted || !(await maySee(this.#runtime, identity, head))) {
+    const isVisible = head !== undefined && (await maySee(this.#runtime, identity, head));
+    if (!head || (!isVisible && identity.role === "user")) throw noSuchSession(sessionId);
+    this.#users.checkText(identity, comment);
+    if (head.isUnstarted || !isVisible) {
       throw head.status === "awaiting_decision"
         ? new HttpError("forbidden", `'${identity.name}' is not among the approvers of session '${sessionId}'.`)
         : new HttpError("conflict", `Session '${sessionId}' is not waiting for a decision. Someone may have made it.`);
     }
-    const decision = { to, comment, seq, by: identity.name };
-    const sender = senderOf(identity.name, options);
+    const decision = { to, comment, seq, by: principalOf(identity), groups: identity.groups };
+    const sender = { ...senderOf(principalOf(identity), options), onlyOwn: isSender(identity) };
     try {
       // A decision is never turned away for load: a person is waiting, and there is only one for each park.
       return await (options.async
@@ -115,6 +123,19 @@ export class Intake {
       if (!(error instanceof InvalidDecisionTargetError)) throw error;
       throw new HttpError("invalid-input", error.message, [{ name: "to", message: error.message }]);
     }
+  }
+
+  async #fromUser(user: UserIdentity, sent: TurnInput & { sessionId?: string }, options: IntakeOptions): Answer {
+    const workflow = this.#catalog.workflow(user.workflow);
+    const trigger = workflow.machine.triggers.get(triggerOf(user));
+    const seeds = this.#users.seedsOf(user, trigger, sent);
+    const head = sent.sessionId === undefined ? undefined : await this.#runtime.store.head(sent.sessionId);
+    // To a parked session their words are no event, and a file that they gave before need not be given again.
+    const goesOn =
+      head && (head.status.startsWith("awaiting") || trigger?.requires.some(({ type }) => type === "file"));
+    const firing = { ...seeds, ...(goesOn ? { followUp: true } : { trigger: triggerOf(user) }) };
+    const sender = { ...senderOf(principalOf(user), options), onlyOwn: true };
+    return this.#start(workflow, sent.sessionId, firing, sender, options);
   }
 
   async #start(
@@ -188,10 +209,15 @@ export class Intake {
   }
 }
 
-/** Keys are kept apart by sender, so that nobody is given the outcome of another's request. */
 function senderOf(principal: string, { idempotencyKey }: IntakeOptions): SendOptions {
   if (idempotencyKey === undefined) return { principal };
   checkLabel(idempotencyKey, "An idempotency key");
-  const scoped = createHash("sha256").update(JSON.stringify([principal, idempotencyKey]));
-  return { principal, idempotencyKey: scoped.digest("base64url") };
+  return { principal, idempotencyKey: scopedKey(principal, idempotencyKey) };
+}
+
+/** Keys are kept apart by sender, so that nobody is given the outcome of another's request. */
+export function scopedKey(principal: string, key: string): string {
+  return createHash("sha256")
+    .update(JSON.stringify([principal, key]))
+    .digest("base64url");
 }

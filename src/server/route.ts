@@ -42,7 +42,7 @@ export interface Contract {
   query?: z.ZodObject;
   headers?: z.ZodObject;
   body?: z.ZodType;
-  /** Each success by status: the schema of its JSON, or else its media type. The handler sets any status but 200. */
+  /** Each success by status: the schema of its JSON, or else its media type, if it has a body. The handler sets any status but 200. */
   answers: Record<number, z.ZodType | string>;
   /** For a route that each trigger has: what the OpenAPI document says of that trigger's, if it has one. */
   perTrigger?(slug: string, trigger: Trigger): Partial<Contract> | undefined;

@@ -26,6 +26,8 @@ interface Row {
   trusted?: string;
   /** The fields that hold an object, or a list of objects, with a rule of its own. */
   nested?: Record<string, Rule>;
+  /** The same, for fields that an end user does not see. */
+  trustedNested?: Record<string, Rule>;
 }
 
 /** Their results can be the text of a skill's script. */
@@ -36,13 +38,13 @@ const WITHHELD = "(Only an admin is shown this result.)";
 
 const transition = row({ everyone: "to description type" });
 const QUESTION = "seq resumeAt title instructions evidence call summary decider";
-const PARK = `${QUESTION} state child reason approvers approvals facts`;
+const PARK = `${QUESTION} state child reason approvers approvals facts received`;
 
 const ownPending = row({ everyone: `channel parkedAt ${QUESTION}`, nested: { transitions: transition } });
 const otherPending = row({
   everyone: "channel parkedAt",
   trusted: PARK,
-  nested: { transitions: unlessUser(transition) },
+  trustedNested: { transitions: transition },
 });
 
 /** A user is shown the question if it is put to them, and otherwise only that the session waits. */
@@ -73,8 +75,10 @@ const session = row({
     messages: message,
     files: file,
     exit: row({ everyone: "success", trusted: "code reason" }),
-    trail: unlessUser(row({ trusted: "to kind reason by workflow status ts" })),
-    children: unlessUser(row({ trusted: "sessionId workflow status state title" })),
+  },
+  trustedNested: {
+    trail: row({ trusted: "to kind reason by workflow status ts" }),
+    children: row({ trusted: "sessionId workflow status state title" }),
   },
 });
 
@@ -198,12 +202,14 @@ export interface FileReach {
   attached?: boolean;
   /** It is evidence for a decision that this person may make now. */
   evidence?: boolean;
+  /** Anyone handed it in, and this person may decide now. */
+  handedIn?: boolean;
 }
 
 export function mayReadFile(role: Role, path: string, reach: FileReach): boolean {
-  const { inSession = false, attached = false, evidence = false } = reach;
+  const { inSession = false, attached = false, evidence = false, handedIn = false } = reach;
   if (seesAll(role)) return true;
-  if (role === "approver") return evidence;
+  if (role === "approver") return evidence || handedIn;
   // The runtime keeps the conversation and long results there, whole, with what the rules above withhold.
   if (areaOf(path.replace(/^\/+/, "")) === "read-only") return false;
   return evidence || (role === "caller" ? inSession : attached);
@@ -224,13 +230,16 @@ export function shownError(role: Role | undefined, error: HttpError): HttpError 
   return new HttpError(error.code, TOLD_TO_USERS[error.code] ?? "The service cannot answer now. Try again shortly.");
 }
 
-function row({ everyone = "", trusted = "", nested = {} }: Row): Rule {
-  const forUsers = everyone.split(" ");
-  const forTrusted = [...forUsers, ...trusted.split(" ")];
-  const rules = Object.entries(nested);
+function row({ everyone = "", trusted = "", nested = {}, trustedNested = {} }: Row): Rule {
+  const forUsers = { names: everyone.split(" "), rules: Object.entries(nested) };
+  const forTrusted = {
+    names: `${everyone} ${trusted}`.split(" "),
+    rules: Object.entries({ ...nested, ...trustedNested }),
+  };
   return (value, audience) => {
+    const { names, rules } = audience.role === "user" ? forUsers : forTrusted;
     const seen: Fields = {};
-    for (const name of audience.role === "user" ? forUsers : forTrusted) {
+    for (const name of names) {
       if (value[name] !== undefined) seen[name] = value[name];
     }
     for (const [name, rule] of rules) {

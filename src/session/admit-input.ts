@@ -6,7 +6,7 @@ import { seed } from "../policy/variables.js";
 import type { Machine, Trigger } from "../spec/machine.js";
 import { isAutomated } from "../spec/tool-names.js";
 import { speaks } from "./attachments.js";
-import { mayDecide } from "./deciders.js";
+import { mayDecide, userNameOf } from "./deciders.js";
 import {
   DeliveryRefusedError,
   InvalidDecisionTargetError,
@@ -63,8 +63,16 @@ interface Arrival extends Circumstances {
 
 /** Pure. What is passed down to a parked descendant is admitted there as well, before anything is stored. */
 export function admitInput(session: Session, machine: Machine, input: Input, circumstances: Circumstances): Admission {
-  const arrival = { session, machine, input, ...circumstances };
-  const { content, sentAt = circumstances.now } = input;
+  const admission = admit({ session, machine, input, ...circumstances });
+  const isAnothers = !session.parent && input.principal !== session.principal && userNameOf(session.principal);
+  if (!isAnothers || !("entries" in admission)) return admission;
+  const sender = input.principal ?? "host";
+  return { entries: admission.entries.map((entry) => (entry.type === "message" ? { ...entry, sender } : entry)) };
+}
+
+function admit(arrival: Arrival): Admission {
+  const { session, input } = arrival;
+  const { content, sentAt = arrival.now } = input;
   if (session.cancelledAt !== undefined && sentAt < session.cancelledAt && session.cancelledAt <= arrival.now) {
     return { error: cancelledInLine(session) };
   }

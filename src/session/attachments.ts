@@ -1,4 +1,4 @@
-import type { AttachedFile } from "./history.js";
+import type { HistoryMessage } from "./history.js";
 import type { Seeds } from "./input.js";
 import type { Entry, MessageFile } from "./records.js";
 import type { Session } from "./session.js";
@@ -34,9 +34,13 @@ export function speaks({ message, attachments = [] }: Seeds): boolean {
   return message !== undefined || attachments.some(({ variable }) => variable === undefined);
 }
 
-/** A message's files as readers see them. */
-export function attachedFiles({ files }: { files?: MessageFile[] }): { files?: AttachedFile[] } {
-  return files ? { files: files.map(({ blob: _, ...file }) => file) } : {};
+/** What readers see of a person's message, besides its text. */
+export function messageDetails(message: {
+  files?: MessageFile[];
+  sender?: string;
+}): Pick<HistoryMessage, "files" | "sender"> {
+  const { files, sender } = message;
+  return { ...(files && { files: files.map(({ blob: _, ...file }) => file) }), ...(sender && { sender }) };
 }
 
 /** Where a file handed in goes. A taken name gets `-1`, `-2`… before its last extension. */

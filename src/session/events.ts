@@ -1,5 +1,5 @@
 import { withFacts } from "./approvals.js";
-import { attachedFiles } from "./attachments.js";
+import { messageDetails } from "./attachments.js";
 import { madeCall } from "./fold-calls.js";
 import { usageOf } from "./fold-usage.js";
 import type { AttachedFile, NoteKind } from "./history.js";
@@ -34,9 +34,10 @@ export type EventBody = StoredEvent | LiveEvent;
 
 /** Read from the log, and so announced only once it is stored. */
 export type StoredEvent =
-  | { type: "turn-start"; workflow: string; disposition: Disposition }
+  /** `key` is the idempotency key of the input that opened it. */
+  | { type: "turn-start"; workflow: string; disposition: Disposition; key?: string }
   | { type: "turn-end"; state: string; kind: Ending["kind"]; code?: string; reason?: string }
-  | { type: "message"; text: string; files?: AttachedFile[] }
+  | { type: "message"; text: string; files?: AttachedFile[]; sender?: string }
   | { type: "note"; kind: NoteKind; text: string }
   | { type: "state-enter" | "state-leave"; state: string }
   | { type: "advance"; from: string; to: string; kind: MoveEntry["kind"]; reason?: string }
@@ -94,12 +95,13 @@ export function eventsOf(session: Session, record: SessionRecord): StoredEvent[]
   const { state } = session;
   switch (record.type) {
     case "turn": {
-      const start: StoredEvent = { type: "turn-start", workflow: session.workflow, disposition: record.disposition };
+      const { disposition, key } = record;
+      const start: StoredEvent = { type: "turn-start", workflow: session.workflow, disposition, ...(key && { key }) };
       const delivered = record.disposition === "deliver" && record.trigger;
       return delivered ? [start, { type: "delivered", state, trigger: delivered.id }] : [start];
     }
     case "message":
-      return [{ type: "message", text: record.text, ...attachedFiles(record) }];
+      return [{ type: "message", text: record.text, ...messageDetails(record) }];
     case "note":
       return session.work.run ? [] : [{ type: "note", kind: record.kind, text: record.text }];
     case "variables": {

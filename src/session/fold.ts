@@ -32,9 +32,11 @@ export function apply(session: Session, record: SessionRecord): void {
     case "turn":
       applyTurn(session, record);
       break;
-    case "message":
-      session.agent.messages.push({ role: "user", text: record.text, ...(record.files && { files: record.files }) });
+    case "message": {
+      const { text, files, sender } = record;
+      session.agent.messages.push({ role: "user", text, ...(files && { files }), ...(sender && { sender }) });
       break;
+    }
     case "note":
       activeThread(session).messages.push({ role: "runtime", note: record.kind, text: record.text });
       // A reminder after an empty or cut answer is not the one that stopping short earns.

@@ -27,6 +27,8 @@ export interface HistoryMessage {
   note?: NoteKind;
   /** On a person's message: the files that came with it. */
   files?: AttachedFile[];
+  /** On a message that someone else sent into an end user's session: who. The user is not shown it. */
+  sender?: string;
 }
 
 export interface AttachedFile {

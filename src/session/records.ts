@@ -13,7 +13,8 @@ export type Entry =
   | { type: "created"; uid: string; workflow: string; parent?: Parent; principal?: string }
   | { type: "forked"; uid: string; from: ForkOrigin; definition: string; principal?: string }
   | TurnEntry
-  | { type: "message"; text: string; files?: MessageFile[] }
+  /** `sender` is set on a message that someone else sent into an end user's session. */
+  | { type: "message"; text: string; files?: MessageFile[]; sender?: string }
   | { type: "note"; kind: NoteKind; text: string }
   | { type: "variables"; set: Record<string, Variable> }
   | { type: "file"; path: string; blob: string; size: number }

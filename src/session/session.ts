@@ -224,7 +224,7 @@ export interface Thread {
  * its place at a park. An `aside` passed between the runtime and the person, and is no turn of the model's.
  */
 export type Message =
-  | { role: "user"; text: string; files?: MessageFile[] }
+  | { role: "user"; text: string; files?: MessageFile[]; sender?: string }
   | { role: "assistant"; text: string; calls: ToolCall[]; opaque?: Opaque; aside?: true }
   | { role: "tool"; id: string; tool: string; text: string | undefined; files?: ModelFile[]; standIn?: string }
   | { role: "runtime"; note: NoteKind; text: string };

@@ -1,7 +1,7 @@
 // What callers, scripts and the store are shown of a session.
 
 import type { SessionHead, SessionStatus } from "../store/port.js";
-import { attachedFiles } from "./attachments.js";
+import { messageDetails } from "./attachments.js";
 import { type UnsettledCall, unsettledCalls } from "./effects.js";
 import type { HistoryMessage, TrailStep } from "./history.js";
 import type { Pending } from "./park.js";
@@ -158,7 +158,7 @@ function historyMessage(message: Message): HistoryMessage {
   const { role, text = "" } = message;
   if (message.role === "tool") return { role, text, tool: message.tool, id: message.id };
   if (message.role === "runtime") return { role, text, note: message.note };
-  if (message.role === "user") return { role, text, ...attachedFiles(message) };
+  if (message.role === "user") return { role, text, ...messageDetails(message) };
   if (message.calls.length === 0) return { role, text };
   return { role, text, toolCalls: message.calls.map(({ id, name, args }) => ({ id, name, args })) };
 }

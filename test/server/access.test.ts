@@ -4,52 +4,73 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { WorkflowLoadError } from "../../src/spec/diagnostics.js";
 import { deskFolder, ORDER, readEvents, serveDesk } from "../support/served-desk.js";
 
-const WHO = [undefined, "amx_0123456789abcdef_nonsense", "app", "rival", "dana", "eve", "root", "boss"];
+const WHO = [undefined, "amx_0123456789abcdef_nonsense", "app", "rival", "dana", "eve", "root", "boss", "ann", "vera"];
+
+const HI = { message: "Hi" };
+const SAID = { role: "user", parts: [{ type: "text", text: "Any news?" }] };
 
 const MCP_HEADERS = { "content-type": "application/json", accept: "application/json, text/event-stream" };
 
-// `app` started both sessions; `dana` and `root` are the approvers of the refund. Each cell gets sessions of its own.
+// `app` started REFUND and WAITING, and `ann`, an end user, started the refund ANNS. `dana` and `root` approve refunds,
+// and `vera` is a viewer. Each cell gets sessions of its own.
 // biome-ignore format: a table
 const MATRIX = [
-  //                                                                              nobody bad  app  rival dana eve  root boss
-  ["GET /healthz", undefined,                                                     [200, 200, 200, 200, 200, 200, 200, 200]],
-  ["GET /openapi.json", undefined,                                                [401, 401, 200, 200, 200, 200, 200, 200]],
-  ["GET /v1/me", undefined,                                                       [401, 401, 200, 200, 200, 200, 200, 200]],
-  ["GET /v1/workflows", undefined,                                                [401, 401, 200, 200, 200, 200, 200, 200]],
-  ["GET /v1/workflows/refund", undefined,                                         [401, 401, 200, 200, 200, 200, 200, 200]],
-  ["POST /v1/workflows/chat/triggers/manual", { message: "hi" },                  [401, 401, 200, 200, 403, 403, 200, 200]],
-  ["POST /v1/workflows/chat/triggers/manual", { sessionId: "WAITING" },           [401, 401, 200, 403, 403, 403, 200, 200]],
-  ["POST /hooks/chat/manual", {},                                                 [404, 404, 404, 404, 404, 404, 404, 404]],
-  ["POST /mcp", { jsonrpc: "2.0", id: 1, method: "tools/list" },                  [401, 401, 200, 200, 403, 403, 200, 200]],
-  ["GET /mcp", undefined,                                                         [401, 401, 405, 405, 403, 403, 405, 405]],
-  ["GET /v1/decisions", undefined,                                                [401, 401, 403, 403, 200, 200, 200, 200]],
-  ["GET /v1/sessions", undefined,                                                 [401, 401, 200, 200, 200, 200, 200, 200]],
-  ["GET /v1/sessions/REFUND", undefined,                                          [401, 401, 200, 404, 200, 404, 200, 200]],
-  ["GET /v1/sessions/WAITING", undefined,                                         [401, 401, 200, 404, 404, 404, 200, 200]],
-  ["GET /v1/sessions/REFUND/steps", undefined,                                    [401, 401, 200, 404, 200, 404, 200, 200]],
-  ["GET /v1/sessions/REFUND/events?follow=false", undefined,                      [401, 401, 200, 404, 200, 404, 200, 200]],
-  ["GET /v1/sessions/REFUND/files", undefined,                                    [401, 401, 200, 404, 200, 404, 200, 200]],
-  ["GET /v1/sessions/REFUND/files/scratchpad/refund.json", undefined,             [401, 401, 200, 404, 200, 404, 200, 200]],
-  ["GET /v1/sessions/REFUND/files/scratchpad/notes.txt", undefined,               [401, 401, 200, 404, 404, 404, 200, 200]],
-  ["GET /v1/sessions/REFUND/case", undefined,                                     [401, 401, 403, 403, 403, 403, 200, 200]],
-  ["POST /v1/sessions/REFUND/decision", { to: "declined" },                       [401, 401, 403, 403, 200, 403, 200, 403]],
-  ["POST /v1/sessions/WAITING/deliveries", { trigger: "news" },                   [401, 401, 200, 404, 403, 403, 200, 200]],
-  ["POST /v1/sessions/REFUND/messages", { message: "Any news?" },                 [401, 401, 200, 404, 403, 403, 200, 200]],
-  ["POST /v1/sessions/REFUND/cancel", undefined,                                  [401, 401, 200, 404, 403, 403, 200, 200]],
-  ["POST /v1/sessions/REFUND/fork", { at: 1 },                                    [401, 401, 403, 403, 403, 403, 201, 201]],
+  //                                                                              nobody bad  app  rival dana eve  root boss ann  vera
+  ["GET /healthz", undefined,                                                     [200, 200, 200, 200, 200, 200, 200, 200, 200, 200]],
+  ["GET /openapi.json", undefined,                                                [401, 401, 200, 200, 200, 200, 200, 200, 403, 200]],
+  ["GET /v1/me", undefined,                                                       [401, 401, 200, 200, 200, 200, 200, 200, 200, 200]],
+  ["GET /v1/workflows", undefined,                                                [401, 401, 200, 200, 200, 200, 200, 200, 403, 200]],
+  ["GET /v1/workflows/refund", undefined,                                         [401, 401, 200, 200, 200, 200, 200, 200, 403, 200]],
+  ["POST /v1/workflows/chat/triggers/manual", { message: "hi" },                  [401, 401, 200, 200, 403, 403, 200, 200, 403, 403]],
+  ["POST /v1/workflows/chat/triggers/manual", { sessionId: "WAITING" },           [401, 401, 200, 403, 403, 403, 200, 200, 403, 403]],
+  ["POST /hooks/chat/manual", {},                                                 [404, 404, 404, 404, 404, 404, 404, 404, 404, 404]],
+  ["POST /mcp", { jsonrpc: "2.0", id: 1, method: "tools/list" },                  [401, 401, 200, 200, 403, 403, 200, 200, 403, 403]],
+  ["GET /mcp", undefined,                                                         [401, 401, 405, 405, 403, 403, 405, 405, 403, 403]],
+  ["GET /v1/decisions", undefined,                                                [401, 401, 403, 403, 200, 200, 200, 200, 403, 200]],
+  ["GET /v1/sessions", undefined,                                                 [401, 401, 200, 200, 200, 200, 200, 200, 200, 200]],
+  ["GET /v1/sessions/REFUND", undefined,                                          [401, 401, 200, 404, 200, 404, 200, 200, 404, 200]],
+  ["GET /v1/sessions/WAITING", undefined,                                         [401, 401, 200, 404, 404, 404, 200, 200, 404, 200]],
+  ["GET /v1/sessions/REFUND/steps", undefined,                                    [401, 401, 200, 404, 200, 404, 200, 200, 404, 200]],
+  ["GET /v1/sessions/REFUND/events?follow=false", undefined,                      [401, 401, 200, 404, 200, 404, 200, 200, 404, 200]],
+  ["GET /v1/sessions/REFUND/files", undefined,                                    [401, 401, 200, 404, 200, 404, 200, 200, 404, 200]],
+  ["GET /v1/sessions/REFUND/files/scratchpad/refund.json", undefined,             [401, 401, 200, 404, 200, 404, 200, 200, 404, 200]],
+  ["GET /v1/sessions/REFUND/files/scratchpad/notes.txt", undefined,               [401, 401, 200, 404, 404, 404, 200, 200, 404, 200]],
+  ["GET /v1/sessions/REFUND/case", undefined,                                     [401, 401, 403, 403, 403, 403, 200, 200, 403, 200]],
+  ["POST /v1/sessions/REFUND/decision", { to: "declined" },                       [401, 401, 403, 403, 200, 403, 200, 403, 404, 403]],
+  ["POST /v1/sessions/WAITING/deliveries", { trigger: "news" },                   [401, 401, 200, 404, 403, 403, 200, 200, 403, 403]],
+  ["POST /v1/sessions/REFUND/messages", { message: "Any news?" },                 [401, 401, 200, 404, 403, 403, 200, 200, 404, 403]],
+  ["POST /v1/sessions/REFUND/cancel", undefined,                                  [401, 401, 200, 404, 403, 403, 200, 200, 403, 403]],
+  ["POST /v1/sessions/REFUND/fork", { at: 1 },                                    [401, 401, 403, 403, 403, 403, 201, 201, 403, 403]],
+  ["POST /v1/user-tokens", { workflow: "chat", name: "bob" },                     [401, 401, 200, 200, 403, 403, 200, 200, 403, 403]],
+  ["POST /v1/workflows/refund/triggers/manual", { sessionId: "ANNS", ...HI },     [401, 401, 403, 403, 403, 403, 200, 200, 200, 403]],
+  ["GET /v1/sessions/ANNS", undefined,                                            [401, 401, 404, 404, 200, 404, 200, 200, 200, 200]],
+  ["GET /v1/sessions/ANNS/steps", undefined,                                      [401, 401, 404, 404, 200, 404, 200, 200, 200, 200]],
+  ["GET /v1/sessions/ANNS/events?follow=false", undefined,                        [401, 401, 404, 404, 200, 404, 200, 200, 200, 200]],
+  ["GET /v1/sessions/ANNS/files", undefined,                                      [401, 401, 404, 404, 200, 404, 200, 200, 200, 200]],
+  ["GET /v1/sessions/ANNS/files/scratchpad/refund.json", undefined,               [401, 401, 404, 404, 200, 404, 200, 200, 404, 200]],
+  ["POST /v1/sessions/ANNS/messages", { message: "Any news?" },                   [401, 401, 404, 404, 403, 403, 200, 200, 200, 403]],
+  ["POST /v1/sessions/ANNS/decision", { to: "paid" },                             [401, 401, 403, 403, 200, 403, 200, 403, 403, 403]],
+  ["POST /v1/sessions/ANNS/cancel", undefined,                                    [401, 401, 404, 404, 403, 403, 200, 200, 403, 403]],
+  ["POST /v1/chat/refund", { id: "ANNS", message: SAID },                         [401, 401, 404, 404, 403, 403, 200, 200, 200, 403]],
+  ["GET /v1/chat/refund/ANNS", undefined,                                         [401, 401, 404, 404, 403, 403, 200, 200, 200, 403]],
+  ["GET /v1/chat/refund/new/stream", undefined,                                   [401, 401, 204, 204, 403, 403, 204, 204, 204, 403]],
 ] as const;
 
 describe("every route against every role", () => {
   test.each(MATRIX)("%s %j", async (route, body, expected) => {
     const desk = await serveDesk();
+    desk.tokens.set("ann", await desk.userToken("ann", { workflow: "refund", ...ORDER }));
     const statuses = [];
     for (const [index, who] of WHO.entries()) {
       const id = `s${route.startsWith("GET") ? 0 : index}`;
       const request = `${route} ${JSON.stringify(body)}`;
       if (id === `s${index}` && request.includes("REFUND")) await desk.refund(id);
       if (id === `s${index}` && request.includes("WAITING")) await desk.chat(id, "wait");
+      if (id === `s${index}` && request.includes("ANNS")) {
+        await desk.ask("ann", "POST /v1/workflows/refund/triggers/manual", { sessionId: id });
+      }
       const before = await desk.server.runtime.sessions.list();
-      const [path, text] = [route, JSON.stringify(body)].map((part) => part?.replace(/REFUND|WAITING/, id));
+      const [path, text] = [route, JSON.stringify(body)].map((part) => part?.replace(/REFUND|WAITING|ANNS/, id));
       const answer = await desk.ask(who, path, text, route.endsWith("/mcp") ? MCP_HEADERS : {});
       statuses.push(answer.status);
       // The 405 is the protocol's own, and has its shape.

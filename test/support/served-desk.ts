@@ -76,6 +76,7 @@ const PEOPLE = {
   eve: "approver",
   app: "caller",
   rival: "caller",
+  vera: "viewer",
 };
 
 /** In `talk` it echoes, except that "wait [until]" waits and "hang" holds the call until `release`. */
@@ -94,7 +95,8 @@ function deskModel() {
       }
       if (asker.state === "ask" && last?.role === "tool") return call("archmax_advance", { to: "file", reason: "ok" });
       if (asker.state === "ask") return call("read_file", { file_path: "skills/refunds/scripts/rate.js" });
-      if (asker.state === "delegate" && messages.length === 1) return call("archmax_workflow_refund", ORDER.variables);
+      if (asker.state === "delegate" && !messages.some(({ role }) => role === "tool"))
+        return call("archmax_workflow_refund", ORDER.variables);
       const [word, until] = last?.text.split(" ") ?? [];
       if (word === "wait") return call("archmax_wait", { reason: "news", ...(until && { until }) });
       if (word === "fail") throw new Error("The model broke.");
@@ -159,6 +161,9 @@ export async function serveDesk({ rootDir = deskFolder(), ...options }: ServerOp
     release,
     open,
     ask,
+    /** The token of an end user of `chat`, unless `fields` say otherwise. */
+    userToken: async (name: string, fields = {}, issuer = "app"): Promise<string> =>
+      (await ask(issuer, "POST /v1/user-tokens", { workflow: "chat", name, ...fields })).body.token,
     /** Parks a refund of `app` at its review. */
     refund: (sessionId: string) => ask("app", "POST /v1/workflows/refund/triggers/manual", { sessionId, ...ORDER }),
     chat: (sessionId: string | undefined, message: string, headers = {}) =>

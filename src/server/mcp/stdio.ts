@@ -3,6 +3,7 @@ import type { Engine } from "../../engine/port.js";
 import type { Runtime } from "../../sdk/runtime.js";
 import type { Identity } from "../../sdk/server-options.js";
 import { DEFAULT_LIMITS } from "../create-server.js";
+import { EndUsers } from "../end-users.js";
 import { Intake } from "../intake.js";
 import { openWorker } from "../worker.js";
 import { mcpServer } from "./mcp-server.js";
@@ -27,7 +28,12 @@ export async function serveMcpOnStdio(
   const { maxQueue, maxBodyBytes } = DEFAULT_LIMITS;
   const { catalog, engine, start, close } = await openWorker(runtime, { engine: () => NO_BACKGROUND_WORK, report });
   await start();
-  const services = { runtime, catalog, report, intake: new Intake({ runtime, catalog, engine, maxQueue }) };
+  const services = {
+    runtime,
+    catalog,
+    report,
+    intake: new Intake({ runtime, catalog, engine, users: new EndUsers(), maxQueue }),
+  };
   const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: maxBodyBytes });
   serveStdio(() => mcpServer(services, IDENTITY), { transport, onerror: ({ message }) => report(message) });
 

@@ -264,12 +264,15 @@ async function filesOf(runtime: Runtime, identity: Identity, session: SessionDet
 
 /** Evidence may lie outside the session's own files. */
 function mayRead(identity: Identity, session: SessionDetail, path: string, inSession: boolean): boolean {
-  const { pending } = session;
-  const evidence = pending?.channel === "decision" && canDecide(identity, session) ? pending.evidence : [];
-  return mayReadFile(identity.role, path, {
-    inSession,
-    evidence: evidence.includes(path) || evidence.includes(`/${path}`),
-  });
+  const { pending, messages } = session;
+  const bringing = messages.filter(({ files }) => files?.some((file) => file.path === path));
+  const attached = bringing.some(({ sender }) => sender === undefined);
+  if (pending?.channel !== "decision" || !canDecide(identity, session)) {
+    return mayReadFile(identity.role, path, { inSession, attached });
+  }
+  const handedIn = bringing.length > 0 || pending.received?.some(({ files }) => files.includes(path));
+  const evidence = pending.evidence.includes(path) || pending.evidence.includes(`/${path}`);
+  return mayReadFile(identity.role, path, { inSession, attached, handedIn, evidence });
 }
 
 /** None for a session that has moved on since it was listed. */
