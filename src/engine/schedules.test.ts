@@ -42,11 +42,12 @@ function schedulesWith(duringTick: (trigger: string) => unknown = () => {}) {
   onTestFinished(() => store.close());
   const fired: number[] = [];
   async function enqueue(_, { trigger, variables }) {
-    await duringTick(trigger.id);
+    await duringTick(trigger);
     fired.push(Date.parse(variables.scheduled_at) - start);
     return { sessionId: "s" };
   }
-  return { fired, schedules: new Schedules({ store, workflow: async () => ({ enqueue }) } as never, () => {}) };
+  const workflow = async () => ({ enqueue, resolveTrigger: () => ({ joins: [] }) });
+  return { fired, schedules: new Schedules({ store, options: {}, workflow } as never, () => {}) };
 }
 
 const every = (cron: string, trigger = "t") => [{ workflow: "w", trigger, cron, timezone: "UTC" }];

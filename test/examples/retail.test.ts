@@ -97,7 +97,7 @@ describe("a confirmation", () => {
     const { db } = readData(example);
     const tools = shopTools(db);
     const writes = [];
-    for (const tool of Object.values(tools).filter(({ idempotent }) => !idempotent)) {
+    for (const tool of Object.values(tools).filter(({ readOnly }) => !readOnly)) {
       tool.handler = (input) => (writes.push(input) && onWrite?.()) ?? "ok";
     }
     const lookUp = call("find_user_id_by_email", { email: "first.shopper@example.com" });

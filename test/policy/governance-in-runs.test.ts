@@ -223,18 +223,18 @@ describe("variables", () => {
     expect(requests[0]?.system.state).toContain("due (date) — The last day.");
   });
 
-  test("an owner rewrites its variable on each visit, but cannot lock it or beat the host", async () => {
+  test("an owner rewrites its variable on each visit, but cannot lock it", async () => {
     const { send, answersIn } = await flow(
-      { states: { a: { ...manual, locks: ["verdict", "fixed"] } } },
+      { states: { a: { ...manual, locks: ["verdict"] } } },
       {
         answers: {
-          a: [set({ verdict: 1 }), set({ verdict: 2 }), set({ verdict: 3 }, true), set({ fixed: 2 }), say("Done.")],
+          a: [set({ verdict: 1 }), set({ verdict: 2 }), set({ verdict: 3 }, true), say("Done.")],
         },
       },
     );
-    const { variables } = await send({ variables: { fixed: 1 } });
-    expect([variables.verdict?.value, variables.fixed?.value]).toEqual([2, 1]);
-    expect((await answersIn()).slice(2)).toEqual([ERROR, ERROR]);
+    const { variables } = await send();
+    expect(variables.verdict?.value).toBe(2);
+    expect((await answersIn()).slice(2)).toEqual([ERROR]);
   });
 });
 

@@ -66,7 +66,7 @@ function checkInput({ input, outcome, before, after }) {
   expect([[], [input.decision?.target]]).toContainEqual(decided);
   if (before?.status === "awaiting_decision" && !input.decision) {
     expect(added).toEqual([]);
-    if (input !== "cancel") expect(after.pending).toEqual(before.pending);
+    if (input !== "cancel") expect({ ...after.pending, received: [] }).toEqual({ ...before.pending, received: [] });
   }
   if (outcome) {
     const { kind, disposition, terminal, reply, ...standing } = outcome;

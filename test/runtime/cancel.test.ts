@@ -129,7 +129,7 @@ it("ends a backoff without another attempt", async () => {
 it("stops a spinning script, which holds up no other session meanwhile", async () => {
   const main = chat([], { settings: { timeoutMs: 600_000 } });
   const model = answering(({ messages }) =>
-    messages.length > 1
+    messages.at(-1).role === "tool"
       ? messages.at(-1).text
       : { calls: [{ name: "archmax_eval", args: { code: messages[1].text } }] },
   );

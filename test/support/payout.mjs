@@ -33,7 +33,7 @@ export const INPUTS = [
   { message: "Pay this.", files: { invoice: { name: "invoice.txt", content: INVOICE } } },
   { message: "Any news?" },
   { decision: { target: "dispatch" } },
-  { decision: { target: "settle", comment: "Fine." } },
+  { decision: { target: "settle", comment: "Fine.", seq: 2 } },
   { delivery: { trigger: { id: "bank" }, variables: { reference: "B-9" } } },
 ].map((input, index) => ({ ...input, idempotencyKey: `input ${index}` }));
 

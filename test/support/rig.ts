@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import type { ModelScript } from "../../src/cases/index.js";
 import { scriptedModel } from "../../src/cases/index.js";
-import { type AgentOptions, createRuntime, type Model, type ModelRequest } from "../../src/index.js";
+import type { AgentOptions, Model, ModelRequest } from "../../src/index.js";
+import { createRuntime } from "../../src/sdk/runtime.js";
 import { malformation } from "./well-formed.mjs";
 import { workspace, writeFiles } from "./workspace.js";
 
