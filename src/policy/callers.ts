@@ -36,9 +36,10 @@ export class Callers {
   /** By script. The first step lacks its subject, which depends on where the hook is used. */
   readonly #hooks = new Map<string, Calls>();
 
-  static of(definition: Definition, essentialTools: readonly string[]): Callers {
+  /** Of the definition's own guaranteed tools, unless `wanted` names others. */
+  static of(definition: Definition, essentialTools: readonly string[], wanted?: readonly string[]): Callers {
     const { slug, guarantees } = definition.machine;
-    const tools = new Set(guarantees.flatMap(({ tool }) => tool ?? []));
+    const tools = new Set(wanted ?? guarantees.flatMap(({ tool }) => tool ?? []));
     return new Callers(definition, { root: slug, tools, essentialTools, children: new Map() }, [], 0);
   }
 

@@ -28,16 +28,17 @@ export function applyShown(session: Session, ending: Ending, mounted: EndEntry["
   const pending = ending.kind === "parked" ? ending.pending : undefined;
   if (pending?.channel !== "decision" || pending.child || pending.call || pending.seq === session.pending?.seq) return;
   const { facts, evidence, transitions } = pending;
-  const named = Object.values(facts).filter((value) => typeof value === "string");
   session.visit.shown = {
     facts,
-    files: new Set([
-      ...evidence.flatMap(canonical),
-      ...named.flatMap(canonical).filter((path) => session.files.has(path)),
-    ]),
+    files: new Set([...evidence.flatMap(canonical), ...filesNamedBy(session, facts)]),
     mounted: new Map(mounted.map(({ path, blob }) => [path, blob])),
     refusals: transitions.filter(isRefusal).map(({ to }) => to),
   };
+}
+
+export function filesNamedBy({ files }: Session, facts: Shown["facts"]): string[] {
+  const paths = Object.values(facts).flatMap((value) => (typeof value === "string" ? canonical(value) : []));
+  return paths.filter((path) => files.has(path));
 }
 
 function canonical(written: string): string[] {

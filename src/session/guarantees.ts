@@ -9,8 +9,8 @@ import { describeGuarantee } from "../spec/check-guarantees.js";
 import type { Definition, Guarantee, Machine, Milestone } from "../spec/machine.js";
 import { meets } from "../spec/routes.js";
 import { READING_TOOLS } from "../spec/tool-names.js";
-import { approvalsOf } from "./approvals.js";
-import type { Approval, Passage, Session } from "./session.js";
+import { approvalsOf, filesNamedBy } from "./approvals.js";
+import type { Approval, Passage, Session, Shown } from "./session.js";
 
 /** A decision that admits a call which has not been made. */
 export interface UnspentApproval {
@@ -100,12 +100,21 @@ function broken(machine: Machine, guarantee: Guarantee, { state }: Milestone): R
 /** The facts and files of the pending decision, and of each one that still admits a call which can be reached. */
 export function frozenIn(session: Session, definition: Definition, essentialTools: readonly string[]): Frozen {
   const pending = session.pending && session.visit.shown ? [session.visit.shown] : [];
-  const shown = [...pending, ...usable(session, definition, essentialTools).map(({ approval }) => approval.shown)];
+  const approved = usable(session, definition, essentialTools).map(({ approval }) => approval.shown);
+  const shown = [...pending, ...approved, ...(session.parent?.approved ? [inputsOf(session, definition.machine)] : [])];
   if (shown.length === 0) return NOTHING_FROZEN;
   return {
     variables: new Set(shown.flatMap(({ facts }) => Object.keys(facts))),
     files: new Set(shown.flatMap(({ files }) => [...files])),
   };
+}
+
+/** What a child was handed. */
+function inputsOf(session: Session, { triggers }: Machine): Pick<Shown, "facts" | "files"> {
+  const { requires = [], returns = [] } = triggers.get(session.trigger.id) ?? {};
+  const handed = requires.filter(({ name }) => !returns.some((entry) => entry.name === name));
+  const facts = Object.fromEntries(handed.map(({ name }) => [name, session.variables.get(name)?.value]));
+  return { facts, files: new Set(filesNamedBy(session, facts)) };
 }
 
 /** The frozen variables to which `values` gives another value. */

@@ -34,6 +34,8 @@ export interface Parent {
   denials: Denials;
   /** The tools that their guarantees are about, which the child may call only while they wait for it. */
   guaranteed?: string[];
+  /** The child can make a call that a person has approved above it, so its inputs are frozen as the facts there are. */
+  approved?: true;
 }
 
 /** What ends a park. */

@@ -1,6 +1,7 @@
 // Drives the real runtime with a model, scripts and a client that try everything, allowed or not.
 import { expect } from "vitest";
 import { ArchmaxError, createAgent, ModelError, openSqliteStore, StoreError } from "../../src/index.js";
+import { dice, unreliable } from "./chance.mjs";
 import { CHILD_TOOL, filesOf, HOST_TOOLS } from "./random-workflow.js";
 import { recording, writeWorkflows } from "./rig.js";
 import { malformation } from "./well-formed.mjs";
@@ -9,16 +10,6 @@ import { workspace } from "./workspace.js";
 const SESSION = "s";
 const ACCOUNTS = ["mine", "theirs", "*"];
 const SLUGS = ["s0", "s1", "s2", "s3", "s4", "s5", "nowhere", "__proto__"];
-
-/** Lehmer's generator. */
-function dice(seed: number) {
-  let state = (Math.abs(seed) % 2_147_483_646) + 1;
-  const below = (bound: number) => {
-    state = (state * 48_271) % 2_147_483_647;
-    return state % bound;
-  };
-  return { below, pick: (options) => options[below(options.length)] };
-}
 
 /** Calls as `caller` makes them. Each call of a host tool says who made it, and where they stood. */
 function randomCalls({ below, pick }, caller, state) {
@@ -64,23 +55,6 @@ function randomInput({ below, pick }, before, { states }) {
     "cancel",
   ];
   return before && below(3) === 0 ? pick(others) : firing;
-}
-
-/** Now and then an append fails, before or after it is stored, which interrupts its turn as a crash does. */
-function unreliable(store, { below }) {
-  return {
-    ...store,
-    async claim(sessionId, options) {
-      const claim = await store.claim(sessionId, options);
-      const append = claim.append.bind(claim);
-      claim.append = async (commit) => {
-        const fault = below(40);
-        if (fault !== 0) await append(commit);
-        if (fault < 2) throw new StoreError("The store has gone away.");
-      };
-      return claim;
-    },
-  };
 }
 
 /** Gives nothing for an input that was refused or whose turn threw. An interrupted one is sent again. */
@@ -132,7 +106,7 @@ export async function driveAtRandom({ main, child, essentialTools }, { seed, inp
   try {
     const { workflow, sessions, close } = await createAgent({
       workflow: "main",
-      workspace: { rootDir, sessionStore: unreliable(store, random) },
+      workspace: { rootDir, sessionStore: unreliable(store, StoreError, () => ["before", "after"][random.below(40)]) },
       env: {},
       model: { id: "hostile", sequential: true, answer },
       tools: { plan, ...Object.fromEntries(HOST_TOOLS.map((tool) => [tool, hostTool(tool)])) },

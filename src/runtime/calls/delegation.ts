@@ -21,7 +21,7 @@ import { hold } from "../log/hold.js";
 import type { Journal } from "../log/journal.js";
 import type { Turn } from "../turn.js";
 import { type ChildOutcome, outcomeOfChild, resultOfChild } from "./child-result.js";
-import { beginEffect, guaranteedTools, storeIntent } from "./effects.js";
+import { beginEffect, guaranteedTools, leadsToApprovedCall, storeIntent } from "./effects.js";
 import { resultOfMock } from "./mocked-child.js";
 import type { AllowedCall } from "./results.js";
 
@@ -127,7 +127,13 @@ async function prepareStart(
     content: { type: "firing", trigger: "manual", variables: input, attachments },
     blobs,
     principal: turn.session.principal,
-    parent: { sessionId: turn.session.id, callers: callersOf(turn), denials, guaranteed: guaranteedTools(turn) },
+    parent: {
+      sessionId: turn.session.id,
+      callers: callersOf(turn),
+      denials,
+      guaranteed: guaranteedTools(turn),
+      ...(leadsToApprovedCall(turn, progress.tool, target.definition) && { approved: true }),
+    },
   };
 }
 

@@ -1,12 +1,14 @@
 // What stands between an allowed call and its effect: the guarantees of its session and of every caller above, and
 // what an earlier try at the same call has left behind.
 import { refuse } from "../../policy/areas.js";
+import { Callers } from "../../policy/callers.js";
 import type { Refusal, Scope } from "../../policy/scope.js";
 import { pathArgumentsOf } from "../../policy/surface.js";
 import { approvalsOf } from "../../session/approvals.js";
 import { useOfEffect } from "../../session/effects.js";
 import { frozenAmong, refuseFrozen, refuseState, refuseTool } from "../../session/guarantees.js";
 import type { CallProgress, Effect } from "../../session/session.js";
+import type { Definition } from "../../spec/machine.js";
 import { isBuiltIn, READING_TOOLS } from "../../spec/tool-names.js";
 import { advance } from "../../tools/controls/advance.js";
 import { setVariables } from "../../tools/controls/set-variables.js";
@@ -138,4 +140,12 @@ function approvedCallers(turn: Turn): Turn[] {
 export function guaranteedTools({ machine, session, caller }: Turn): string[] {
   const above = caller ? guaranteedTools(caller.turn) : (session.parent?.guaranteed ?? []);
   return [...above, ...machine.guarantees.flatMap(({ tool }) => tool ?? [])];
+}
+
+/** Whether a call of `tool`, which starts the child `target`, is an approved call or can lead to one. */
+export function leadsToApprovedCall(turn: Turn, tool: string, target: Definition): boolean {
+  if (turn.lineage.every(({ session }) => approvalsOf(session).length === 0)) return false;
+  const guaranteed = guaranteedTools(turn);
+  const callers = Callers.of(target, turn.host.policy.essentialTools, guaranteed);
+  return guaranteed.some((each) => each === tool || callers.statesCalling(each).size > 0);
 }
