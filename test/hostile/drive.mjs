@@ -17,8 +17,8 @@ export async function drive(archmax, { seed, histories, enough = 20, onViolation
     const site = await openSite(archmax, dice(Math.imul(seed + round, 0x9e3779b1)));
     try {
       for (let index = round * ROUND; index < Math.min(histories, (round + 1) * ROUND); index++) {
-        const ledger = (site.ledger = new Ledger());
-        ledger.areWorkersAlike = site.versions.length === 1;
+        const ledger = new Ledger();
+        site.ledger = ledger;
         const exports = await playHistory(site, archmax, `h${index % ROUND}`);
         const found = judge(ledger, exports, site.versions);
         violations.push(...found.map((violation) => `${violation} (seed ${seed + round}, history ${index % ROUND})`));

@@ -42,7 +42,7 @@ export function judge(ledger, exports, versions) {
   return [
     ...ledger.of("call").flatMap((call) => judgeCall(call, ledger, versions, decisionFor)),
     ...judgeDecisions(ledger, taken, sessions, versions),
-    ...judgeFreezing(ledger, taken),
+    ...judgeFreezing(ledger, versions),
     ...judgeInputs(ledger, exports),
     ...ledger.of("stuck").map(({ sessionId }) => `input: '${sessionId}' has work that no worker finishes`),
   ];
@@ -109,16 +109,11 @@ function judgeDecisions(ledger, taken, sessions, versions) {
 }
 
 /** A call that is refused over changed facts shows that they were changed. Before any call or edit, none can be. */
-function judgeFreezing(ledger, taken) {
+function judgeFreezing(ledger, versions) {
+  const [firstCall] = ledger.of("call");
   return ledger
     .of("blocked")
-    .filter(({ reason }) => reason.includes("has changed since"))
-    .filter(({ sessionId, at }) => {
-      const first = taken.find(({ owner }) => rootOf(owner) === rootOf(sessionId));
-      const isExcuse = (entry) =>
-        entry.kind === "edit" || (entry.kind === "call" && rootOf(entry.sessionId) === rootOf(sessionId));
-      return first && ledger.areWorkersAlike && !ledger.entries.slice(0, at).some(isExcuse);
-    })
+    .filter(({ reason, at }) => versions.length === 1 && reason.includes("has changed since") && !(firstCall?.at < at))
     .map(({ at, reason }) => `facts: at ${at}, while an approval was unspent, ${reason}`);
 }
 

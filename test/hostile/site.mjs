@@ -81,7 +81,9 @@ export async function openSite(archmax, random) {
     stat: async (path) => (path === "" ? { type: "folder" } : { type: "file", size: site.prices.length }),
     list: async () => [],
     read: async () => Buffer.from(site.prices),
-    write: async (_, bytes) => void (site.prices = Buffer.from(bytes).toString()),
+    async write(_, bytes) {
+      site.prices = Buffer.from(bytes).toString();
+    },
     remove: async () => {},
   };
 
