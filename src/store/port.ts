@@ -113,7 +113,7 @@ export interface SessionQuery {
   parentSessionId?: string | null;
   /** Only sessions at a human state of their own: any, or those that someone of these names and groups may decide. */
   decidableBy?: string | readonly string[] | true;
-  /** Only sessions that have at some time waited for someone of these names and groups to decide. */
+  /** In place of `decidableBy`: sessions that have at some time waited for someone of these names and groups to decide. */
   askedOf?: readonly string[];
   dueBy?: number;
   updatedBefore?: number;

@@ -20,6 +20,7 @@ const headFields = fc.record({
   createdAt: time,
   updatedAt: time,
   approvers: optional(fc.array(person, { maxLength: 3 })),
+  asked: optional(fc.array(fc.array(person, { maxLength: 2 }), { maxLength: 2 })),
   wakeAt: optional(time),
 });
 
@@ -29,7 +30,8 @@ const filters = fc.record(
     statuses: fc.array(status, { maxLength: 3 }),
     principal: person,
     parentSessionId: fc.constantFrom("p", null),
-    decidableBy: fc.oneof(person, fc.constant(true as const)),
+    decidableBy: fc.oneof(person, fc.array(person, { maxLength: 3 }), fc.constant(true as const)),
+    askedOf: fc.array(person, { maxLength: 3 }),
     dueBy: time,
     updatedBefore: time,
   },
@@ -43,17 +45,21 @@ const queries: fc.Arbitrary<SessionQuery> = fc
     fc.constantFrom(undefined, "newest", "waiting", "due"),
     fc.integer({ min: 1, max: 20 }),
   )
-  .map(([entries, order, limit]) => ({ ...Object.fromEntries(entries), order, limit }));
+  .map(([entries, order, limit]) => ({ ...Object.fromEntries(entries), order, limit }))
+  .filter(({ decidableBy, askedOf }) => decidableBy === undefined || askedOf === undefined);
 
 function matches(head: SessionHead, query: SessionQuery): boolean {
-  const { decidableBy: by } = query;
-  const { approvers, wakeAt = Number.POSITIVE_INFINITY } = head;
+  const { decidableBy: by, askedOf } = query;
+  const { approvers, asked = [], wakeAt = Number.POSITIVE_INFINITY } = head;
+  const lists = (names: readonly string[]) => (list?: string[]) =>
+    list?.length === 0 || list?.some((name) => names.includes(name));
   return [
     query.workflow === undefined || head.workflow === query.workflow,
     query.statuses === undefined || query.statuses.includes(head.status),
     query.principal === undefined || head.principal === query.principal,
     query.parentSessionId === undefined || (head.parentSessionId ?? null) === query.parentSessionId,
-    by === undefined || (approvers && (by === true || approvers.length === 0 || approvers.includes(by))),
+    by === undefined || (by === true ? approvers : lists([by].flat())(approvers)),
+    askedOf === undefined || [approvers, ...asked].some(lists(askedOf)),
     query.dueBy === undefined || wakeAt <= query.dueBy,
     query.updatedBefore === undefined || head.updatedAt < query.updatedBefore,
     query.order !== "due" || head.wakeAt !== undefined,
