@@ -105,7 +105,7 @@ describe("an overflow", () => {
     const read = recording(() => "😀".repeat(20_000));
     const { workflow } = await rig({ main: chat(["read"]) }).open({ model, tools: { read } });
     expect((await workflow.send("s", { message: "go" })).reply).toBe("Done.");
-    expect(model.requests.every(({ messages }) => messages[0].text.isWellFormed())).toBe(true);
+    expect(model.requests.every(({ messages }) => messages.every(({ text }) => text.isWellFormed()))).toBe(true);
   });
 
   it("leaves what was summarised where the agent can search it", async () => {
@@ -233,7 +233,7 @@ describe("the session budget", () => {
     };
     const first = await site.open({
       model: answering((request) =>
-        request.messages.length < 7 ? answer(request) : new Promise(() => ++hanging === 4 && first.stop()),
+        request.messages.length < 8 ? answer(request) : new Promise(() => ++hanging === 4 && first.stop()),
       ),
     });
     await failureOf(first.workflow.send("s", { message: "go" }));

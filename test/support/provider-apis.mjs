@@ -120,7 +120,8 @@ const responses = {
       instructions: items.filter(isSystem).map(({ content }) => textOf(content)),
       callable: allowed.map(({ name }) => name),
       messages: items.flatMap(({ type, role, content, call_id, output }) => {
-        if (role === "user" || role === "assistant") return content.map(({ text }) => ({ role, text }));
+        if (role === "user" || role === "assistant")
+          return [content].flat().map((part) => ({ role, text: part.text ?? part }));
         const tool = type === "function_call_output" && items.find((item) => item.call_id === call_id).name;
         return tool ? { role: "tool", tool, text: textOf(output) } : [];
       }),
