@@ -66,6 +66,11 @@ export function lineOf(event: EventBody): Span[] | undefined {
       return [["dim", `  summarised ${event.messages} messages`]];
     case "firing-refused":
       return [["red", "  ✗ a queued firing was refused"], why(event.reason)];
+    case "call-settled":
+      return [
+        ["green", `  ${event.tool} (${event.callId}) was ${event.done ? "done" : "not done"}`],
+        event.by ? `, says ${event.by}` : "",
+      ];
     case "forked":
       return [["dim", `  forked from ${event.from} at step ${event.at}`]];
     case "model-retry":

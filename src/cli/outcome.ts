@@ -4,6 +4,8 @@ import type { Outcome, SessionSummary } from "../session/views.js";
 import { brief } from "./event-lines.js";
 import { counted, figure, type Span, shellCommand, type Terminal } from "./terminal.js";
 
+const SHOWN_FACT_CHARS = 4_000;
+
 export function exitCodeOf({ kind }: Outcome): number {
   return kind === "completed" || kind === "parked" ? 0 : 1;
 }
@@ -40,10 +42,15 @@ export function sessionCommand(
   return shellCommand(["archmax", name, ...rest]);
 }
 
-/** What a parked session is waiting for. */
-export function printPending(terminal: Terminal, { pending }: Outcome | SessionSummary): void {
+/** What a parked session is waiting for, and the calls that wait to be settled. */
+export function printPending(terminal: Terminal, { pending, unsettled = [] }: Outcome | SessionSummary): void {
+  for (const { id, tool, args, idempotencyKey } of unsettled) {
+    const call = `${tool} ${brief(JSON.stringify(args))}`;
+    terminal.line(["yellow", `  outcome unknown: `], call, ["dim", ` (call ${id}, idempotency key ${idempotencyKey})`]);
+  }
   if (pending?.channel === "decision") {
     terminal.line(`  ${pending.instructions.trim().replaceAll("\n", "\n  ")}`);
+    for (const [name, value] of Object.entries(pending.facts)) terminal.line(["dim", `  ${name} = `], factOf(value));
     if (pending.evidence.length > 0) terminal.line(["dim", "  evidence: "], pending.evidence.join(", "));
     if (pending.approvers.length > 0) terminal.line(["dim", "  approvers: "], pending.approvers.join(", "));
     for (const { at, by, trigger, message, variables, files } of pending.received ?? []) {
@@ -55,11 +62,30 @@ export function printPending(terminal: Terminal, { pending }: Outcome | SessionS
   if (pending?.resumeAt) terminal.line(["dim", "  due: "], pending.resumeAt);
 }
 
-export function printNextCommands(
+/** A fact is never shown in part, since the rest might be what matters. */
+function factOf(value: unknown): Span {
+  const json = JSON.stringify(value);
+  return json.length <= SHOWN_FACT_CHARS
+    ? json
+    : ["yellow", `${counted(json.length, "character")}. Read them with 'archmax sessions <id> --json'.`];
+}
+
+function printSettleCommands(
   terminal: Terminal,
   root: string,
-  { sessionId, pending }: Outcome | SessionSummary,
+  { sessionId, unsettled = [] }: Outcome | SessionSummary,
 ): void {
+  if (unsettled.length > 0) terminal.line("\nFind out whether each call took effect, and record it with one of:");
+  for (const { id } of unsettled) {
+    for (const flag of ["--done", "--not-done"]) {
+      terminal.line(["cyan", `  ${sessionCommand(root, "settle", sessionId, [flag], [id])}`]);
+    }
+  }
+}
+
+export function printNextCommands(terminal: Terminal, root: string, session: Outcome | SessionSummary): void {
+  const { sessionId, pending } = session;
+  printSettleCommands(terminal, root, session);
   if (!pending) return;
   terminal.line("\nContinue with:");
   if (pending.channel === "input") {

@@ -4,9 +4,11 @@ import { quoted } from "../base/text.js";
 import type { Variable } from "../policy/scope.js";
 import { seed } from "../policy/variables.js";
 import type { Machine, Trigger } from "../spec/machine.js";
+import { isRefusal } from "../spec/routes.js";
 import { isAutomated } from "../spec/tool-names.js";
 import { speaks } from "./attachments.js";
 import { mayDecide, userNameOf } from "./deciders.js";
+import { hasActed } from "./effects.js";
 import {
   DeliveryRefusedError,
   InvalidDecisionTargetError,
@@ -203,8 +205,10 @@ function startsOver(arrival: Arrival, trigger: Trigger, offer: Offer): boolean {
   const state = machine.states.get(session.state);
   if (!exists(session) || !state || session.trigger.entry !== trigger.entry) return true;
   const { ending } = session.turn;
-  // A code state runs again as the same attempt, which is what keeps it from repeating its calls.
-  if (session.askedPerson && isCancellation(ending) && state.type !== "code") return true;
+  // A code state that has acted runs again as the same attempt, which is what keeps it from repeating its calls.
+  if (session.askedPerson && isCancellation(ending) && !hasActed(session.visit.attempt)) return true;
+  // An agent can reset by itself. A script or a grader would be refused the same call for ever.
+  if (session.visit.ungated && isAutomated(state)) return true;
   if (isTerminal(state)) {
     const entry = machine.states.get(trigger.entry);
     if (state.type === "code" && ending?.kind === "completed") return true;
@@ -361,7 +365,8 @@ function decide(arrival: Arrival, decision: DecisionInput): Admission {
   const reason = comment?.trim() ? comment : undefined;
   const remark = reason === undefined ? "" : ` Their comment: ${sentence(reason)}`;
   const told = `${by ?? "A person"} decided '${slug}', choosing '${target}'.${remark} You are now in '${target}'.`;
-  const move: Entry = { type: "move", to: target, kind: "human", reason, by };
+  const refuses = transitions.some((edge) => edge.to === target && isRefusal(edge));
+  const move: Entry = { type: "move", to: target, kind: "human", reason, by, refuses };
   return { entries: [turnEntry(arrival, "decide"), move, note("decision", told)] };
 }
 

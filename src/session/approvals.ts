@@ -6,7 +6,7 @@ import { isRefusal } from "../spec/routes.js";
 import type { EndEntry, Ending, MoveEntry, SessionRecord, Use } from "./records.js";
 import type { Approval, Session, Shown } from "./session.js";
 
-const TRANSITIONS: ReadonlySet<MoveEntry["kind"]> = new Set(["agent", "grader", "code", "human"]);
+const TRANSITIONS: ReadonlySet<MoveEntry["kind"]> = new Set(["agent", "grader", "code"]);
 
 export function factsOf({ variables }: Pick<Session, "variables">): Record<string, unknown> {
   const { title, trigger, ...facts } = plainValues(variables);
@@ -47,13 +47,12 @@ function canonical(written: string): string[] {
 }
 
 /** Call it before the session has moved. Coming back to a state undoes its passage, so each decision stands alone. */
-export function applyPassage({ passed, state, visit: { shown } }: Session, { to, kind, by, stays }: MoveEntry): void {
+export function applyPassage({ passed, state, visit: { shown } }: Session, move: MoveEntry): void {
+  const { to, kind, by, stays, refuses = shown?.refusals.includes(to) ?? false } = move;
   if (stays) return;
   if (kind === "trigger" || kind === "reset") passed.clear();
-  if (TRANSITIONS.has(kind)) {
-    const approval = kind === "human" && shown && { by, refuses: shown.refusals.includes(to), shown, uses: new Map() };
-    passed.set(state, approval ? { to, approval } : { to });
-  }
+  if (kind === "human" && shown) passed.set(state, { to, approval: { by, refuses, shown, uses: new Map() } });
+  else if (TRANSITIONS.has(kind)) passed.set(state, { to });
   passed.delete(to);
 }
 

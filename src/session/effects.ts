@@ -38,6 +38,14 @@ export function useOfEffect({ tool, use, idempotencyKey }: Effect): Use {
   return { tool, use, call: idempotencyKey };
 }
 
+function effectsOf(attempt: Attempt | undefined): Effect[] {
+  return attempt ? [...attempt.made, ...attempt.earlier] : [];
+}
+
+export function hasActed(attempt: Attempt | undefined): boolean {
+  return effectsOf(attempt).some(({ outcome }) => outcome !== "not-done");
+}
+
 function attemptOf({ work, visit }: Session): Attempt | undefined {
   return work.run?.script === undefined ? undefined : visit.attempt;
 }
@@ -170,7 +178,7 @@ export function applySettled(session: Session, { id, done, result }: SettledEntr
 
 /** The original settles its own calls. A fork keeps only those that its code state must not make again. */
 export function forgetOthersEffects({ effects, visit: { attempt } }: Session): void {
-  const kept = new Set([...(attempt?.made ?? []), ...(attempt?.earlier ?? [])]);
+  const kept = new Set(effectsOf(attempt));
   for (const [id, effect] of effects.open) if (!kept.has(effect)) effects.open.delete(id);
 }
 

@@ -90,6 +90,8 @@ export interface MoveEntry {
   kind: Exclude<TrailKind, "sub-workflow">;
   reason?: string;
   by?: string;
+  /** On a person's decision: whether its edge was labelled `reject` or `refine`. If absent, the park says. */
+  refuses?: boolean;
   evidence?: string[];
   /** The target's `before` hooks have already passed. */
   admitted?: true;

@@ -12,7 +12,7 @@ import { saysNothingDone } from "../../tools/host-tool.js";
 import type { Turn } from "../turn.js";
 import type { Answer, Call, CallSource } from "./call.js";
 import { delegate, delegationRefusal } from "./delegation.js";
-import { answerAgain, giveBack, guaranteeRefusal } from "./effects.js";
+import { answerAgain, giveBack, guaranteeRefusal, mayBeMadeAgain } from "./effects.js";
 import { type AllowedCall, type Result, recordResult, storedAnswer } from "./results.js";
 import { runTool } from "./run-tool.js";
 
@@ -81,7 +81,9 @@ function admit(turn: Turn, caller: CallSource, call: Call): Result | undefined {
   if (refusal) return block(turn, entry, refusal);
   const repeated = effectRepeatedBy(turn.session, tool, args);
   const use = repeated?.use ?? useOfCall(turn.session, entry, tool);
-  const unguaranteed = guaranteeRefusal(turn, scope, { tool, args: verdict.args, use });
+  // A call that is answered from the log reaches no tool, and so needs no approval.
+  const isMade = !repeated || mayBeMadeAgain(turn, repeated);
+  const unguaranteed = isMade && guaranteeRefusal(turn, scope, { tool, args: verdict.args, use });
   if (unguaranteed) return block(turn, entry, unguaranteed);
 
   if (repeated) entry.repeats = repeated.id;

@@ -79,13 +79,16 @@ export function idempotencyKeyOf({ turn, progress }: AllowedCall): string {
 /** If the call has been tried before and must not be made again, answers it from what is known of that try. */
 export function answerAgain({ turn, progress, settle }: AllowedCall): Promise<void> | undefined {
   const { effect, tool, child } = progress;
-  if (!effect || child || isBuiltIn(tool)) return undefined;
-  if (turn.host.tools.get(tool)?.idempotent && !effect.settled) return undefined;
+  if (!effect || child || isBuiltIn(tool) || mayBeMadeAgain(turn, effect)) return undefined;
   if (effect.runningAs !== undefined)
     throw new Error(`The process stopped during this call of ${tool}, ${OUTCOME_UNKNOWN}`);
-  if (effect.outcome === "not-done") return undefined;
   if (effect.outcome === "unknown") throw new Error(stillUnknown(effect));
   return storedAnswer(turn, { ...effect.answer }).then(({ text }) => settle({ text }));
+}
+
+export function mayBeMadeAgain({ host }: Turn, { tool, outcome, runningAs, settled }: Effect): boolean {
+  if (host.tools.get(tool)?.idempotent) return !settled;
+  return outcome === "not-done" && runningAs === undefined;
 }
 
 function stillUnknown({ id, tool, error }: Effect): string {

@@ -1,4 +1,4 @@
-// What an MCP client is told of a session. Variables stay out, apart from the declared returns.
+// What an MCP client is told of a session. Variables stay out, apart from the declared returns and the facts of a decision.
 import { isUtf8 } from "node:buffer";
 import type { CallToolResult, ContentBlock, Tool } from "@modelcontextprotocol/server";
 import type { Identity } from "../../sdk/server-options.js";
@@ -42,6 +42,10 @@ export function resultSchema(returns: SignatureEntry[]): Tool["outputSchema"] {
       returns: { ...signatureJsonSchema(typed), description: "Given once the session has completed." },
       code: text("The exit code of a session that failed."),
       reason: text("Why it failed, or was rejected."),
+      pending: {
+        type: "object",
+        description: "What a person is asked to decide: state, seq, instructions, facts, evidence.",
+      },
       next: text("How to continue a session that has not finished."),
     },
     required: ["sessionId", "status", "state", "reply"],
@@ -75,11 +79,26 @@ async function resultOf(client: Client, whole: Reported, status: SessionStatus):
   const session = shown("session", whole, { role: client.identity.role, catalog: client.services.catalog }) as Reported;
   const { sessionId, state, reply, returns, exit, rejected } = session;
   const failure = exit?.success === false ? { code: exit.code, reason: exit.reason } : { reason: rejected };
-  const text = JSON.stringify({ sessionId, status, state, reply, returns, ...failure, next: nextOf(session, status) });
+  const text = JSON.stringify({
+    sessionId,
+    status,
+    state,
+    reply,
+    returns,
+    ...failure,
+    pending: questionOf(session),
+    next: nextOf(session, status),
+  });
   return {
     structuredContent: JSON.parse(text),
     content: [{ type: "text", text }, ...(await returnedFiles(client, session))],
   };
+}
+
+function questionOf({ pending }: Reported): object | undefined {
+  if (pending?.channel !== "decision") return undefined;
+  const { state, seq, instructions, facts, evidence } = pending;
+  return { state, seq, instructions, facts, evidence };
 }
 
 function nextOf({ pending }: Reported, status: SessionStatus): string | undefined {
