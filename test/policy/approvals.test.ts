@@ -39,7 +39,9 @@ describe("a decision admits", () => {
 
   it("one call by code that a model runs", async () => {
     const desk = await parked(deskWorkflow({ pay: PAYS }));
-    await desk.approve([{ name: "archmax_eval", args: { code: "for (const amount of [10, 20]) await tools.pay({ amount })" } }]);
+    await desk.approve([
+      { name: "archmax_eval", args: { code: "for (const amount of [10, 20]) await tools.pay({ amount })" } },
+    ]);
     expect([desk.paid(), desk.blocked]).toEqual([[TEN], ["approval.spent"]]);
   });
 
@@ -53,14 +55,20 @@ describe("a decision admits", () => {
 
   it("one run of a hook", async () => {
     const main = deskWorkflow({ pay: { after: { script: "hooks/pay.js" } } });
-    const desk = await parked({ main, "main/hooks/pay.js": `export default async ({ tools }) => { ${PAYING} return ok(); };` });
+    const desk = await parked({
+      main,
+      "main/hooks/pay.js": `export default async ({ tools }) => { ${PAYING} return ok(); };`,
+    });
     await desk.approve();
     await desk.send();
     expect([desk.paid(), desk.blocked]).toEqual([[TEN], ["approval.spent"]]);
   });
 
   it("one call among the session and all its children", async () => {
-    const desk = await parked({ main: deskWorkflow({ pay: { tools: { allow: ["pay", child.name] } } }), child: chat(["pay"]) });
+    const desk = await parked({
+      main: deskWorkflow({ pay: { tools: { allow: ["pay", child.name] } } }),
+      child: chat(["pay"]),
+    });
     await desk.approve([child, child], [pay()], [pay()]);
     await desk.send([pay()]);
     expect([desk.paid(), desk.blocked]).toEqual([[TEN], ["approval.spent", "approval.spent"]]);
@@ -77,7 +85,10 @@ describe("a decision admits", () => {
 
   it("one start of a sub-workflow, and one use of a built-in tool", async () => {
     const guarantees = [child.name, "remove_file"].map((tool) => ({ tool, after: "review" }));
-    const main = { ...deskWorkflow({ pay: { tools: { allow: [child.name, "remove_file"] } } }, { guarantees }), tools: { allow_always: ["write_file"] } };
+    const main = {
+      ...deskWorkflow({ pay: { tools: { allow: [child.name, "remove_file"] } } }, { guarantees }),
+      tools: { allow_always: ["write_file"] },
+    };
     const desk = await parked({ main, child: chat() }, {}, write("scratchpad/a", ""), write("scratchpad/b", ""));
     const remove = (file_path) => ({ name: "remove_file", args: { file_path } });
     await desk.approve([child, child, remove("scratchpad/a"), remove("scratchpad/b")]);
@@ -103,7 +114,9 @@ describe("nothing is spent by a call that", () => {
   });
 
   it("only reads", async () => {
-    const desk = await parked(deskWorkflow({ pay: PAYS }), { tools: { pay: Object.assign(recording(undefined, true), { readOnly: true }) } });
+    const desk = await parked(deskWorkflow({ pay: PAYS }), {
+      tools: { pay: Object.assign(recording(undefined, true), { readOnly: true }) },
+    });
     await desk.approve([pay(), pay()]);
     expect(desk.paid()).toHaveLength(2);
   });
@@ -128,7 +141,12 @@ describe("what was shown", () => {
 
   async function withMount(workflows = files) {
     const path = workspace({ "prices.txt": "10" });
-    const desk = await parked(workflows, { workspace: { mounts: { shop: { path, readOnly: false } } } }, set({ title: "Claim" }), write(evidence[0], "ten"));
+    const desk = await parked(
+      workflows,
+      { workspace: { mounts: { shop: { path, readOnly: false } } } },
+      set({ title: "Claim" }),
+      write(evidence[0], "ten"),
+    );
     const read = async (file, sessionId = "s") => Buffer.from(await desk.sessions.readFile(sessionId, file)).toString();
     return { ...desk, read, reprice: (text) => writeFileSync(join(path, "prices.txt"), text) };
   }
@@ -147,8 +165,14 @@ describe("what was shown", () => {
   it("cannot be changed by a model, by any tool, or by a delivery", async () => {
     const desk = await withMount();
     const moving = { name: "move_file", args: { source: evidence[0], destination: "scratchpad/gone.txt" } };
-    const evaluating = { name: "archmax_eval", args: { code: `await tools.write_file({ file_path: "/${evidence[0]}", content: "" })` } };
-    await desk.approve([set({ amount: 9999 }), write(evidence[0], "9999"), write(evidence[1], "9999"), moving, evaluating], [set({ amount: 10, remark: "new" }), WAIT]);
+    const evaluating = {
+      name: "archmax_eval",
+      args: { code: `await tools.write_file({ file_path: "/${evidence[0]}", content: "" })` },
+    };
+    await desk.approve(
+      [set({ amount: 9999 }), write(evidence[0], "9999"), write(evidence[1], "9999"), moving, evaluating],
+      [set({ amount: 10, remark: "new" }), WAIT],
+    );
     expect(desk.blocked).toEqual(Array(5).fill("approval.frozen"));
     await expect(desk.deliver({ amount: 9999 })).rejects.toThrow(/approval\.frozen/);
     const { variables } = await desk.deliver({ amount: 10, tracking: "T1" }, [go("pay")]);
@@ -198,7 +222,10 @@ describe("a guarantee holds from the log", () => {
     ["a tool", [{ tool: "pay", after: "review" }]],
     ["a state", [{ state: "pay", after: "review" }]],
   ])("on %s, in a fork from any step after the decision", async (_, guarantees) => {
-    const desk = await parked({ main: deskWorkflow({ pay: script("pay") }, { guarantees }), "main/scripts/pay.js": PAYING });
+    const desk = await parked({
+      main: deskWorkflow({ pay: script("pay") }, { guarantees }),
+      "main/scripts/pay.js": PAYING,
+    });
     const { steps: parkedAt } = await desk.sessions.get("s");
     await desk.approve();
     for (let at = parkedAt + 1; at <= (await desk.sessions.get("s")).steps; at++) {
@@ -219,7 +246,10 @@ describe("a guarantee holds from the log", () => {
   });
 
   it("when an edit relabels the edge that refused as the one that approves", async () => {
-    const review = (type) => ({ review: { transitions: [{ to: "pay", type }] }, guarantees: type === "approve" ? undefined : [] });
+    const review = (type) => ({
+      review: { transitions: [{ to: "pay", type }] },
+      guarantees: type === "approve" ? undefined : [],
+    });
     const desk = await parked(deskWorkflow({ pay: PAYS }, review("reject")));
     await desk.approve();
     desk.site.edit({ main: { ...deskWorkflow({ pay: PAYS }, review("approve")), ...behind(1) } });
@@ -240,7 +270,10 @@ describe("a guarantee holds from the log", () => {
 describe("validate", () => {
   async function diagnosticsOf(main, tool = {}) {
     const inputSchema = z.object({ order: z.string(), amount: z.number(), remark: z.string().optional() });
-    const { runtime, site } = await openDesk({ main: chat() }, { tools: { pay: { ...recording(undefined, true), inputSchema, ...tool } } });
+    const { runtime, site } = await openDesk(
+      { main: chat() },
+      { tools: { pay: { ...recording(undefined, true), inputSchema, ...tool } } },
+    );
     site.edit({ main, "main/scripts/pay.js": PAYING });
     return (await runtime.validate("main")).map(({ severity, message }) => `${severity}: ${message}`);
   }
@@ -249,18 +282,46 @@ describe("validate", () => {
   const appealed = (after, type = "approve") =>
     deskWorkflow(
       { pay: script("pay"), appeal: { transitions: edges("pay") } },
-      { review: { transitions: [{ to: "pay", type, description: "Yes." }, { to: "appeal", type: "reject" }] }, guarantees: [{ tool: "pay", after }] },
+      {
+        review: {
+          transitions: [
+            { to: "pay", type, description: "Yes." },
+            { to: "appeal", type: "reject" },
+          ],
+        },
+        guarantees: [{ tool: "pay", after }],
+      },
     );
 
   it.each([
-    ["a refusal that leads to the call", appealed("review"), /^error: .*Only an approval at 'review' counts[^]*'review' → 'appeal'/],
+    [
+      "a refusal that leads to the call",
+      appealed("review"),
+      /^error: .*Only an approval at 'review' counts.*'review' → 'appeal'/s,
+    ],
     ["the same where no edge is labelled approve", appealed("review", "none"), /^error: .*Only an approval/],
-    ["calls with no human state", deskWorkflow({ pay: script("pay") }, { guarantees: [{ tool: "pay", after: "work", calls: 2 }] }), /^error: 'calls' counts/],
+    [
+      "calls with no human state",
+      deskWorkflow({ pay: script("pay") }, { guarantees: [{ tool: "pay", after: "work", calls: 2 }] }),
+      /^error: 'calls' counts/,
+    ],
     ["calls: 0", deskWorkflow({ pay: script("pay") }, behind(0)), /^error: /],
-    ["a tool behind a person with no guarantee", unguaranteed, /^warning: 'pay' is reached only after a person decides/],
-    ["a model with a bare grant", deskWorkflow({ pay: PAYS }), /^warning: The model is free to choose the arguments in/],
+    [
+      "a tool behind a person with no guarantee",
+      unguaranteed,
+      /^warning: 'pay' is reached only after a person decides/,
+    ],
+    [
+      "a model with a bare grant",
+      deskWorkflow({ pay: PAYS }),
+      /^warning: The model is free to choose the arguments in/,
+    ],
     ["a model with a wildcard", guarded({ amount: ["*"] }), /^warning: The model is free to choose the arguments in/],
-    ["a model with the amount left open", guarded({ order: ["W1"] }), /^warning: The model is free to choose the arguments 'amount'/],
+    [
+      "a model with the amount left open",
+      guarded({ order: ["W1"] }),
+      /^warning: The model is free to choose the arguments 'amount'/,
+    ],
   ])("reports %s", async (_, main, expected) => {
     expect((await diagnosticsOf(main))[0]).toMatch(expected);
   });

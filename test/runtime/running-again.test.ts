@@ -4,7 +4,7 @@ import { NothingDoneError } from "../../src/index.js";
 import { deskWorkflow, go, openDesk, PAYING, PAYS, pay, script, set } from "../support/approval-desk.js";
 import { blocking, chat, edges, failureOf, recording, START } from "../support/rig.js";
 
-const THEN_MAILS = 'await tools.archmax_set_variables({ variables: { receipt } }); await tools.mail({});';
+const THEN_MAILS = "await tools.archmax_set_variables({ variables: { receipt } }); await tools.mail({});";
 const TOOLS = { tools: { allow: ["pay", "mail", "archmax_workflow_child"] } };
 
 /** A tool that throws each of `errors` in turn, and then answers. */
@@ -20,7 +20,10 @@ const down = (times = 1) => Array.from({ length: times }, () => new Error("The l
 /** Runs `source` once in a code state behind no gate. `mail` fails the first time, unless it is given. */
 async function ranOnce(source: string, tools: object, child = chat(["pay"]), ...calls) {
   const states = { work: { ...START, transitions: edges("pay") }, pay: script("pay", TOOLS) };
-  const desk = await openDesk({ main: { states }, "main/scripts/pay.js": source, child }, { tools: { mail: failing(down(), true), ...tools } });
+  const desk = await openDesk(
+    { main: { states }, "main/scripts/pay.js": source, child },
+    { tools: { mail: failing(down(), true), ...tools } },
+  );
   return { ...desk, first: await desk.send([go("pay")], ...calls) };
 }
 
@@ -49,7 +52,8 @@ describe("on the second run, a call with the same tool and arguments", () => {
   });
 
   it("is not made again if it threw, even by a script that catches the rejection and tries again", async () => {
-    const source = "await tools.pay({ amount: 10 }).catch((error) => { if (!/outcome unknown/.test(error)) throw error; return tools.pay({ amount: 10 }); });";
+    const source =
+      "await tools.pay({ amount: 10 }).catch((error) => { if (!/outcome unknown/.test(error)) throw error; return tools.pay({ amount: 10 }); });";
     const desk = await ranOnce(source, { pay: failing(down()) });
     expect((await desk.send()).rejected).toMatch(/outcome unknown.*The line is down.*archmax settle/);
     expect(desk.paid()).toHaveLength(1);
@@ -102,7 +106,9 @@ describe("after an approval, a message pays nothing more when the payment", () =
     const { workflow } = await desk.open();
     const { rejected, unsettled } = await workflow.send("s", { message: "Any news?" });
     expect(rejected).toMatch(/outcome unknown/);
-    expect(unsettled).toMatchObject([{ tool: "pay", args: { amount: 10 }, state: "pay", idempotencyKey: tool.calls[0].idempotencyKey }]);
+    expect(unsettled).toMatchObject([
+      { tool: "pay", args: { amount: 10 }, state: "pay", idempotencyKey: tool.calls[0].idempotencyKey },
+    ]);
     await workflow.settle("s", { call: unsettled[0].id, done: true });
     expect([(await workflow.send("s", { message: "And now?" })).kind, tool.calls.length]).toEqual(["completed", 1]);
   });
@@ -125,13 +131,20 @@ describe("settle", () => {
     expect([settled.status, settled.unsettled]).toEqual(["rejected", undefined]);
     expect([(await desk.send()).variables.receipt.value, desk.paid().length]).toEqual(['{"id":7}', 1]);
     const events = (await desk.sessions.timeline("s")).flatMap((step) => step.events);
-    expect(events.filter(({ type }) => type === "call-settled")).toMatchObject([{ callId: call, tool: "pay", done: true, by: "olga" }]);
+    expect(events.filter(({ type }) => type === "call-settled")).toMatchObject([
+      { callId: call, tool: "pay", done: true, by: "olga" },
+    ]);
   });
 
   it.each([
     ["a script", { main: deskWorkflow({ pay: script("pay") }), "main/scripts/pay.js": PAYING }, "s", []],
     ["a model", { main: deskWorkflow({ pay: PAYS }) }, "s", [[pay()]]],
-    ["a child", { main: deskWorkflow({ pay: TOOLS }), child: chat(["pay"]) }, "s~1", [[{ name: "archmax_workflow_child", args: {} }], [pay()]]],
+    [
+      "a child",
+      { main: deskWorkflow({ pay: TOOLS }), child: chat(["pay"]) },
+      "s~1",
+      [[{ name: "archmax_workflow_child", args: {} }], [pay()]],
+    ],
   ])("as not done gives back the approval that %s spent, once", async (_, files, sessionId, calls) => {
     const desk = await openDesk(files, { tools: { pay: failing(down()), mail: recording() } });
     await desk.park();
@@ -164,7 +177,10 @@ describe("settle", () => {
     const { workflow, sessions } = await desk.site.open({ model: desk.model, tools: { pay: paying } });
     await workflow.settle("s", { call: "call00001", done: true, result: "R-9" });
     await workflow.resume("s");
-    expect([(await sessions.get("s")).messages.find(({ tool }) => tool === "pay").text, paying.calls]).toEqual(["R-9", []]);
+    expect([(await sessions.get("s")).messages.find(({ tool }) => tool === "pay").text, paying.calls]).toEqual([
+      "R-9",
+      [],
+    ]);
   });
 
   it("is still needed when an idempotent call did nothing the second time", async () => {

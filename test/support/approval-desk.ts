@@ -12,7 +12,10 @@ export const WAIT = { name: "archmax_wait", args: { reason: "the parcel" } };
 
 export const script = (name: string, rest: object = PAYS) => ({ type: "code", script: `scripts/${name}.js`, ...rest });
 
-export function deskWorkflow(states: object, { review = {}, ...root }: { review?: object; guarantees?: object[] } = {}) {
+export function deskWorkflow(
+  states: object,
+  { review = {}, ...root }: { review?: object; guarantees?: object[] } = {},
+) {
   const transitions = [
     { to: Object.keys(states)[0], type: "approve", description: "Yes." },
     { to: "work", type: "refine", description: "Again." },
@@ -33,7 +36,9 @@ export async function openDesk(files, { tools = {}, ...options } = {}) {
   const site = rig(files);
   const planned: object[][] = [];
   const blocked: string[] = [];
-  const model = answering(({ asker }) => (asker.purpose !== "reply" && planned.length > 0 ? { calls: planned.shift() } : "Done."));
+  const model = answering(({ asker }) =>
+    asker.purpose !== "reply" && planned.length > 0 ? { calls: planned.shift() } : "Done.",
+  );
   const allTools = { pay: recording(), ...tools };
   const onEvent = (event) => event.type === "tool-blocked" && blocked.push(event.rule);
   const open = () => site.open({ model, tools: allTools, onEvent, ...options });
@@ -59,7 +64,9 @@ export async function openDesk(files, { tools = {}, ...options } = {}) {
       planning([[set({ amount: 10 }), ...calls, go("review")]], () => workflow.send("s", { message: "Pay me." })),
     async approve(...calls: object[][]) {
       const { pending } = await opened.sessions.get("s");
-      return planning(calls, () => workflow.decide("s", { to: pending.transitions[0].to, seq: pending.seq, by: "fran" }));
+      return planning(calls, () =>
+        workflow.decide("s", { to: pending.transitions[0].to, seq: pending.seq, by: "fran" }),
+      );
     },
     plan: (...calls: object[][]) => planned.push(...calls),
   };
