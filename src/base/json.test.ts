@@ -8,6 +8,7 @@ test.each([
   "1000000000000000000000",
   "1311768467463790321.0",
   "1.311768467463790321e18",
+  "1e20",
   "1e400",
 ])("%s is kept as text, or refused by its field", (written) => {
   const json = `{"note":"\\"${written} \\\\","orders":[1,{"id":${written}}]}`;

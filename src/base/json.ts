@@ -48,7 +48,9 @@ function mayLoseDigits(json: string): boolean {
 export function losesDigits(written: string): boolean {
   const number = Number(written);
   if (!(Math.abs(number) > Number.MAX_SAFE_INTEGER)) return false;
-  return !/e/i.test(written) || significand(written) !== significand(number.toExponential());
+  // Below 1e21 a number is printed as an integer, however it was written.
+  if (!/e/i.test(written) || Math.abs(number) < 1e21) return true;
+  return significand(written) !== significand(number.toExponential());
 }
 
 function significand(written: string): string | undefined {

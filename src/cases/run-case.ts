@@ -38,7 +38,7 @@ export async function runCase(testCase: Case, options: RunOptions): Promise<Case
   const model = script && !live ? scriptedModel(script) : undefined;
   const time = { now: clock === undefined ? undefined : Date.parse(clock) };
   const ownsClock = clock !== undefined || testCase.steps.some(({ name }) => name === "clock" || name === "wake");
-  const now = (): number => time.now ?? Number(stage.options.clock?.() ?? Date.now());
+  const now = (): number => time.now ?? stage.options.clock?.() ?? Date.now();
   const seat = await stage.seat({ mocks, realTools: machine.tests.realTools, model, ...(ownsClock && { clock: now }) });
   const { runtime, sessionId, warnings, tools, leave } = seat;
 

@@ -21,6 +21,7 @@ const attachments = (): Option =>
   new Option("--attach <path>", "send a file with the message; may be repeated").argParser(
     (path, earlier: string[] = []) => [...earlier, path],
   );
+const workflow = (): Option => new Option("--workflow <slug>", "refuse a session of any other workflow");
 const key = (): Option => new Option("--idempotency-key <key>", "a repeat with the same key runs nothing");
 
 program.commandsGroup("Running:");
@@ -44,14 +45,17 @@ define(program, "decide <session>", "route a session that awaits a decision", ()
   .option("--comment <text>", "what the next state should know")
   .option("--by <who>", "who decides")
   .option("--seq <n>", "the park that was seen; a stale one is refused", positiveInteger)
+  .addOption(workflow())
   .addOption(key());
 define(program, "reply <session> <message...>", "send a parked session a message", () => import("./commands/reply.js"))
+  .addOption(workflow())
   .addOption(files())
   .addOption(attachments())
   .addOption(key());
 define(program, "deliver <session>", "deliver an event to a waiting session", () => import("./commands/deliver.js"))
   .requiredOption("--trigger <id>", "the event's id")
   .option("--message <text>", "words that come with it")
+  .addOption(workflow())
   .addOption(variables())
   .addOption(files())
   .addOption(attachments())

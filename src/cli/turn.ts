@@ -21,7 +21,10 @@ export async function watching<Result>(
   const { json, verbose } = context.options;
   if (verbose) return { result: await work(runtime), replied: false };
   const flow = new Flow([...(json ? [] : [stdout]), stderr].find(({ isInteractive }) => isInteractive));
-  const unsubscribe = runtime.subscribe((event) => flow.show(event));
+  const unsubscribe = runtime.subscribe((event) => {
+    // Those are for `validate`, and would be the same on every run.
+    if (event.type !== "warning" || event.file === undefined) flow.show(event);
+  });
   try {
     return { result: await work(runtime), replied: flow.hasReplied };
   } finally {

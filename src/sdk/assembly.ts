@@ -83,7 +83,7 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
       `essentialTools names '${missing}', which is not among the tools. Add it, or remove the name.`,
     );
 
-  const now = clock ? (): number => Number(clock()) : Date.now;
+  const now = clock ?? Date.now;
   const bus = new EventBus(now);
   const { onEvent } = options;
   if (onEvent) bus.subscribe((event) => onEvent(event));
@@ -140,7 +140,7 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     const definition = loadDefinition(rootDir, workflow, facts())
       .then(({ definition, warnings }) => {
         for (const { file, line, message } of warnings)
-          bus.emit(undefined, { type: "warning", message: `${file}:${line}: ${message}` });
+          bus.emit(undefined, { type: "warning", message: `${file}:${line}: ${message}`, file });
         loaded.set(workflow, definition);
         return definition;
       })

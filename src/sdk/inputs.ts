@@ -1,6 +1,7 @@
 // What callers send, checked and read into an `Input`.
 
 import { InvalidInputError, LimitExceededError } from "../base/errors.js";
+import { lostDigits } from "../base/json.js";
 import { limits } from "../base/limits.js";
 import { shorten } from "../base/text.js";
 import { checkSeeds } from "../policy/variables.js";
@@ -196,7 +197,7 @@ function readSeeds({ message, variables = {}, files = {}, attachments: loose = [
   if (!isRecord(files)) throw new InvalidInputError("files must map each variable's name to { name, content }.");
   const names = Object.fromEntries(Object.keys(files).map((name) => [name, name]));
   const given = Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined));
-  const problem = checkSeeds({ ...given, ...names });
+  const problem = checkSeeds({ ...given, ...names }) ?? lostDigits(JSON.stringify(given));
   if (problem !== undefined) throw new InvalidInputError(problem);
 
   const read = [

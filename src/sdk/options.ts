@@ -10,7 +10,7 @@ import type { RuntimeEvent } from "../session/events.js";
 import { nearest } from "../spec/suggest.js";
 import type { SessionStore } from "../store/port.js";
 import type { TelemetryOptions } from "../telemetry/tracing.js";
-import type { HostTools } from "../tools/host-tool.js";
+import { type HostTools, TOOLS_FORM } from "../tools/host-tool.js";
 import { type Environment, loadConfigFile } from "../workspace/config.js";
 import type { MountOption } from "../workspace/mounts.js";
 import type { ServerConfig } from "./server-options.js";
@@ -49,7 +49,8 @@ export interface RuntimeOptions<Schemas extends ToolSchemas = ToolSchemas> {
   policyRules?: readonly PolicyRule[];
   /** US dollars per million tokens, in place of the `ARCHMAX_PRICE_*` variables. */
   pricing?: Pricing;
-  clock?: () => Date | number;
+  /** Stands in for the time. A date string, such as `2030-01-31`, stops it there. */
+  clock?: string | (() => Date | number | string);
   /** A listener that throws or rejects does not disturb the session. */
   onEvent?: (event: RuntimeEvent) => void;
   /** Spans are made whenever an OpenTelemetry tracer provider is registered. */
@@ -104,14 +105,14 @@ const OPTION_KINDS: Record<keyof AgentOptions, Kind> = {
 
 const WORKSPACE_KINDS: Record<string, Kind> = { rootDir: "string", mounts: "object", sessionStore: "object" };
 
-export type ResolvedOptions = AgentOptions & { rootDir: string };
+export type ResolvedOptions = Omit<AgentOptions, "clock"> & { rootDir: string; clock?: () => number };
 
 /** The caller's options over the config file's. Tools, mounts, rules and listeners add up; the rest replace. */
 export async function resolveOptions(given: AgentOptions): Promise<ResolvedOptions> {
   checkOptions(given, "The options");
   const rootDir = resolve(given.workspace?.rootDir ?? ".");
   const file = given.config === false ? undefined : await loadConfigFile(rootDir);
-  if (!file) return { ...given, rootDir };
+  if (!file) return { ...given, rootDir, clock: clockOf(given.clock) };
 
   const config: AgentOptions = file.config;
   checkOptions(config, file.name);
@@ -119,6 +120,7 @@ export async function resolveOptions(given: AgentOptions): Promise<ResolvedOptio
     ...config,
     ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
     rootDir,
+    clock: clockOf(given.clock ?? config.clock),
     // A factory that the caller passes must not be outranked by the file's model.
     model: given.model ?? (given.modelFactory ? undefined : config.model),
     workspace: {
@@ -132,6 +134,19 @@ export async function resolveOptions(given: AgentOptions): Promise<ResolvedOptio
   };
 }
 
+function clockOf(clock: AgentOptions["clock"]): ResolvedOptions["clock"] {
+  if (clock === undefined) return undefined;
+  if (typeof clock === "function") return () => timeOf(clock());
+  const time = timeOf(clock);
+  return () => time;
+}
+
+function timeOf(reading: Date | number | string): number {
+  const time = new Date(reading).getTime();
+  if (Number.isFinite(time)) return time;
+  throw new ConfigurationError(`The clock gives '${reading}', which is not a time. Write it like 2030-01-31T09:00:00Z.`);
+}
+
 function both(first: AgentOptions["onEvent"], second: AgentOptions["onEvent"]): AgentOptions["onEvent"] {
   if (!first || !second || first === second) return first ?? second;
   return (event) => Promise.allSettled([first, second].map(async (listener) => listener(event)));
@@ -139,7 +154,11 @@ function both(first: AgentOptions["onEvent"], second: AgentOptions["onEvent"]): 
 
 /** A misspelt `policyRules` that was ignored would leave a workflow ungoverned, so nothing is. */
 function checkOptions(options: AgentOptions, where: string): void {
-  checkKinds(options, OPTION_KINDS, where, "");
+  if (Array.isArray(options.tools) || options.tools instanceof Map) {
+    throw new ConfigurationError(`${where}: ${TOOLS_FORM}`);
+  }
+  const kinds = typeof options.clock === "string" ? { ...OPTION_KINDS, clock: "string" as const } : OPTION_KINDS;
+  checkKinds(options, kinds, where, "");
   checkKinds(options.workspace ?? {}, WORKSPACE_KINDS, where, "workspace.");
   checkKinds(options.telemetry ?? {}, { captureContent: "boolean" }, where, "telemetry.");
   for (const rule of options.policyRules ?? []) {

@@ -76,7 +76,8 @@ export type LiveEvent =
   /** The deltas since the last `model-start` or `model-retry` are void. */
   | { type: "model-retry"; state: string; model: string; reason: string; delayMs: number }
   | { type: "model-fallback"; state: string; from: string; to: string; reason: string }
-  | { type: "warning"; message: string };
+  /** `file` is set when it is one of the diagnostics of a workflow that has just been loaded. */
+  | { type: "warning"; message: string; file?: string };
 
 const LIVE_TYPES: ReadonlySet<string> = new Set<LiveEvent["type"]>([
   "model-start",

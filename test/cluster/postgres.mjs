@@ -16,13 +16,13 @@ function programPath(name) {
 }
 
 /** PostgreSQL refuses to run as root, so root runs it as `nobody`. */
-function account() {
+export function account() {
   if (process.getuid?.() !== 0) return {};
   const id = (flag) => Number(execFileSync("id", [flag, "nobody"], { encoding: "utf8" }));
   return { uid: id("-u"), gid: id("-g") };
 }
 
-async function freePort() {
+export async function freePort() {
   const server = createServer();
   await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
   const { port } = server.address();

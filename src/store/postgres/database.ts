@@ -4,6 +4,7 @@ import { uptimeMs } from "../../base/uptime.js";
 import { closed, newerFormat, StoreError, StoreFormatError } from "../errors.js";
 import { codeOf, explain, isConflict, isDisconnect, locationOf } from "./failures.js";
 import { openPool } from "./pool.js";
+import { checkPooler } from "./pooler.js";
 import { locks, storeMigrations } from "./schema.js";
 
 export const retryPauseMs = 200;
@@ -74,6 +75,7 @@ export class Database {
   #prepare(): Promise<void> {
     this.#ready ??= this.#attempt(async (client) => {
       await checkServer(client, this.location);
+      await checkPooler(client, this.config, this.location);
       await migrate(client, this.location, "store", storeMigrations);
     }).catch((error) => {
       this.#ready = undefined;

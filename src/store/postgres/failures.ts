@@ -6,6 +6,10 @@ import { missingBlobCode } from "./schema.js";
 /** After a bare `/`, `?` or `#` in a password, the rest of it would be read, and reported, as a host or a database. */
 const SPLIT_PASSWORD = /^[^/]*\/\/[^/?#]*([/#][^?]*|\?[^=]*)@/;
 
+export const POOLER_REMEDY =
+  "A connection pooler in transaction mode, such as PgBouncer, breaks the locks that show which processes are alive. " +
+  "Connect to PostgreSQL directly, or set pool_mode = session.";
+
 /** Where a URL leads, without its password, for use in messages. */
 export function locationOf(url: string): string {
   try {
@@ -50,6 +54,19 @@ export function explain(cause: unknown, location: string): ArchmaxError {
 function remedy(cause: unknown): string {
   const code = codeOf(cause);
   if (code === "3D000") return "Create the database, or correct its name in the URL.";
+  if (code === "42P05" || code === "26000") return POOLER_REMEDY;
+  if (/SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/.test(code)) {
+    return (
+      "The server's certificate is not trusted, and the pg driver verifies it under sslmode=require too. " +
+      "Add sslrootcert=<the file of its authority> to the URL, or use sslmode=no-verify to encrypt without checking."
+    );
+  }
+  if (code === "ERR_TLS_CERT_ALTNAME_INVALID") return "Put a host name in the URL that the server's certificate has.";
+  if (code.startsWith("CERT_")) return "Renew or correct the server's certificate.";
+  if (/does not support SSL/.test(messageOf(cause))) return "Turn on TLS in the server, or take sslmode out of the URL.";
+  if (/no encryption|SSL required/.test(messageOf(cause))) {
+    return "If the server takes only TLS, add sslmode=verify-full to the URL. Otherwise see its pg_hba.conf.";
+  }
   if (code.startsWith("28")) return "Correct the user and password in the URL.";
   if (code === "42501") return "Grant the user CREATE on the database, or make it the owner of the schema 'archmax'.";
   if (code === "53100") return "Free some space on the database's disk.";
