@@ -45,7 +45,8 @@ export async function printError(context: Context, error: unknown): Promise<void
     return;
   }
   const isExpected = error instanceof ArchmaxError || (error instanceof Error && "syscall" in error);
-  stderr.line(["red", "error: "], (!isExpected && error instanceof Error && error.stack) || messageOf(error));
+  const frames = isExpected || !(error instanceof Error) ? [] : (error.stack?.match(/^ {4}at .*/gm) ?? []);
+  stderr.line(["red", "error: "], [messageOf(error), ...frames].join("\n"));
 }
 
 export function printErrorDocument(error: unknown): void {

@@ -1,4 +1,4 @@
-import { shorten } from "../base/text.js";
+import { hidePasswords, shorten } from "../base/text.js";
 import { ModelError, type ModelFault } from "./errors.js";
 import { isObject, objectIn, parseJson, textIn } from "./json.js";
 
@@ -66,7 +66,7 @@ export function quotable(text: string, apiKey?: string): string {
     .replace(/\bsk-[\w*-]{8,}/g, "[key]")
     .replace(/^\s*<.*/s, (page) => page.replace(/<(style|script)\b.*?(<\/\1>|$)|<[^<>]*>/gis, " "))
     .replace(/[\s\p{Cc}]+/gu, " ");
-  return shorten(plain.trim(), longestQuote);
+  return shorten(hidePasswords(plain).trim(), longestQuote);
 }
 
 export function unfinishedError(): ModelError {

@@ -62,7 +62,7 @@ export function endingFor(error: unknown): Ending {
 const outcomes = new WeakMap<object, Outcome>();
 
 export function withOutcome(error: unknown, outcome: Outcome): Error {
-  const thrown = error instanceof Error ? error : new Error(String(error));
+  const thrown = error instanceof Error ? error : new Error(messageOf(error), { cause: error });
   outcomes.set(thrown, outcome);
   return thrown;
 }

@@ -10,7 +10,7 @@ import type { RuntimeEvent } from "../session/events.js";
 import { nearest } from "../spec/suggest.js";
 import type { SessionStore } from "../store/port.js";
 import type { TelemetryOptions } from "../telemetry/tracing.js";
-import { type HostTools, TOOLS_FORM } from "../tools/host-tool.js";
+import type { HostTools } from "../tools/host-tool.js";
 import { type Environment, loadConfigFile } from "../workspace/config.js";
 import type { MountOption } from "../workspace/mounts.js";
 import type { ServerConfig } from "./server-options.js";
@@ -102,6 +102,10 @@ const OPTION_KINDS: Record<keyof AgentOptions, Kind> = {
   authenticate: "function",
   users: "object",
 };
+
+const TOOLS_FORM =
+  "'tools' must be an object that maps each tool's name to its definition. " +
+  'Write it like tools: { get_order: { description: "…", inputSchema, handler: (input) => result } }.';
 
 const WORKSPACE_KINDS: Record<string, Kind> = { rootDir: "string", mounts: "object", sessionStore: "object" };
 

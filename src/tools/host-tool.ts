@@ -54,10 +54,6 @@ export interface PreparedHostTool extends Tool<HostToolContext & ReturnContext> 
 /** By name, since a workspace's config may import the class from another copy of this package. */
 export const saysNothingDone = (error: unknown): boolean => error instanceof Error && error.name === "NothingDoneError";
 
-export const TOOLS_FORM =
-  "'tools' must be an object that maps each tool's name to its definition. " +
-  'Write it like tools: { get_order: { description: "…", inputSchema, handler: (input) => result } }.';
-
 const KEYS = ["description", "inputSchema", "paths", "readOnly", "idempotent", "timeoutMs", "handler"];
 const ACCESSES: readonly PathAccess[] = ["read", "list", "search", "write", "remove", "execute"];
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -67,7 +63,7 @@ export async function prepareHostTools<Schemas>(
 ): Promise<Map<string, PreparedHostTool>> {
   const given: unknown = tools ?? {};
   if (typeof given !== "object" || Array.isArray(given) || given instanceof Map) {
-    throw new ConfigurationError(TOOLS_FORM);
+    throw new ConfigurationError("'tools' must be an object that maps each tool's name to its definition.");
   }
   const prepared = new Map<string, PreparedHostTool>();
   for (const [name, tool] of Object.entries(given as HostTools)) {

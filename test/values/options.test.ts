@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { chat, echoing, human, rig, START } from "../support/rig.js";
+import { answering, chat, echoing, human, rig, START } from "../support/rig.js";
 import { archmax } from "../support/workspace.js";
 
 test.each(["2030-01-31", () => "2030-01-31T01:00:00+01:00"])("the clock takes a date string: %s", async (clock) => {
@@ -30,4 +30,14 @@ test("a run does not repeat the warnings of validate, and --workflow must be the
     expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("belongs to the workflow 'main', not 'other'") });
   }
   expect((await archmax(rootDir, [...commands[0], "--workflow", "main", "--json"])).json().kind).toBe("completed");
+});
+
+test("what a model throws is the turn's reason, without the password of a URL", async () => {
+  const cause = new Error("no route to https://ann:hunter2@models.example/v1");
+  for (const thrown of [new Error("fetch failed", { cause }), Object.assign(Object.create(null), { error: cause.message })]) {
+    const model = answering(() => Promise.reject(thrown));
+    const { workflow, sessions } = await rig({ main: chat() }).open({ model });
+    await expect(workflow.send("s", { message: "Hi." })).rejects.toBeInstanceOf(Error);
+    expect((await sessions.get("s")).exit.reason).toContain("no route to https://ann:***@models.example");
+  }
 });

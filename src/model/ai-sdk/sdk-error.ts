@@ -1,3 +1,4 @@
+import { messageOf } from "../../base/errors.js";
 import { ModelError } from "../errors.js";
 import { objectIn, textIn } from "../json.js";
 import { providerError, quotable } from "../provider-error.js";
@@ -27,7 +28,7 @@ export function sdkError(error: unknown, apiKey?: string): ModelError {
       `Cannot reach the model provider${place} (${quotable(said, apiKey)}). ${remedy}`,
     );
   }
-  return providerError({ headers: objectIn(responseHeaders), body: error instanceof Error ? said : error }, apiKey);
+  return providerError({ headers: objectIn(responseHeaders), body: error instanceof Error ? messageOf(error) : error }, apiKey);
 }
 
 function codesOf(error: unknown, depth = 0): string {

@@ -8,7 +8,7 @@ import {
 } from "@modelcontextprotocol/server";
 import { InvalidInputError } from "../../base/errors.js";
 import { largeNumberProblem } from "../../base/json.js";
-import { shorten } from "../../base/text.js";
+import { hidePasswords, shorten } from "../../base/text.js";
 import { IDEMPOTENCY_KEY, IMPLEMENTATION } from "../../mcp/implementation.js";
 import type { Identity } from "../../sdk/server-options.js";
 import { didYouMean } from "../../spec/suggest.js";
@@ -61,7 +61,7 @@ export function mcpServer(services: McpServices, identity: Identity): Server {
       return await tool.call(params.arguments ?? {}, { services, identity, options });
     } catch (error) {
       const { code, message } = toHttpError(error);
-      if (code === "internal") services.report(`The MCP tool ${tool.name} failed. ${inspect(error)}`);
+      if (code === "internal") services.report(`The MCP tool ${tool.name} failed. ${hidePasswords(inspect(error))}`);
       return { isError: true, content: [{ type: "text", text: message }] };
     } finally {
       clearInterval(timer);
