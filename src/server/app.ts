@@ -1,4 +1,5 @@
 // Every route, and what is common to their answers.
+
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { inspect } from "node:util";
@@ -6,6 +7,7 @@ import { serveStatic } from "@hono/node-server/serve-static";
 import { Hono } from "hono";
 import { cors } from "hono/cors";
 import { z } from "zod";
+import { hidePasswords } from "../base/text.js";
 import type { Role } from "../sdk/server-options.js";
 import { demand, has } from "./access.js";
 import { HttpError, toHttpError } from "./http-error.js";
@@ -126,7 +128,7 @@ export function createApp(services: Services): App {
     const refusal = toHttpError(error);
     const isOurFault = refusal.code === "internal" || refusal.code === "unavailable";
     if (isOurFault && draining.aborted) return shuttingDown().toResponse();
-    if (refusal.code === "internal") report(`${req.method} ${req.path} failed. ${inspect(error)}`);
+    if (refusal.code === "internal") report(`${req.method} ${req.path} failed. ${hidePasswords(inspect(error))}`);
     else if (isOurFault && refusal !== error) report(`${req.method} ${req.path} failed. ${error.message}`);
     return shownError(role, refusal).toResponse();
   });

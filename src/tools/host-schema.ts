@@ -8,7 +8,9 @@ import { withUnicodePatterns } from "./schema-patterns.js";
 interface StandardSchema {
   readonly "~standard": {
     validate(value: unknown): StandardResult | Promise<StandardResult>;
-    readonly jsonSchema?: { input(options: { target: "draft-2020-12"; libraryOptions?: object }): JsonSchema };
+    readonly jsonSchema?: {
+      input(options: { target: "draft-2020-12"; libraryOptions?: Record<string, unknown> }): JsonSchema;
+    };
   };
 }
 
