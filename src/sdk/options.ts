@@ -148,7 +148,9 @@ function clockOf(clock: AgentOptions["clock"]): ResolvedOptions["clock"] {
 function timeOf(reading: Date | number | string): number {
   const time = new Date(reading).getTime();
   if (Number.isFinite(time)) return time;
-  throw new ConfigurationError(`The clock gives '${reading}', which is not a time. Write it like 2030-01-31T09:00:00Z.`);
+  throw new ConfigurationError(
+    `The clock gives '${reading}', which is not a time. Write it like 2030-01-31T09:00:00Z.`,
+  );
 }
 
 function both(first: AgentOptions["onEvent"], second: AgentOptions["onEvent"]): AgentOptions["onEvent"] {

@@ -21,20 +21,35 @@ test("a run does not repeat the warnings of validate, and --workflow must be the
     main: { states: { review: { ...START, ...human("end") }, end, lost: {} } },
     "main/scripts/end.js": "",
   });
-  const [validated, ran] = await Promise.all([archmax(rootDir, ["validate"]), archmax(rootDir, ["run", "--session", "s"])]);
+  const [validated, ran] = await Promise.all([
+    archmax(rootDir, ["validate"]),
+    archmax(rootDir, ["run", "--session", "s"]),
+  ]);
   expect(validated.stdout + validated.stderr).toContain("Nothing leads to 'lost'");
   expect([ran.code, ran.stderr.includes("Nothing leads to")]).toEqual([0, false]);
 
-  const commands = [["decide", "s", "--to", "end"], ["reply", "s", "Hi."], ["deliver", "s", "--trigger", "t"]];
-  for (const refused of await Promise.all(commands.map((words) => archmax(rootDir, [...words, "--workflow", "other"])))) {
-    expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("belongs to the workflow 'main', not 'other'") });
+  const commands = [
+    ["decide", "s", "--to", "end"],
+    ["reply", "s", "Hi."],
+    ["deliver", "s", "--trigger", "t"],
+  ];
+  for (const refused of await Promise.all(
+    commands.map((words) => archmax(rootDir, [...words, "--workflow", "other"])),
+  )) {
+    expect(refused).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("belongs to the workflow 'main', not 'other'"),
+    });
   }
   expect((await archmax(rootDir, [...commands[0], "--workflow", "main", "--json"])).json().kind).toBe("completed");
 });
 
 test("what a model throws is the turn's reason, without the password of a URL", async () => {
   const cause = new Error("no route to https://ann:hunter2@models.example/v1");
-  for (const thrown of [new Error("fetch failed", { cause }), Object.assign(Object.create(null), { error: cause.message })]) {
+  for (const thrown of [
+    new Error("fetch failed", { cause }),
+    Object.assign(Object.create(null), { error: cause.message }),
+  ]) {
     const model = answering(() => Promise.reject(thrown));
     const { workflow, sessions } = await rig({ main: chat() }).open({ model });
     await expect(workflow.send("s", { message: "Hi." })).rejects.toBeInstanceOf(Error);

@@ -66,7 +66,10 @@ async function farServer() {
   const handler = createMcpHandler(() => {
     const server = new Server({ name: "far", version: "1" }, { capabilities: { tools: {} } });
     server.setRequestHandler("tools/list", () => ({ tools: [{ name: "echo", inputSchema: { type: "object" } }] }));
-    server.setRequestHandler("tools/call", ({ params }) => ({ content: [{ type: "text", text: JSON.stringify(params.arguments) }], structuredContent: params.arguments }));
+    server.setRequestHandler("tools/call", ({ params }) => ({
+      content: [{ type: "text", text: JSON.stringify(params.arguments) }],
+      structuredContent: params.arguments,
+    }));
     return server;
   });
   const http = serve({ fetch: handler.fetch, hostname: "127.0.0.1", port: 0, overrideGlobalObjects: false });
@@ -107,7 +110,8 @@ async function openRelay() {
   const client = new Client({ name: "test", version: "1" });
   const transport = new StreamableHTTPClientTransport(new URL("http://127.0.0.1/mcp"), {
     requestInit: { headers: { authorization: `Bearer ${tokens.get("root")}` } },
-    fetch: (address, init) => server.fetch(new Request(address, { ...init, body: init.body?.replace('"RAW"', () => rawValue) })),
+    fetch: (address, init) =>
+      server.fetch(new Request(address, { ...init, body: init.body?.replace('"RAW"', () => rawValue) })),
   });
   await client.connect(transport);
   onTestFinished(() => client.close());
@@ -140,7 +144,8 @@ async function openRelay() {
       return result.isError ? result.content[0].text : result.structuredContent.returns;
     },
     webhook: (id, sent) => hook(id, payload(id, sent), "application/json"),
-    form: (id, sent) => hook(id, `payload=${encodeURIComponent(payload(id, sent))}`, "application/x-www-form-urlencoded"),
+    form: (id, sent) =>
+      hook(id, `payload=${encodeURIComponent(payload(id, sent))}`, "application/x-www-form-urlencoded"),
   };
   return { ...desk, chat, waysIn };
 }
@@ -158,10 +163,15 @@ test("any JSON value comes out as it went in", { timeout: 120_000 }, async () =>
     const answered = await waysIn[way](id, sent);
     const shown = (await ask("root", `GET /v1/sessions/${id}`)).body.returns;
     const exported = (await server.runtime.sessions.export(id)).returns;
-    expect([answered, shown, exported].map((returns) => JSON.stringify(returns))).toEqual(Array(3).fill(returnsOf(sent)));
+    expect([answered, shown, exported].map((returns) => JSON.stringify(returns))).toEqual(
+      Array(3).fill(returnsOf(sent)),
+    );
   });
   const everything = fc.sample(anyValue, { seed: 16, numRuns: 100 });
-  const examples = Object.keys(waysIn).map((way) => [JSON.stringify(everything.filter((value) => canCarry(way, value))), way]);
+  const examples = Object.keys(waysIn).map((way) => [
+    JSON.stringify(everything.filter((value) => canCarry(way, value))),
+    way,
+  ]);
   await fc.assert(property, { seed: 16, numRuns: 36, examples });
 });
 
@@ -172,13 +182,17 @@ test("so it does through the command line, another process's store and a case fi
   expect(JSON.stringify((await archmax(rootDir, words, chat.env)).json().returns)).toBe(returnsOf(sent));
   expect(JSON.stringify((await server.runtime.sessions.get("s")).returns)).toBe(returnsOf(sent));
 
-  writeFiles(rootDir, { "workflows/relay/tests/a.test.yaml": `{ variables: { sent: ${sent} }, steps: [send: "", succeeded: true] }` });
+  writeFiles(rootDir, {
+    "workflows/relay/tests/a.test.yaml": `{ variables: { sent: ${sent} }, steps: [send: "", succeeded: true] }`,
+  });
   chat.requests.length = 0;
   expect(await runTests({ workflow: "relay", workspace: { rootDir }, env: chat.env })).toMatchObject({ passed: 1 });
   expect(chat.requests.at(-1).messages.find(({ role }) => role === "tool").content).toBe(`{"value":${sent}}`);
 });
 
-test("an integer past 2^53 is kept by a webhook, and refused by its field anywhere else", { timeout: 60_000 }, async () => {
+test("an integer past 2^53 is kept by a webhook, and refused by its field anywhere else", {
+  timeout: 60_000,
+}, async () => {
   const { waysIn, rootDir, chat, server } = await openRelay();
   let sessions = 0;
   const property = fc.asyncProperty(longInteger, async (digits) => {
@@ -187,7 +201,9 @@ test("an integer past 2^53 is kept by a webhook, and refused by its field anywhe
       // From 1e21 on, a host's own number is a float like any other.
       if (way === "sdk" && Math.abs(Number(digits)) >= 1e21) continue;
       expect(await send(`s${++sessions}`, `[{"id":${digits}}]`)).toEqual(
-        isKept ? JSON.parse(returnsOf(`[{"id":"${digits}"}]`)) : expect.stringContaining("sent.0.id' is a number past 2^53"),
+        isKept
+          ? JSON.parse(returnsOf(`[{"id":"${digits}"}]`))
+          : expect.stringContaining("sent.0.id' is a number past 2^53"),
       );
     }
   });

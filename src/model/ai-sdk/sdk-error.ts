@@ -28,7 +28,10 @@ export function sdkError(error: unknown, apiKey?: string): ModelError {
       `Cannot reach the model provider${place} (${quotable(said, apiKey)}). ${remedy}`,
     );
   }
-  return providerError({ headers: objectIn(responseHeaders), body: error instanceof Error ? messageOf(error) : error }, apiKey);
+  return providerError(
+    { headers: objectIn(responseHeaders), body: error instanceof Error ? messageOf(error) : error },
+    apiKey,
+  );
 }
 
 function codesOf(error: unknown, depth = 0): string {

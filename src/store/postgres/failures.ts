@@ -63,7 +63,8 @@ function remedy(cause: unknown): string {
   }
   if (code === "ERR_TLS_CERT_ALTNAME_INVALID") return "Put a host name in the URL that the server's certificate has.";
   if (code.startsWith("CERT_")) return "Renew or correct the server's certificate.";
-  if (/does not support SSL/.test(messageOf(cause))) return "Turn on TLS in the server, or take sslmode out of the URL.";
+  if (/does not support SSL/.test(messageOf(cause)))
+    return "Turn on TLS in the server, or take sslmode out of the URL.";
   if (/no encryption|SSL required/.test(messageOf(cause))) {
     return "If the server takes only TLS, add sslmode=verify-full to the URL. Otherwise see its pg_hba.conf.";
   }
