@@ -38,12 +38,17 @@ export interface Call<Route extends keyof Routes> {
   signal?: AbortSignal;
 }
 
+/** Beside the page, so that it holds behind any path prefix. */
+export function addressOf(path: string): URL {
+  return new URL(`.${path}`, location.href);
+}
+
 /** Rejects with an `ApiError` unless the answer is a success. */
 export async function request<Route extends keyof Routes>(route: Route, call: Call<Route> = {}): Promise<Response> {
   const { params = {}, query, body, headers, signal } = call;
   const [method, pattern = ""] = route.split(" ");
   const path = pattern.replace(/:(\w+)/g, (_, name: string) => encodeURIComponent(params[name] ?? ""));
-  const url = new URL(`.${path}`, location.href);
+  const url = addressOf(path);
   for (const [name, value] of Object.entries(query ?? {})) if (value) url.searchParams.set(name, String(value));
 
   const bearer = token.get();

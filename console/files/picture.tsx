@@ -7,6 +7,8 @@ import { Dialog } from "../ui/dialog.js";
 import { ErrorNotice, Skeleton } from "../ui/feedback.js";
 import { type Size, Viewport } from "../ui/viewport.js";
 
+const TOP_LEFT = { x: 0, y: 0, width: 0, height: 0 };
+
 /** An image, which a press enlarges. */
 export function Picture({ url, name }: { url: string; name: string }): ReactNode {
   const [size, setSize] = useState<Size | "unreadable">();
@@ -26,7 +28,12 @@ export function Picture({ url, name }: { url: string; name: string }): ReactNode
       {enlarged && size && (
         <Dialog wide title={name} onClose={() => setEnlarged(false)}>
           <div className="card pane">
-            <Viewport heading={<span className="muted">Drag to move.</span>} noun="picture" size={size}>
+            <Viewport
+              heading={<span className="muted">Drag to move.</span>}
+              noun="picture"
+              size={size}
+              focus={TOP_LEFT}
+            >
               <img src={url} alt={name} draggable={false} />
             </Viewport>
           </div>

@@ -14,12 +14,14 @@ interface GraphDrawingProps {
   tone?: Tone;
   live: boolean;
   selected?: string;
+  marked?: readonly string[];
   onSelect(node: string): void;
 }
 
-export function GraphDrawing({ drawing, taken, tone, live, selected, onSelect }: GraphDrawingProps): ReactNode {
+export function GraphDrawing(props: GraphDrawingProps): ReactNode {
+  const { drawing, taken, tone, live, selected, marked, onSelect } = props;
   const { width, height, nodes, edges } = drawing;
-  const passed = new Set(taken?.nodes);
+  const passed = new Set(taken?.nodes ?? marked);
   const followed = new Set(taken?.edges);
   const current = nodes.find(({ id }) => id === taken?.current);
   return (
@@ -53,6 +55,7 @@ export function GraphDrawing({ drawing, taken, tone, live, selected, onSelect }:
           key={node.id}
           node={node}
           visited={taken && passed.has(node.id)}
+          faded={Boolean(taken ?? marked) && !passed.has(node.id)}
           current={node === current}
           selected={node.id === selected}
           onSelect={onSelect}
@@ -97,12 +100,13 @@ interface NodeProps {
   node: DrawnNode;
   /** Undefined when no session is shown. */
   visited?: boolean;
+  faded: boolean;
   current: boolean;
   selected: boolean;
   onSelect(node: string): void;
 }
 
-function Node({ node, visited, current, selected, onSelect }: NodeProps): ReactNode {
+function Node({ node, visited, faded, current, selected, onSelect }: NodeProps): ReactNode {
   const { id, kind, name, caption, description, x, y, width } = node;
   const { icon: Icon, tone } = NODE_LOOKS[kind];
   const left = x - width / 2 + (kind === "trigger" ? 20 : 14);
@@ -121,8 +125,8 @@ function Node({ node, visited, current, selected, onSelect }: NodeProps): ReactN
       tabIndex={0}
       aria-label={`${name}, ${caption}${visited ? ", visited" : ""}`}
       aria-current={current ? "step" : selected || undefined}
-      data-tone={visited === false ? "neutral" : tone}
-      data-visited={visited}
+      data-tone={faded ? "neutral" : tone}
+      data-faded={faded}
       onClick={() => onSelect(id)}
       onKeyDown={selectByKey}
     >

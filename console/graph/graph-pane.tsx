@@ -13,6 +13,8 @@ interface GraphProps {
   session?: SessionView;
   /** A state's slug, or `trigger:<id>`. */
   selected?: string;
+  /** The states to pick out, by fading the rest. */
+  marked?: readonly string[];
   onSelect(node: string): void;
 }
 
@@ -24,12 +26,19 @@ export function GraphPane({ workflow, ...rest }: GraphProps & { workflow: UseQue
   );
 }
 
-function Graph({ title, workflow, session, selected, onSelect }: GraphProps & { workflow: WorkflowView }): ReactNode {
+function Graph({
+  title,
+  workflow,
+  session,
+  selected,
+  marked,
+  onSelect,
+}: GraphProps & { workflow: WorkflowView }): ReactNode {
   const graph = useMemo(() => graphOf(workflow), [workflow]);
   const drawing = useMemo(() => layOut(graph), [graph]);
   const trail = session?.trail;
   const taken = useMemo(() => trail && pathTaken(graph, trail), [graph, trail]);
-  const focus = [selected, taken?.current, graph.nodes[0]?.id]
+  const focus = [marked?.[0], selected, taken?.current, graph.nodes[0]?.id]
     .map((wanted) => drawing.nodes.find(({ id }) => id === wanted))
     .find(Boolean);
   return (
@@ -40,6 +49,7 @@ function Graph({ title, workflow, session, selected, onSelect }: GraphProps & { 
         tone={session && sessionLook(session).tone}
         live={session?.status === "running" || session?.pending !== undefined}
         selected={selected}
+        marked={marked}
         onSelect={onSelect}
       />
     </Viewport>

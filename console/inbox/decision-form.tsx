@@ -1,6 +1,6 @@
 import { ArrowRight, Check, LoaderCircle, Undo2, X } from "lucide-react";
 import type { ReactNode } from "react";
-import type { PendingDecision, Routes, Transition } from "../../src/server/index.js";
+import type { DecisionBody, PendingDecision, Transition } from "../../src/server/index.js";
 import { api } from "../api/http.js";
 import { useSubmission } from "../api/submission.js";
 import { sentenceCase } from "../format.js";
@@ -15,8 +15,6 @@ const CHOICE_LOOKS = {
   none: { icon: ArrowRight, tone: "accent" },
 };
 
-type DecisionBody = Routes["POST /v1/sessions/:id/decision"]["body"];
-
 interface DecisionFormProps {
   sessionId: string;
   pending: PendingDecision;
@@ -30,7 +28,7 @@ export function DecisionForm({ sessionId: id, pending, onSent }: DecisionFormPro
     await api("POST /v1/sessions/:id/decision", { params: { id }, body, headers });
     onSent();
   });
-  const armed = useArmed(name);
+  const armed = useArmed(JSON.stringify(pending));
 
   function decide(values: FormData): void {
     decision.mutate({ to: String(values.get("to")), seq, comment: textIn(values, "comment") });

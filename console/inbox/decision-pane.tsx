@@ -111,7 +111,7 @@ function Decision({ session, request, earlier, me, nextHref, onSent }: DecisionP
 
   function footerOf(): ReactNode {
     if (ending) {
-      const result = wholeResult(request, session.sessionId, top.rows);
+      const result = wholeResult(request, session, top);
       return <Verdict request={{ ...request, ending }} result={result} me={me} action={onward} />;
     }
     if (isOnItsWay) {
@@ -183,10 +183,10 @@ function useTopLevel({ parentSessionId }: SessionView): { session?: SessionView;
 }
 
 /** A child that completes hands its work back, so its caller has the last word. */
-function wholeResult(request: Asked, sessionId: string, topRows: readonly Row[] = []): Result {
-  const own = resultOf(request.sequel);
-  const above = requestsIn(topRows).findLast(({ pending }) => pending.child?.sessionId === sessionId);
+function wholeResult(request: Asked, session: SessionView, top: ReturnType<typeof useTopLevel>): Result {
+  const own = resultOf(request.sequel, session.unsettled);
+  const above = requestsIn(top.rows ?? []).findLast(({ pending }) => pending.child?.sessionId === session.sessionId);
   if (!above || own.end?.type !== "turn-end" || own.end.kind !== "completed") return own;
-  const { end, faults } = resultOf(above.sequel);
+  const { end, faults } = resultOf(above.sequel, top.session?.unsettled);
   return { end, faults: [...own.faults, ...faults] };
 }

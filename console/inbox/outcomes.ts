@@ -1,5 +1,5 @@
 // Reads from a session's timeline what was asked in it, how each request ended, and what came of that.
-import type { PendingDecision } from "../../src/server/index.js";
+import type { PendingDecision, SessionView } from "../../src/server/index.js";
 import { CONTROL_TOOLS } from "../../src/spec/tool-names.js";
 import type { LineEvent, Row } from "../timeline/rows.js";
 
@@ -39,8 +39,11 @@ function endsRequest({ type }: LineEvent): boolean {
   return type === "decided" || type === "advance" || type === "turn-end";
 }
 
-/** A call that failed and was then made again with success is no fault. */
-export function resultOf(sequel: readonly Row[]): Result {
+/**
+ * A call that failed and was then made again with success is no fault. An approver is not shown a script's calls, and so
+ * learns from `unsettled` of one that failed.
+ */
+export function resultOf(sequel: readonly Row[], unsettled: SessionView["unsettled"] = []): Result {
   const faults = new Map<string, string>();
   let end: Result["end"];
   for (const row of sequel) {
@@ -57,6 +60,10 @@ export function resultOf(sequel: readonly Row[]): Result {
       if (event.type === "state-error-routed") faults.set(event.state, `${event.state} failed. ${event.reason ?? ""}`);
       if (event.type === "turn-end" || event.type === "parked") end = event;
     }
+  }
+  for (const { tool, startedAt } of unsettled) {
+    const isLater = Date.parse(startedAt) >= (sequel[0]?.ts ?? Number.POSITIVE_INFINITY);
+    if (isLater && !faults.has(tool)) faults.set(tool, `It is not known whether ${tool} took effect.`);
   }
   return { end, faults: [...faults.values()] };
 }

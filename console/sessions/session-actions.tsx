@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { strToU8, zipSync } from "fflate";
 import { CircleStop, Download, GitFork, TriangleAlert, Zap } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Routes, SessionView } from "../../src/server/index.js";
+import type { DeliveryBody, SessionView } from "../../src/server/index.js";
 import { api } from "../api/http.js";
 import { useSubmission } from "../api/submission.js";
 import { bytesOf, saveFile } from "../files/bytes.js";
@@ -102,7 +102,7 @@ function DeliverDialog({ session: { sessionId: id, pending }, onClose }: DialogP
   const [seq] = useState(pending?.seq);
   const [badJson, setBadJson] = useState<string>();
   const name = `delivery ${id}`;
-  const delivery = useSubmission(name, (body: Routes["POST /v1/sessions/:id/deliveries"]["body"], headers) =>
+  const delivery = useSubmission(name, (body: DeliveryBody, headers) =>
     api("POST /v1/sessions/:id/deliveries", { params: { id }, body, headers }),
   );
 

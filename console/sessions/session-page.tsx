@@ -15,6 +15,7 @@ import { Composer } from "./composer.js";
 import { ForkDialog, SessionActions } from "./session-actions.js";
 import { Children, Files, Returns, Variables } from "./session-tabs.js";
 import { Standing } from "./standing.js";
+import { Unsettled } from "./unsettled.js";
 
 interface SessionPageProps {
   id: string;
@@ -103,6 +104,7 @@ function Session({ session, timeline, query, me }: SessionProps): ReactNode {
         <section ref={activity} className="card pane session-activity" aria-label="Activity">
           <Tabs label="Views of the session" tabs={tabs} />
           <footer className="session-footer stack tight">
+            <Unsettled session={session} />
             <Standing session={session} me={me} />
             {may.message && <Composer sessionId={sessionId} />}
           </footer>

@@ -1,4 +1,4 @@
-import { Activity, Compass, Inbox, LogOut, Workflow } from "lucide-react";
+import { Activity, Compass, Inbox, Lock, LogOut, Workflow } from "lucide-react";
 import { type ReactNode, useEffect, useMemo, useRef } from "react";
 import type { Identity } from "../../src/server/index.js";
 import { useDecisions } from "../api/queries.js";
@@ -18,9 +18,9 @@ import { CrashBoundary } from "./crash-boundary.js";
 import { ThemeSwitch } from "./theme.js";
 
 const SECTIONS = [
-  { name: "inbox", icon: Inbox, roles: ["approver", "admin"] },
-  { name: "sessions", icon: Activity, roles: ["caller", "approver", "admin"] },
-  { name: "workflows", icon: Workflow, roles: ["caller", "approver", "admin"] },
+  { name: "inbox", icon: Inbox, roles: ["approver", "viewer", "admin"] },
+  { name: "sessions", icon: Activity, roles: ["caller", "approver", "viewer", "admin"] },
+  { name: "workflows", icon: Workflow, roles: ["caller", "approver", "viewer", "admin"] },
 ];
 
 export function Shell({ me }: { me: Identity }): ReactNode {
@@ -51,7 +51,7 @@ export function Shell({ me }: { me: Identity }): ReactNode {
             <a key={name} className="nav-link" href={hrefOf(name)} aria-current={name === section ? "page" : undefined}>
               <Icon />
               {sentenceCase(name)}
-              {name === "inbox" && <WaitingCount />}
+              {name === "inbox" && me.role !== "viewer" && <WaitingCount />}
             </a>
           ))}
         </nav>
@@ -80,9 +80,16 @@ function signOut(): void {
 }
 
 function pageOf(section: string | undefined, { id, query }: Route, me: Identity): ReactNode {
+  if (me.role === "user") {
+    return (
+      <Empty icon={Lock} title="The console is for staff">
+        This token is a customer’s. Sign out, and use one of your own.
+      </Empty>
+    );
+  }
   switch (section) {
     case "inbox":
-      return <InboxPage me={me} selected={id} all={query.all !== undefined} />;
+      return <InboxPage me={me} selected={id} all={query.all !== undefined || me.role === "viewer"} />;
     case "sessions":
       return id ? <SessionPage id={id} query={query} me={me} /> : <SessionListPage query={query} />;
     case "workflows":

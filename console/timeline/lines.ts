@@ -72,6 +72,10 @@ export function lineOf(event: LineEvent): Line {
       return { icon: FoldVertical, tone: "neutral", label: `Summarised ${formatCount(event.messages, "message")}` };
     case "firing-refused":
       return { icon: Ban, tone: "red", label: "Refused an input", detail: event.reason };
+    case "call-settled": {
+      const label = `${event.by ?? "Someone"} recorded that ${event.tool} ${event.done ? "took effect" : "did nothing"}`;
+      return { icon: UserRoundCheck, tone: "blue", label };
+    }
     case "forked":
       return { icon: GitFork, tone: "accent", label: `Forked from step ${event.at}`, detail: `of ${event.from}` };
     case "turn-end":

@@ -1,6 +1,7 @@
-import { Bot, Scale, SquareTerminal, UserRound, Workflow } from "lucide-react";
+import { Bot, Paperclip, Scale, SquareTerminal, UserRound, Workflow } from "lucide-react";
 import type { ReactNode } from "react";
 import type { StateType } from "../../src/server/index.js";
+import { FileName } from "../files/file-view.js";
 import { formatCost, formatCount, formatDuration } from "../format.js";
 import { sessionHref } from "../route.js";
 import { Badge, STATE_LOOKS } from "../ui/badge.js";
@@ -27,7 +28,7 @@ export function RowView({ row, stateTypes, running, expanded, onToggle }: RowVie
     case "state":
       return <StateRow row={row} type={stateTypes.get(row.state)} />;
     case "message":
-      return <MessageRow from={row.from} text={row.text} />;
+      return <MessageRow from={row.from} text={row.text} files={row.files} sender={row.sender} />;
     case "call":
       return <CallRow row={row} running={running} expanded={expanded} onToggle={onToggle} />;
     case "run":
@@ -64,13 +65,19 @@ function StateRow({ row: { state, tokens, costUsd }, type }: { row: RowOf<"state
   );
 }
 
-export function MessageRow({ from, text }: Pick<RowOf<"message">, "from" | "text">): ReactNode {
+export function MessageRow({ from, text, files, sender }: Omit<RowOf<"message">, "kind" | "step" | "ts">): ReactNode {
   const person = from === "person";
   return (
     <Entry icon={person ? UserRound : Bot} tone={person ? "accent" : "blue"}>
       <div className="bubble" data-tone={person ? "accent" : "neutral"}>
-        <span className="visually-hidden">{person ? "Person: " : "Agent: "}</span>
+        <span className={sender ? "muted small" : "visually-hidden"}>{sender ?? (person ? "Person" : "Agent")}: </span>
         {person ? <LongText text={text} /> : <Markdown text={text} />}
+        {files?.map(({ path }) => (
+          <p key={path} className="row small">
+            <Paperclip aria-label="Attached" />
+            <FileName path={path} />
+          </p>
+        ))}
       </div>
     </Entry>
   );

@@ -19,11 +19,12 @@ export type LineEvent = EventOf<
   | "summarised"
   | "firing-refused"
   | "forked"
+  | "call-settled"
 >;
 
 export type RowBody =
   | { kind: "state"; state: string; tokens: number; costUsd?: number }
-  | { kind: "message"; from: "person" | "agent"; text: string }
+  | { kind: "message"; from: "person" | "agent"; text: string; files?: { path: string }[]; sender?: string }
   | { kind: "call"; call: EventOf<"tool-called" | "tool-blocked">; result?: EventOf<"tool-result">; effect?: LineEvent }
   | { kind: "run"; script?: string; output: string[]; result?: EventOf<"code-result" | "grader-result"> }
   | { kind: "child"; workflow: string; sessionId: string; status?: "ok" | "error" }
@@ -95,9 +96,17 @@ export class Timeline {
         }));
         break;
       case "message":
+        this.push(event, {
+          kind: "message",
+          from: "person",
+          text: event.text,
+          files: event.files,
+          sender: event.sender,
+        });
+        break;
       case "agent-text":
       case "park-message":
-        this.push(event, { kind: "message", from: event.type === "message" ? "person" : "agent", text: event.text });
+        this.push(event, { kind: "message", from: "agent", text: event.text });
         break;
       case "tool-called":
       case "tool-blocked":
@@ -134,7 +143,6 @@ export class Timeline {
       case "turn-start":
       case "state-leave":
       case "title-set":
-      case "call-settled":
         break;
       default:
         this.addLine(event);

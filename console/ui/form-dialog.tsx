@@ -12,7 +12,7 @@ interface FormDialogProps {
   danger?: boolean;
   draft?: string;
   submission: Pick<UseMutationResult, "isPending" | "error">;
-  onSubmit(values: FormData): void;
+  onSubmit(values: FormData, form: HTMLFormElement): void;
   onClose(): void;
   children?: ReactNode;
 }
@@ -22,7 +22,7 @@ export function FormDialog(props: FormDialogProps): ReactNode {
   const armed = useArmed(action);
   return (
     <Dialog {...dialog}>
-      <Form className="stack" draft={draft} onSubmit={onSubmit}>
+      <Form className="stack" draft={draft} error={submission.error} onSubmit={onSubmit}>
         {children}
         <ErrorNotice title="That did not work" error={submission.error} />
         <Button

@@ -1,11 +1,14 @@
 import { CircleCheck, CircleX, ShieldCheck, ShieldX, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Diagnostic, Identity, WorkflowView } from "../../src/server/index.js";
+import type { Diagnostic, Identity, TriggerView, WorkflowView } from "../../src/server/index.js";
 import { Notice } from "../ui/feedback.js";
 import { Section } from "../ui/page.js";
+import { Warnings } from "./triggers-pane.js";
 
 export function Checks({ workflow, me }: { workflow: WorkflowView; me: Identity }): ReactNode {
   const { status, guarantees, diagnostics } = workflow;
+  const isShownAll = me.role === "admin" || me.role === "viewer";
+  const closed = unreported(workflow);
   return (
     <div className="stack padded state-pane">
       <Section title="Diagnostics">
@@ -14,8 +17,11 @@ export function Checks({ workflow, me }: { workflow: WorkflowView; me: Identity 
         {[...diagnostics.entries()].map(([position, diagnostic]) => (
           <Problem key={position} {...diagnostic} />
         ))}
-        {me.role !== "admin" && <p className="muted">Errors and warnings are shown to admins.</p>}
-        {me.role === "admin" && diagnostics.length === 0 && (
+        {closed.map((trigger) => (
+          <Warnings key={trigger.id} trigger={trigger} />
+        ))}
+        {!isShownAll && <p className="muted">Errors and warnings are shown to admins.</p>}
+        {isShownAll && diagnostics.length + closed.length === 0 && (
           <p className="notice" data-tone="green">
             <CircleCheck />
             No errors or warnings.
@@ -32,6 +38,14 @@ export function Checks({ workflow, me }: { workflow: WorkflowView; me: Identity 
       )}
     </div>
   );
+}
+
+/** The triggers with warnings that only a running server can give. */
+export function unreported({ triggers, diagnostics }: WorkflowView): TriggerView[] {
+  const isNew = (warning: string): boolean => !diagnostics.some(({ message }) => message === warning);
+  return triggers
+    .map((trigger) => ({ ...trigger, warnings: trigger.warnings.filter(isNew) }))
+    .filter(({ warnings }) => warnings.length > 0);
 }
 
 /** A proof is of the version that runs, which is not the one in the files while those have errors. */

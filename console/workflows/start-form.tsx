@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { Play } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Routes, TriggerView, WorkflowView } from "../../src/server/index.js";
+import type { FiringBody, TriggerView, WorkflowView } from "../../src/server/index.js";
 import { ApiError, api, isRefusal } from "../api/http.js";
 import { useSubmission } from "../api/submission.js";
 import { amendRoute, navigate, sessionHref } from "../route.js";
@@ -9,12 +9,8 @@ import { Button } from "../ui/button.js";
 import { ErrorNotice } from "../ui/feedback.js";
 import { Field } from "../ui/field.js";
 import { Form, textIn } from "../ui/form.js";
-import { inputsOf, otherIssues } from "./form-values.js";
-import { SignatureField } from "./signature-field.js";
-
-type FiringBody = Routes["POST /v1/workflows/:slug/triggers/:id"]["body"];
-
-const UNREADABLE = "Some fields cannot be read.";
+import { inputsOf, otherIssues } from "../ui/form-values.js";
+import { SignatureField } from "../ui/signature-field.js";
 
 export function StartPane({ workflow, triggerId }: { workflow: WorkflowView; triggerId?: string }): ReactNode {
   const { slug, triggers } = workflow;
@@ -47,7 +43,7 @@ function StartForm({ slug, trigger: { id, requires } }: { slug: string; trigger:
       const inputs = await inputsOf(requires, form);
       const { variables, files, issues } = inputs;
       try {
-        if (issues.length > 0) throw new ApiError(422, UNREADABLE, issues);
+        if (issues.length > 0) throw new ApiError(422, "Some fields cannot be read.", issues);
         const [sessionId, message] = [textIn(values, "sessionId"), textIn(values, "message")];
         return await firing.mutateAsync({ sessionId, message, variables, files });
       } catch (error) {

@@ -1,15 +1,24 @@
 import { ArrowRight, MousePointerClick, ShieldCheck } from "lucide-react";
 import type { ReactNode } from "react";
-import type { StateDetail, StateView } from "../../src/server/index.js";
+import type { StateDetail, WorkflowView } from "../../src/server/index.js";
 import { formatCount, formatDuration } from "../format.js";
+import { hrefOf } from "../route.js";
 import { Badge, STATE_LOOKS } from "../ui/badge.js";
 import { CodeBlock } from "../ui/code-block.js";
 import { Empty } from "../ui/feedback.js";
 import { Markdown } from "../ui/markdown.js";
 import { Section } from "../ui/page.js";
 import { Facts } from "../ui/values.js";
+import { Rules, Way } from "./tools-pane.js";
 
-export function StatePane({ state, onSelect }: { state?: StateView; onSelect(slug: string): void }): ReactNode {
+interface StatePaneProps {
+  workflow: WorkflowView;
+  slug?: string;
+  onSelect(slug: string): void;
+}
+
+export function StatePane({ workflow, slug, onSelect }: StatePaneProps): ReactNode {
+  const state = workflow.states.find((each) => each.slug === slug);
   if (!state) {
     return (
       <Empty icon={MousePointerClick} title="Pick a state">
@@ -17,7 +26,7 @@ export function StatePane({ state, onSelect }: { state?: StateView; onSelect(slu
       </Empty>
     );
   }
-  const { slug, type, title, summary, transitions, onError, timeout, detail } = state;
+  const { type, title, summary, transitions, onError, timeout, detail } = state;
   const exits = [
     ...transitions,
     ...(timeout ? [{ to: timeout.to, description: `When nobody decides in ${formatDuration(timeout.afterMs)}.` }] : []),
@@ -33,6 +42,7 @@ export function StatePane({ state, onSelect }: { state?: StateView; onSelect(slu
         <p className="muted">{summary}</p>
       </header>
       {detail?.instructions && <Markdown text={detail.instructions} />}
+      {detail && <Tools workflow={workflow} state={state.slug} offered={detail.tools} />}
       {detail && <Grants detail={detail} />}
       <Section title="Leads to">
         {exits.length === 0 && <p className="muted">Nowhere. A turn ends here.</p>}
@@ -55,8 +65,41 @@ export function StatePane({ state, onSelect }: { state?: StateView; onSelect(slu
   );
 }
 
+/** What the state is offered, and what its hooks and its children can call besides. */
+function Tools({ workflow, state, offered }: { workflow: WorkflowView; state: string; offered: string[] }): ReactNode {
+  const reached = (workflow.tools ?? []).flatMap((tool) =>
+    tool.callers.filter((caller) => caller.state === state).map((caller) => ({ tool, caller })),
+  );
+  const indirect = reached.filter(({ caller }) => caller.hook || caller.child);
+  const rules = [...new Set(reached.flatMap(({ tool }) => tool.rules))];
+  const chip = (tool: string): ReactNode =>
+    reached.some((each) => each.tool.name === tool) ? (
+      <a href={hrefOf("workflows", { id: workflow.slug, tab: "tools", tool })}>
+        <code className="chip">{tool}</code>
+      </a>
+    ) : (
+      <code className="chip">{tool}</code>
+    );
+  if (offered.length + indirect.length === 0) return null;
+  return (
+    <Section title="Tools">
+      <ul className="chips">
+        {offered.map((tool) => (
+          <li key={tool}>{chip(tool)}</li>
+        ))}
+      </ul>
+      {[...indirect.entries()].map(([position, { tool, caller }]) => (
+        <p key={position}>
+          {chip(tool.name)} <Way caller={caller} tool={tool.name} />
+        </p>
+      ))}
+      <Rules rules={rules} />
+    </Section>
+  );
+}
+
 function Grants({ detail }: { detail: StateDetail }): ReactNode {
-  const { tools, guards, budget } = detail;
+  const { guards, budget } = detail;
   const facts = Object.entries({
     Model: [detail.model],
     Approvers: detail.approvers,
@@ -76,17 +119,6 @@ function Grants({ detail }: { detail: StateDetail }): ReactNode {
 
   return (
     <>
-      {tools.length > 0 && (
-        <Section title="Tools">
-          <ul className="chips">
-            {tools.map((tool) => (
-              <li key={tool}>
-                <code className="chip">{tool}</code>
-              </li>
-            ))}
-          </ul>
-        </Section>
-      )}
       {guards.length > 0 && (
         <Section title="Guards">
           {guards.map((guard) => (

@@ -1,10 +1,11 @@
-import { Workflow, Zap } from "lucide-react";
+import { Workflow } from "lucide-react";
 import type { ReactNode } from "react";
 import type { WorkflowSummary } from "../../src/server/index.js";
 import { useWorkflows } from "../api/queries.js";
 import { workflowHref } from "../route.js";
 import { Empty, Loaded } from "../ui/feedback.js";
 import { PageHeader } from "../ui/page.js";
+import { TriggerLine } from "./triggers-pane.js";
 import { WorkflowStatus } from "./workflow-status.js";
 
 export function WorkflowListPage(): ReactNode {
@@ -51,11 +52,9 @@ function Card({ workflow }: { workflow: WorkflowSummary }): ReactNode {
         <WorkflowStatus workflow={workflow} />
       </div>
       <ul className="stack tight padded">
-        {triggers.map(({ id, description }) => (
-          <li key={id} className="trigger-line">
-            <Zap className="muted" />
-            <code className="entry-label">{id}</code>
-            <span className="muted">{description}</span>
+        {triggers.map((trigger) => (
+          <li key={trigger.id}>
+            <TriggerLine trigger={trigger} />
           </li>
         ))}
       </ul>

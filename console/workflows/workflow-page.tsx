@@ -9,19 +9,22 @@ import { amendRoute, hrefOf, type Query } from "../route.js";
 import { Loaded } from "../ui/feedback.js";
 import { hasTwoPanes, PageHeader } from "../ui/page.js";
 import { Tabs } from "../ui/tabs.js";
-import { Checks } from "./checks.js";
+import { Checks, unreported } from "./checks.js";
 import { StartPane } from "./start-form.js";
 import { StatePane } from "./state-pane.js";
+import { ToolsPane, toolNamed } from "./tools-pane.js";
+import { TriggersPane } from "./triggers-pane.js";
 import { WorkflowStatus } from "./workflow-status.js";
 
 export function WorkflowPage({ slug, query, me }: { slug: string; query: Query; me: Identity }): ReactNode {
   const loading = useWorkflow(slug);
   const { tab, state, trigger } = query;
+  const mayStart = me.role === "caller" || me.role === "admin";
   const details = useRef<HTMLElement>(null);
 
   function select(node: string): void {
     const chosen = loading.data?.triggers.find(({ id }) => triggerNodeId(id) === node);
-    amendRoute(chosen ? { tab: "start", trigger: chosen.id } : { tab: "state", state: node });
+    amendRoute(chosen ? { tab: mayStart ? "start" : "triggers", trigger: chosen.id } : { tab: "state", state: node });
     if (!hasTwoPanes()) details.current?.scrollIntoView();
   }
 
@@ -43,14 +46,16 @@ export function WorkflowPage({ slug, query, me }: { slug: string; query: Query; 
         };
         const detail = {
           name: "State",
-          content: <StatePane state={states.find((each) => each.slug === state)} onSelect={select} />,
+          content: <StatePane workflow={workflow} slug={state} onSelect={select} />,
         };
         const tabs = [
-          ...(runnable && !disabled && me.role !== "approver" ? [start] : []),
+          ...(runnable && !disabled && mayStart ? [start] : []),
           ...(runnable ? [detail] : []),
+          ...(workflow.tools ? [{ name: "Tools", content: <ToolsPane workflow={workflow} name={query.tool} /> }] : []),
+          ...(runnable ? [{ name: "Triggers", content: <TriggersPane triggers={triggers} /> }] : []),
           {
             name: "Checks",
-            count: guarantees.length + diagnostics.length,
+            count: guarantees.length + diagnostics.length + unreported(workflow).length,
             content: <Checks workflow={workflow} me={me} />,
           },
         ];
@@ -74,6 +79,9 @@ export function WorkflowPage({ slug, query, me }: { slug: string; query: Query; 
                   title="Graph"
                   workflow={loading}
                   selected={tab === "state" ? state : trigger && triggerNodeId(trigger)}
+                  marked={
+                    tab === "tools" ? toolNamed(workflow, query.tool)?.callers.map((caller) => caller.state) : undefined
+                  }
                   onSelect={select}
                 />
               )}

@@ -93,7 +93,8 @@ export class Schedules {
   }
 }
 
-function nextTick({ cron, timezone }: Mark, after: number): number {
+/** Infinite if there is none. */
+export function nextTick({ cron, timezone }: Pick<Mark, "cron" | "timezone">, after: number): number {
   return new Cron(cron, { timezone }).nextRun(new Date(after))?.getTime() ?? Number.POSITIVE_INFINITY;
 }
 

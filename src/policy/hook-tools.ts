@@ -13,7 +13,7 @@ export function withheldFrom({ machine, scripts }: Definition, hook: Hook): Tool
 }
 
 /** Whether a source that uses `tools` spells a tool's name, in any letter case, or picks one by a computed name. */
-function namesIn(source: string): (tool: string) => boolean {
+export function namesIn(source: string): (tool: string) => boolean {
   if (!/\btools\b/.test(source)) return () => false;
   if (COMPUTED_NAME.test(source)) return () => true;
   const words = new Set(source.match(/[\w-]+/g)?.map(letters));

@@ -1,5 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
 import { InvalidInputError } from "../base/errors.js";
+import { type ToolCallers, toolCallersOf } from "../explain/tool-callers.js";
 import { constraintsOf, mountsOf, skillsOf, surfaceOf } from "../policy/surface.js";
 import { enqueue, send } from "../runtime/input/send.js";
 import { scopeOf } from "../runtime/turn.js";
@@ -67,6 +68,8 @@ export interface Workflow extends SessionControl {
   /** Which session a firing belongs to. Throws `UnknownSessionTriggerError` if it can neither start nor resume one. */
   resolveSession(firing?: TurnInput & { sessionId?: string }): Promise<ResolvedSession>;
   reach(state: string): StateReach;
+  /** By tool, the states, hooks and children that can call it. */
+  toolCallers(): ToolCallers;
   messagePathForTrigger(id: string): string | undefined;
   connectionForTrigger(id: string): string | undefined;
 }
@@ -157,6 +160,7 @@ export async function openWorkflow(assembly: Assembly, slug: string): Promise<Wo
       const tools = [...surfaceOf(scope)];
       return { tools, guards: constraintsOf(scope), skills: skillsOf(scope), mounts: mountsOf(scope) };
     },
+    toolCallers: () => toolCallersOf(definition(), host.policy),
     messagePathForTrigger: (id) => machine().messagePathForTrigger(id),
     connectionForTrigger: (id) => machine().connectionForTrigger(id),
   };

@@ -14,7 +14,14 @@ export { createServer, type Listener, listen, type Server, type ServerOptions } 
 export type { ErrorBody, ErrorCode } from "./http-error.js";
 export type { Accepted } from "./intake.js";
 export type { DecisionView, FileEntry, SessionView } from "./routes/sessions.js";
-export type { StateDetail, StateView, TriggerView, WorkflowSummary, WorkflowView } from "./routes/workflows.js";
+export type {
+  StateDetail,
+  StateView,
+  ToolView,
+  TriggerView,
+  WorkflowSummary,
+  WorkflowView,
+} from "./routes/workflows.js";
 export type { TokenInfo, Tokens } from "./tokens.js";
 
 export type FiringBody = Routes["POST /v1/workflows/:slug/triggers/:id"]["body"];

@@ -77,6 +77,8 @@ const session = row({
     exit: row({ everyone: "success", trusted: "code reason" }),
   },
   trustedNested: {
+    // Whoever approved a call must be able to learn that it may have failed.
+    unsettled: choose((_, { role }) => (role === "approver" ? row({ trusted: "tool startedAt" }) : hidden)),
     trail: row({ trusted: "to kind reason by workflow status ts" }),
     children: row({ trusted: "sessionId workflow status state title" }),
   },
@@ -163,7 +165,9 @@ const state = choose(({ type }) =>
 const workflow = row({
   trusted: "slug title disabled status guarantees",
   nested: {
-    triggers: row({ trusted: "id entry description requires accepts returns schedule timezone connection" }),
+    triggers: row({
+      trusted: "id entry description requires accepts returns schedule timezone nextAt connection webhook warnings",
+    }),
     states: state,
     diagnostics: hidden,
   },

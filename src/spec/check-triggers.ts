@@ -1,4 +1,4 @@
-import { CronPattern } from "croner";
+import { Cron, CronPattern } from "croner";
 import { messageOf } from "../base/errors.js";
 import { checkSignature } from "./check-signature.js";
 import type { Report } from "./diagnostics.js";
@@ -48,16 +48,28 @@ function checkDeclaration(trigger: Trigger, report: Report): void {
   checkTimezone(trigger.timezone, ["timezone"], report);
 }
 
-function checkSchedule({ schedule, requires }: Trigger, report: Report): void {
+function checkSchedule(trigger: Trigger, report: Report): void {
+  if (trigger.schedule === undefined) return;
   try {
-    if (schedule !== undefined) new CronPattern(schedule);
+    for (const [key, message] of scheduleFaults(trigger)) report("warning", [key], message);
   } catch (error) {
     const cause = messageOf(error).replace(/^CronPattern: |\.$/g, "");
     report("error", ["schedule"], `This is not a cron expression: ${cause}. Write it like '0 9 * * 1-5'.`);
   }
-  if (schedule !== undefined && requires.some(({ name }) => name !== "scheduled_at")) {
-    report("warning", ["requires"], "A tick of the schedule supplies only 'scheduled_at', so it would be refused.");
+}
+
+/** Why a schedule can never fire its trigger, each with the key at fault. Throws if it is not a cron expression. */
+export function scheduleFaults({ schedule, requires }: Trigger): [key: string, message: string][] {
+  if (schedule === undefined) return [];
+  const faults: [string, string][] = [];
+  new CronPattern(schedule);
+  if (!new Cron(schedule, { utcOffset: 0 }).nextRun(new Date(0))) {
+    faults.push(["schedule", `The schedule '${schedule}' never fires, since no year has that day.`]);
   }
+  if (requires.some(({ name }) => name !== "scheduled_at")) {
+    faults.push(["requires", "A tick of the schedule supplies only 'scheduled_at', so it would be refused."]);
+  }
+  return faults;
 }
 
 function checkTimezone(timeZone: string | undefined, path: string[], report: Report): void {

@@ -157,6 +157,13 @@ export async function newPage(origin: string, options: BrowserContextOptions = {
   return page;
 }
 
+/** A PDF as Chromium prints it, with a heading on each page. */
+export async function pdfOf(...headings: string[]) {
+  const page = await browser.newPage();
+  await page.setContent(headings.map((heading) => `<h1 style="break-before: page">${heading}</h1>`).join(""));
+  return page.pdf().finally(() => page.close());
+}
+
 export function visit(page: Page, route: string) {
   return page.goto(new URL(`#/${route}`, page.url()).href);
 }

@@ -1,8 +1,8 @@
 // Each page in light, dark and phone size. With SCREENSHOTS set to a folder, it also saves a picture of each there.
 import axe from "axe-core";
-import type { Page } from "playwright-core";
+import type { Locator, Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { button, PHONE, sharedDesk, shows, tab, visit } from "./console-desk.js";
+import { APPROVE, button, PHONE, pdfOf, sharedDesk, shows, tab, visit } from "./console-desk.js";
 
 const desk = sharedDesk();
 
@@ -21,41 +21,55 @@ test.each([
   ["phone", PHONE],
 ] as const)("axe finds nothing serious, and nothing overflows: %s", async (look, options) => {
   const id = `taxi-${look}`;
+  const table =
+    "| Description | Warehouse | Reference | Subtotal |\n|-|-|-|-|\n| Airport taxi | Rotterdam | R-2291 | 42.50 |";
+  await desk.start("invoice", `invoice-${look}`);
   await desk.claim(id, {
-    attachment: { name: "taxi.md", content: "# Cabs\n- [x] paid\n\n| a | b |\n|-|-|\n| 1 | 2 |" },
+    attachment: { name: "statement-of-travel-expenses.md", content: `# Cabs\n- [x] paid\n\n${table}` },
   });
+  const base64 = (await pdfOf("City Cabs", "Fare: 42.50")).toString("base64");
+  await desk.claim(`pdf-${look}`, { attachment: { name: "fare.pdf", base64 } });
   const calm = { ...options, reducedMotion: "reduce" } as const;
   let page = await desk.newPage(calm);
   let count = 10;
   async function check(text: string) {
     await shows(page, text);
-    await expect.poll(() => page.locator('.skeleton, .choice[aria-disabled="true"]').count()).toBe(0);
+    await expect
+      .poll(() => page.locator('.skeleton, :is(.choice, .dialog .button)[aria-disabled="true"]').count())
+      .toBe(0);
     if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${look}-${count++}.png` });
     expect.soft(await accessibilityProblems(page), text).toEqual([]);
     expect.soft(await page.locator("main").evaluate((main) => main.scrollWidth - main.clientWidth), text).toBe(0);
   }
+  const open = (route: string, text: string) => visit(page, route).then(() => check(text));
+  const press = (target: Locator, text: string) => target.click().then(() => check(text));
 
   await page.goto(desk.origin);
   await check("Access token");
-  page = await desk.signIn("dana", `inbox?id=${id}`, calm);
-  await check("Cabs");
+
+  page = await desk.signIn("dana", "inbox", calm);
+  await check("Times out");
+  await open(`inbox?id=${id}`, "Warehouse");
+  await open(`inbox?id=pdf-${look}`, "Page 1 of 2");
+  await press(button(page, /^Enlarge/), "Drag to move.");
+  await page.keyboard.press("Escape");
+  desk.arrange("bank-fails");
+  await press(button(page, APPROVE), "The session completed");
+
   page = await desk.signIn("admin", "inbox", calm);
   await check("Nothing to decide");
-  await visit(page, "sessions");
-  await check(id);
-  await visit(page, `sessions?id=${id}`);
-  await check("Waiting for a decision");
-  await tab(page, "Variables").click();
-  await check("Locked");
-  await button(page, "Fork").click();
-  await check("Last step to keep");
-  await visit(page, "sessions?id=missing");
-  await check("Not found");
-  await visit(page, "workflows");
-  await check("Expense claims");
+  await open("sessions", id);
+  await open(`sessions?id=${id}`, "Waiting for a decision");
+  await press(tab(page, "Variables"), "Locked");
+  await press(button(page, "Fork"), "Last step to keep");
+  await open(`sessions?id=pdf-${look}`, "is unknown");
+  await press(button(page, "Settle"), "Did it take effect?");
+  await open("sessions?id=missing", "Not found");
+  await open("workflows", "Expense claims");
   await visit(page, "workflows?id=claim");
-  await button(page, "Start a session").click();
-  await check("'amount'");
-  await button(page, "record, code").click();
-  await check("Leads to");
+  await press(button(page, "Start a session"), "'amount'");
+  await press(button(page, "record, code"), "Leads to");
+  await press(tab(page, "Tools"), "Can be called by");
+  await open("workflows?id=ways&tab=triggers", "Next time");
+  await press(tab(page, "Checks"), "Diagnostics");
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { browser, button, PHONE, sharedDesk, shows } from "./console-desk.js";
+import { browser, button, PHONE, pdfOf, sharedDesk, shows } from "./console-desk.js";
 
 const desk = sharedDesk();
 
@@ -7,13 +7,6 @@ const desk = sharedDesk();
 async function openClaim(name: string, bytes: string | Buffer, options?: object) {
   await desk.claim(name, { attachment: { name, base64: Buffer.from(bytes).toString("base64") } });
   return desk.signIn("dana", `inbox?id=${name}`, options);
-}
-
-/** A page of Chromium's own, to print or photograph. */
-async function paper(html: string, viewport = { width: 1600, height: 2200 }) {
-  const page = await browser.newPage({ viewport });
-  await page.setContent(html);
-  return page;
 }
 
 /** The share of an image's pixels that are dark. */
@@ -25,9 +18,7 @@ const inkIn = (image) => {
 };
 
 test("a PDF is drawn a page at a time, and can be read as text", async () => {
-  const source = await paper(`<h1>City Cabs</h1><h1 style="break-before: page">Fare: 42.50</h1>`);
-  const page = await openClaim("fare.pdf", await source.pdf());
-  await source.close();
+  const page = await openClaim("fare.pdf", await pdfOf("City Cabs", "Fare: 42.50"));
   await expect.poll(() => page.getByRole("img", { name: /fare.pdf, page 1/ }).evaluate(inkIn)).toBeGreaterThan(0.0002);
   await button(page, "Next page").click();
   await shows(page, "Page 2 of 2");
@@ -40,7 +31,7 @@ test("a damaged PDF says so", async () => {
 });
 
 test("a scan can be enlarged", async () => {
-  const source = await paper("<p>Small print</p>");
+  const source = await browser.newPage({ viewport: { width: 1600, height: 2200 } });
   const page = await openClaim("scan.png", await source.screenshot());
   await source.close();
   const small = await page.getByRole("img", { name: /scan.png/ }).boundingBox();

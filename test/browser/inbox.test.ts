@@ -4,7 +4,7 @@ import { APPROVE, button, link, PHONE, sharedDesk, shows, visit } from "./consol
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
-const gate = (more: object) => ({
+const gate = (more: object, done: object = { instructions: "Say so." }) => ({
   states: {
     check: {
       type: "human",
@@ -13,12 +13,14 @@ const gate = (more: object) => ({
       transitions: [{ to: "done", type: "approve", description: "Go ahead." }],
       ...more,
     },
-    done: { instructions: "Say so." },
+    done,
   },
 });
 
 const desk = sharedDesk({
   "workflows/anyone/workflow.yaml": gate({}),
+  "workflows/quiet/workflow.yaml": gate({}, { type: "code", script: "scripts/pay.js", tools: { allow: ["pay"] } }),
+  "workflows/quiet/scripts/pay.js": "export default ({ tools }) => tools.pay({}).catch(() => {});",
   "workflows/rush/workflow.yaml": gate({ approvers: ["sam"], timeout: { after: "1s", to: "done" } }),
 });
 
@@ -294,4 +296,34 @@ test("the list shows deadlines to the minute, and a comment is kept while its wr
   await page.goto(`${desk.origin}/#token=${await desk.tokenOf("lee")}`);
   await page.getByTitle("lee").waitFor();
   expect(await page.getByLabel("Comment").inputValue()).toBe("");
+});
+
+test("a decision shows its facts before anything else, and still does once it is decided", async () => {
+  await desk.claim("facts");
+  const page = await desk.signIn("dana");
+  const first = page.locator(".decision-content > header + *");
+  await expect.poll(() => first.innerText()).toMatch(/^FACTS\s+Employee\s+kim@example.com\s+Amount\s+42/);
+  await button(page, APPROVE).click();
+  await shows(page, "You decided this");
+  await page.reload();
+  await shows(first, "kim@example.com");
+});
+
+test("an approver is told of a payment that failed in a script which then carried on", async () => {
+  await desk.start("quiet", "swallowed");
+  desk.arrange("bank-fails");
+  const page = await desk.signIn("dana");
+  await button(page, /^Approve/).click();
+  await shows(page, "It is not known whether pay took effect.");
+  expect(await verdict(page).getAttribute("data-tone")).toBe("red");
+});
+
+test("what arrives while a decision waits is shown apart from its facts", async () => {
+  await desk.start("invoice", "amended");
+  const page = await desk.signIn("dana");
+  await shows(page, "1249.50");
+  const attachments = [{ name: "credit.txt", content: "Credit note 7" }];
+  await desk.start("invoice", "amended", { message: "One more thing.", variables: { discount: 15 }, attachments });
+  const arrived = page.locator("section").filter({ hasText: "Arrived since it was asked" });
+  for (const text of ["One more thing.", "Discount", "Credit note 7"]) await shows(arrived, text);
 });

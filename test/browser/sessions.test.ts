@@ -115,7 +115,7 @@ test("a session takes an event, forks, is cancelled and downloads as a case", as
   await page.keyboard.press("Escape");
 
   await desk.claim("scan", { attachment: { name: "scan.bin", base64: "AP8A/w==" } });
-  await page.goto(`${desk.origin}/#/sessions?id=taxi`);
+  await page.goto(`${desk.origin}/#/sessions?id=scan`);
   await shows(page, "Awaiting decision");
   const saving = page.waitForEvent("download");
   await button(page, "Download as a case").click();
@@ -210,4 +210,19 @@ test("a fork whose answer was lost is made once", async () => {
 
   const { sessions } = await desk.get("admin", "sessions");
   expect(sessions.filter(({ forkedFrom }) => forkedFrom?.sessionId === "original")).toHaveLength(1);
+});
+
+test("a call whose outcome is unknown is settled", async () => {
+  await desk.claim("unsure");
+  desk.arrange("bank-fails");
+  await desk.post("dana", "sessions/unsure/decision", { to: "paid" });
+  const page = await desk.signIn("admin", "sessions?id=unsure");
+  await shows(page, "The outcome of pay is unknown");
+  await button(page, "Settle").click();
+  await shows(page.getByRole("dialog"), "The bank did not answer.");
+  await page.getByLabel("Did it take effect?").selectOption("no");
+  await button(page, "Record it").click();
+  await shows(page, "admin recorded that pay did nothing");
+  await button(page, "Settle").waitFor({ state: "detached" });
+  expect((await desk.get("admin", "sessions/unsure")).unsettled).toBeUndefined();
 });

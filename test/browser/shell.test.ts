@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { archmax } from "../support/workspace.js";
-import { button, sharedDesk, shows } from "./console-desk.js";
+import { button, link, sharedDesk, shows, tab } from "./console-desk.js";
 
 const desk = sharedDesk();
 
@@ -35,4 +35,19 @@ test("a link whose token is not valid signs nobody out", async () => {
     await page.getByTitle("lee").waitFor();
     expect(page.url()).not.toContain("token");
   }
+});
+
+test("a viewer reads everything, and is offered nothing that changes it", async () => {
+  await desk.claim("audited");
+  const page = await desk.signIn("audit");
+  await shows(page, "Taxi: 42");
+  await shows(page, "This is not yours to decide");
+  await link(page, "audited").click();
+  await shows(page, "recording 42 for kim@example.com");
+  expect(await page.locator("main :is(.page-header button, textarea)").allTextContents()).toEqual([
+    "Download as a case",
+  ]);
+  await link(page, "claim").click();
+  await tab(page, "Tools").waitFor();
+  expect(await tab(page, "Start").count()).toBe(0);
 });

@@ -2,7 +2,7 @@ import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { writeFiles } from "../support/workspace.js";
-import { button, isInView, PHONE, sharedDesk, shows, tab } from "./console-desk.js";
+import { button, isInView, link, PHONE, sharedDesk, shows, tab, visit } from "./console-desk.js";
 
 /** A tree of 63 states, far wider than the screen. */
 const branches = Array.from({ length: 63 }, (_, index) => [
@@ -67,4 +67,37 @@ test("on a phone, a state that is tapped shows its details", async () => {
   const page = await desk.signIn("admin", "workflows?id=large", PHONE);
   await button(page, "step-0, agent").tap();
   await expect.poll(() => isInView(page.getByRole("heading", { name: "step-0" }))).toBe(true);
+});
+
+test("a tool leads to the states, hooks and children that can call it, and a state to what its hooks call", async () => {
+  const page = await desk.signIn("admin", "workflows?id=ways&tab=tools&tool=pay");
+  await shows(page, "'pay' is limited to 2 calls in a session");
+  expect(await page.getByRole("tabpanel").getByRole("listitem").allTextContents()).toEqual([
+    "direct directly",
+    "hooked by its before hook hooks/top-up.js",
+    "delegating through the sub-workflow invoice, in paid",
+  ]);
+  expect(await page.locator('.node[data-faded="false"] .node-name').allTextContents()).toHaveLength(3);
+
+  await link(page, "hooked").click();
+  await shows(page, "pay by its before hook hooks/top-up.js");
+  await link(page, "pay").click();
+  await link(page, "invoice").click();
+  await shows(page, "Proved for every path");
+});
+
+test("triggers show their webhooks and their next times, and one that can never fire is a warning", async () => {
+  const page = await desk.signIn("admin", "workflows?id=ways&tab=triggers");
+  const trigger = (id: string) => page.getByRole("listitem").filter({ has: page.getByText(id, { exact: true }) });
+  await shows(trigger("paid"), `${desk.origin}/hooks/ways/paid Open`);
+  await shows(trigger("ticket"), `${desk.origin}/hooks/ways/ticket Closed`);
+  await shows(trigger("morning"), "Asia/Tokyo");
+  await shows(trigger("morning"), /9:00:00.AM GMT\+9 \(in /);
+  await shows(trigger("never"), "never fires");
+
+  await tab(page, "Checks").click();
+  await shows(page, "connections have no 'helpdesk'");
+  expect(await page.getByText("never fires").count()).toBe(1);
+  await visit(page, "workflows");
+  await expect.poll(() => page.getByText("Cannot fire").count()).toBe(2);
 });

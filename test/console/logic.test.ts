@@ -4,8 +4,8 @@ import { describe, expect, test } from "vitest";
 import { textOf } from "../../console/files/bytes.js";
 import { formatRelative } from "../../console/format.js";
 import { Timeline } from "../../console/timeline/rows.js";
+import { hintOf } from "../../console/ui/form-values.js";
 import { readNumber } from "../../console/ui/typed-values.js";
-import { hintOf } from "../../console/workflows/form-values.js";
 
 function fold(events) {
   const timeline = new Timeline();

@@ -60,7 +60,7 @@ const session = sessionSummary.and(
       z.object({ sessionId: text, workflow: text, status: z.enum(STATUSES), state: text, title: optionalText }),
     ),
     files: z.array(file),
-    may: z.record(z.enum(["decide", "message", "deliver", "cancel", "fork", "downloadCase"]), z.boolean()),
+    may: z.record(z.enum(["decide", "message", "deliver", "cancel", "fork", "settle", "downloadCase"]), z.boolean()),
   }),
 );
 
@@ -188,6 +188,25 @@ export const sessionRoutes = [
   ),
 
   route(
+    "POST /v1/sessions/:id/settle",
+    {
+      id: "settle",
+      summary: "Record what became of a call whose outcome is unknown",
+      needs: "operate",
+      body: z.strictObject({
+        call: text.describe("An id from the session's unsettled calls."),
+        done: z.boolean().describe("Whether it took effect."),
+        result: optionalText.describe("What it would have answered."),
+      }),
+      answers: { 200: sessionSummary },
+    },
+    async ({ identity, params: { id }, body }, { runtime }) => {
+      await startedHead(runtime, identity, id);
+      return runtime.settle(id, { ...body, by: identity.name });
+    },
+  ),
+
+  route(
     "POST /v1/sessions/:id/fork",
     {
       id: "fork",
@@ -292,6 +311,7 @@ function actionsOn(identity: Identity, session: SessionSummary): SessionView["ma
     deliver: has(identity, "send") && status === "awaiting_input",
     cancel: has(identity, "send") && isTopLevel && (status === "running" || pending !== undefined),
     fork: has(identity, "operate") && isTopLevel && steps > 0,
+    settle: has(identity, "operate") && status !== "running" && session.unsettled !== undefined,
     downloadCase: has(identity, "inspect") && isTopLevel && status !== "running",
   };
 }

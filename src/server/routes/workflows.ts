@@ -1,11 +1,16 @@
 // The workflows being served: their triggers, and their graphs.
 import { z } from "zod";
+import { nextTick } from "../../engine/schedules.js";
+import type { ToolCaller } from "../../explain/tool-callers.js";
 import type { Workflow } from "../../sdk/workflow.js";
 import { describeGuarantee } from "../../spec/check-guarantees.js";
+import { scheduleFaults } from "../../spec/check-triggers.js";
+import { describeRule } from "../../spec/describe-rule.js";
 import { type Diagnostic, stopsLoad } from "../../spec/diagnostics.js";
 import type { SignatureEntry, State, Trigger } from "../../spec/machine.js";
+import { isBuiltIn } from "../../spec/tool-names.js";
 import type { CatalogEntry } from "../catalog.js";
-import { route } from "../route.js";
+import { route, type Services } from "../route.js";
 import { openObject, transition } from "./session-schemas.js";
 
 const optionalText = z.string().optional();
@@ -19,8 +24,18 @@ const triggerSchema = z.object({
   requires: signature,
   returns: signature,
   schedule: optionalText,
-  timezone: optionalText,
+  timezone: optionalText.describe("The schedule's: UTC, unless the trigger names another."),
+  nextAt: optionalText.describe("When the schedule next fires."),
   connection: optionalText,
+  webhook: z.object({ path: z.string(), open: z.boolean() }).optional(),
+  warnings: texts.describe("Why its schedule or its webhook can never fire it, if that is so."),
+});
+
+const toolSchema = z.object({
+  name: z.string(),
+  callers: z.array(openObject<ToolCaller>()),
+  rules: texts,
+  guarantees: texts,
 });
 
 const detailSchema = z.object({
@@ -62,11 +77,13 @@ const summarySchema = z.object({
 const workflowSchema = summarySchema.extend({
   instructions: optionalText,
   states: z.array(stateSchema),
+  tools: z.array(toolSchema).optional().describe("Each tool that can be called, or that a rule or guarantee names."),
   guarantees: texts.describe("What has been proved about it, each as a sentence."),
   diagnostics: z.array(openObject<Diagnostic>()),
 });
 
 export type TriggerView = z.output<typeof triggerSchema>;
+export type ToolView = z.output<typeof toolSchema>;
 export type StateDetail = z.output<typeof detailSchema>;
 export type StateView = z.output<typeof stateSchema>;
 export type WorkflowSummary = z.output<typeof summarySchema>;
@@ -82,7 +99,7 @@ export const workflowRoutes = [
       shows: "workflows",
       answers: { 200: z.object({ workflows: z.array(summarySchema) }) },
     },
-    async (_, { catalog }) => ({ workflows: catalog.entries().map(workflowSummary) }),
+    async (_, services) => ({ workflows: services.catalog.entries().map((entry) => workflowSummary(entry, services)) }),
   ),
 
   route(
@@ -94,33 +111,68 @@ export const workflowRoutes = [
       shows: "workflow",
       answers: { 200: workflowSchema },
     },
-    async ({ params }, { catalog }) => workflowView(catalog.entry(params.slug)),
+    async ({ params }, services) => workflowView(services.catalog.entry(params.slug), services),
   ),
 ];
 
-function workflowSummary({ slug, workflow, diagnostics }: CatalogEntry): WorkflowSummary {
+function workflowSummary({ slug, workflow, diagnostics }: CatalogEntry, services: Services): WorkflowSummary {
   if (!workflow) return { slug, disabled: false, status: "invalid", triggers: [] };
   const { title, disabled, triggers } = workflow.machine;
   const status = diagnostics.some(stopsLoad) ? "stale" : "ok";
-  return { slug, title, disabled, status, triggers: Array.from(triggers.values(), triggerView) };
+  return {
+    slug,
+    title,
+    disabled,
+    status,
+    triggers: Array.from(triggers.values(), (trigger) => triggerView(workflow, trigger, services)),
+  };
 }
 
-function workflowView(entry: CatalogEntry): WorkflowView {
+function workflowView(entry: CatalogEntry, services: Services): WorkflowView {
   const { workflow } = entry;
-  const shown = { ...workflowSummary(entry), diagnostics: entry.diagnostics };
+  const shown = { ...workflowSummary(entry, services), diagnostics: entry.diagnostics };
   if (!workflow) return { ...shown, states: [], guarantees: [] };
   const { states, instructions, guarantees } = workflow.machine;
   return {
     ...shown,
     instructions,
+    tools: toolViews(workflow),
     guarantees: guarantees.map(describeGuarantee),
     states: Array.from(states.values(), (state) => ({ ...stateView(state), detail: stateDetail(workflow, state) })),
   };
 }
 
-function triggerView(trigger: Trigger): TriggerView {
-  const { id, entry, description, requires, returns, schedule, timezone, connection } = trigger;
-  return { id, entry, description, requires, returns, schedule, timezone, connection };
+function triggerView({ slug, machine }: Workflow, trigger: Trigger, { connections, runtime }: Services): TriggerView {
+  const { id, entry, description, requires, returns, schedule, timezone = "UTC", connection } = trigger;
+  const warnings = scheduleFaults(trigger).map(([, message]) => message);
+  const view: TriggerView = { id, entry, description, requires, returns, schedule, connection, warnings };
+  if (schedule !== undefined) view.timezone = timezone;
+  if (schedule !== undefined && warnings.length === 0 && !machine.disabled) {
+    const next = nextTick({ cron: schedule, timezone }, Number(runtime.options.clock?.() ?? Date.now()));
+    if (Number.isFinite(next)) view.nextAt = new Date(next).toISOString();
+    else warnings.push(`The schedule '${schedule}' has no time left to come.`);
+  }
+  if (connection !== undefined) {
+    const isConnected = connections.has(connection);
+    view.webhook = { path: `/hooks/${slug}/${encodeURIComponent(id)}`, open: isConnected && !machine.disabled };
+    if (!isConnected) warnings.push(`Its webhook is closed, because the config's connections have no '${connection}'.`);
+  }
+  return view;
+}
+
+/** The host's tools and the sub-workflows first, and then the built-in ones. */
+function toolViews(workflow: Workflow): ToolView[] {
+  const { rules, guarantees } = workflow.machine;
+  const callers = workflow.toolCallers();
+  const named = [...guarantees.flatMap(({ tool }) => tool ?? []), ...rules.flatMap(({ tools }) => tools)];
+  return [...new Set([...named, ...[...callers.keys()].sort()])]
+    .sort((left, right) => Number(isBuiltIn(left)) - Number(isBuiltIn(right)))
+    .map((name) => ({
+      name,
+      callers: callers.get(name) ?? [],
+      rules: rules.filter(({ tools }) => tools.includes(name)).map(describeRule),
+      guarantees: guarantees.filter(({ tool }) => tool === name).map(describeGuarantee),
+    }));
 }
 
 function stateView({ slug, type, title, summary, transitions, onError, timeout }: State): StateView {

@@ -50,6 +50,7 @@ export default {
       };
     },
   },
+  connections: { bank: { type: "github", secret: "for the tests" } },
   pricing: { input: 1, output: 1 },
   tools: {
     find_employee: {

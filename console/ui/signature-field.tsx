@@ -1,17 +1,23 @@
 import type { ReactNode } from "react";
 import type { SignatureEntry } from "../../src/server/index.js";
 import { sentenceCase } from "../format.js";
-import { type ControlProps, Field } from "../ui/field.js";
+import { type ControlProps, Field } from "./field.js";
 import { controlName, hintOf, mayBeEmpty } from "./form-values.js";
 
 const INPUT_TYPES = { email: "email", url: "url", phone: "tel" };
 
-export function SignatureField({ entry, error }: { entry: SignatureEntry; error?: string }): ReactNode {
+interface SignatureFieldProps {
+  entry: SignatureEntry;
+  initial?: string;
+  error?: string;
+}
+
+export function SignatureField({ entry, initial, error }: SignatureFieldProps): ReactNode {
   return (
     <Field label={sentenceCase(entry.name)} hint={hintOf(entry)} error={error}>
       {(control) => (
         <div className="controls">
-          {controlFor(entry, { ...control, name: controlName(entry) })}
+          {controlFor(entry, { ...control, name: controlName(entry), defaultValue: initial })}
           {entry.type === "date-time" && (
             <select className="input" name={controlName(entry, "zone")} aria-label="Time zone">
               <option value="local">{Intl.DateTimeFormat().resolvedOptions().timeZone} (yours)</option>
@@ -30,7 +36,7 @@ export function SignatureField({ entry, error }: { entry: SignatureEntry; error?
   );
 }
 
-function controlFor(entry: SignatureEntry, control: ControlProps & { name: string }): ReactNode {
+function controlFor(entry: SignatureEntry, control: ControlProps & { name: string; defaultValue?: string }): ReactNode {
   const options =
     entry.type === "boolean"
       ? Object.entries({ true: "Yes", false: "No" })

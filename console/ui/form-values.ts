@@ -2,7 +2,7 @@
 import type { Issue, SignatureEntry } from "../../src/server/index.js";
 import { base64Of } from "../files/bytes.js";
 import { formatSize } from "../format.js";
-import { type Reading, readJsonText, readNumber, readTime } from "../ui/typed-values.js";
+import { type Reading, readJsonText, readNumber, readTime } from "./typed-values.js";
 
 export interface Inputs {
   variables: Record<string, unknown>;
