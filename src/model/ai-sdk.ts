@@ -12,6 +12,7 @@ import { objectIn } from "./json.js";
 import type { AnswerOptions, Model } from "./port.js";
 import { silenceError } from "./provider-error.js";
 import { askWithSoundReasoning } from "./reasoning.js";
+import { ignoredOptionWarning } from "./refused-option.js";
 import { defaultIdleTimeoutMs, type ModelSettings } from "./settings.js";
 
 export type { AiSdkLanguageModel };
@@ -23,6 +24,7 @@ export function toModel(model: Model | AiSdkLanguageModel, settings: ModelSettin
 
   const callOptions = callOptionsFor(model, settings);
   const { modelId, provider = "" } = model;
+  const warned = new Set<string>();
   return {
     id: modelId,
     provider: keyOf(provider),
@@ -38,7 +40,13 @@ export function toModel(model: Model | AiSdkLanguageModel, settings: ModelSettin
         };
         return askWithSoundReasoning(prefix, async (messages) => {
           const sent = await loadFiles(callOptions(request, { ...layout, messages }, capabilities), request, model);
-          return (await collect(model, sent, settings, options)).finish(provider, request);
+          const parts = await collect(model, sent, settings, options);
+          for (const feature of parts.unsupported) {
+            const warning = !warned.has(feature) && ignoredOptionWarning(modelId, feature);
+            warned.add(feature);
+            if (warning) options.onWarning?.(warning);
+          }
+          return parts.finish(provider, request);
         });
       },
       fingerprint: (capabilities, request) =>

@@ -14,6 +14,8 @@ export interface Model {
 export interface AnswerOptions {
   signal: AbortSignal;
   onText?: (delta: string) => void;
+  /** Hears of an option that was left out because the model does not take it. */
+  onWarning?: (message: string) => void;
 }
 
 /**

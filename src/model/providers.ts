@@ -1,5 +1,6 @@
 // From a model id to the model: at the configured endpoint, or at the provider that the id names.
 import { createHash } from "node:crypto";
+import { geminiModel } from "./ai-sdk/gemini.js";
 import { type AiSdkLanguageModel, toModel } from "./ai-sdk.js";
 import { chatModel } from "./chat/chat-model.js";
 import { type Environment, readKey, readUrl } from "./environment.js";
@@ -37,7 +38,7 @@ const PROVIDERS: Record<string, Provider> = {
   google: {
     keyVariable: "GOOGLE_GENERATIVE_AI_API_KEY",
     urlVariable: "GOOGLE_GENERATIVE_AI_BASE_URL",
-    load: async (connection, id) => (await import("@ai-sdk/google")).createGoogleGenerativeAI(connection)(id),
+    load: geminiModel,
   },
 };
 

@@ -22,6 +22,12 @@ export function withOptionRemedy(error: ModelError, { sampling }: ModelRequest):
   });
 }
 
+/** What to say when a provider's package has left `feature` out of a request, if that is an option that users set. */
+export function ignoredOptionWarning(modelId: string, feature: string): string | undefined {
+  const option = OPTIONS.find(([name]) => name.test(feature))?.[1];
+  return option && `The model '${modelId}' does not take ${option} as it is set. Change or remove it.`;
+}
+
 function fieldsOf(options: unknown): string[] {
   return isObject(options) ? Object.entries(options).flatMap(([name, value]) => [name, ...fieldsOf(value)]) : [];
 }

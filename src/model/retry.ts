@@ -41,14 +41,14 @@ export async function answerWithRetries(
 
 /** The answer, or the last error once this model's retries are spent. What no other model would mend is thrown. */
 async function retrying(model: Model, request: ModelRequest, options: RetryOptions): Promise<ModelAnswer | ModelError> {
-  const { signal, onText } = options;
+  const { signal, onText, onWarning } = options;
   const startedAt = uptimeMs();
   let reached = false;
 
   for (let attempt = 1; ; attempt++) {
     signal.throwIfAborted();
     try {
-      return await askModel(model, request, { signal, onText });
+      return await askModel(model, request, { signal, onText, onWarning });
     } catch (error) {
       signal.throwIfAborted();
       if (!(error instanceof ModelError) || error.fault === "overflow") throw error;

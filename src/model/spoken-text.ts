@@ -34,11 +34,11 @@ const beganInReasoning = new WeakMap<Model, boolean>();
 export async function spokenAnswer(
   model: Model,
   request: ModelRequest,
-  { signal, onText }: AnswerOptions,
+  { onText, ...options }: AnswerOptions,
   ask: (options: AnswerOptions) => Promise<ModelAnswer>,
 ): Promise<ModelAnswer> {
   const stream = onText && new SpokenStream(onText, beganInReasoning.get(model) ?? opensSilently.test(model.id));
-  const raw = await ask({ signal, onText: stream && ((delta) => stream.add(delta)) });
+  const raw = await ask({ ...options, onText: stream && ((delta) => stream.add(delta)) });
   const { text, beganInside } = withoutReasoning(raw.text);
   if (beganInside || (raw.text !== "" && !beganInReasoning.has(model))) beganInReasoning.set(model, beganInside);
 

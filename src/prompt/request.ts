@@ -50,7 +50,11 @@ function toolsLastOffered(prompts: WorkflowPrompts, { briefs }: Session): readon
 }
 
 function stagesOf(prompts: WorkflowPrompts, { told }: Transcript): Stage[] {
-  return told.flatMap(({ from, brief }) => stageOf(prompts, brief, from) ?? []);
+  return told.flatMap(({ from, brief }, index) => {
+    const before = told[index - 1]?.brief;
+    const stays = before?.state === brief.state && before.trigger === brief.trigger && before.pending === brief.pending;
+    return (stays ? undefined : stageOf(prompts, brief, from)) ?? [];
+  });
 }
 
 /** Nothing for a state that an edit has taken from the agent since. */

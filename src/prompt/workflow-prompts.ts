@@ -19,7 +19,7 @@ export interface PromptSources {
 }
 
 /**
- * What a workflow's models are shown in each state. Nothing here depends on a session or on the time, so each part is
+ * What a workflow's models are shown in each state. Only the news depends on a session, so each part is
  * made once, and every request that repeats it gets the same object and the same bytes.
  */
 export class WorkflowPrompts {
@@ -30,6 +30,7 @@ export class WorkflowPrompts {
   readonly #stable: string;
   readonly #systems = new Map<string, System>();
   readonly #tools = new Map<State, readonly ToolSpec[]>();
+  readonly #news = new WeakMap<Brief, { earlier: Brief | undefined; text: string }>();
   #agentTools: readonly ToolSpec[] | undefined;
 
   constructor(sources: PromptSources) {
@@ -77,6 +78,8 @@ export class WorkflowPrompts {
 
   /** What varies, and so goes in the conversation: the time, the variables' names and what a park waits for, where `earlier` had others. */
   news(brief: Brief, earlier?: Brief): string {
+    const known = this.#news.get(brief);
+    if (known && known.earlier === earlier) return known.text;
     const names = this.#uses.variables ? brief.variables.join(", ") : "";
     const { pending } = brief;
     const awaited = pending?.channel === "input" ? pending.reason : pending?.call && pending.instructions;
@@ -85,7 +88,9 @@ export class WorkflowPrompts {
       names !== "" && names !== earlier?.variables.join(", ") && `Variables set: ${names}`,
       pending?.seq !== earlier?.pending?.seq && awaited && `Waiting for: ${awaited}`,
     ];
-    return lines.filter(Boolean).join("\n");
+    const text = lines.filter(Boolean).join("\n");
+    this.#news.set(brief, { earlier, text });
+    return text;
   }
 
   /** A grader's first message. */

@@ -83,6 +83,13 @@ describe("modelOptions", () => {
     expect((await send()).reply).toBe("Done.");
   });
 
+  it("that a provider's package leaves out draw one warning", async () => {
+    const { send, events } = await using("openai/gpt-6", { env: { ARCHMAX_TEMPERATURE: "0.2" } });
+    await send();
+    const warnings = events.flatMap((event) => (event.type === "warning" ? event.message : []));
+    expect(warnings).toEqual([expect.stringMatching(/'gpt-6' does not take .*ARCHMAX_TEMPERATURE/)]);
+  });
+
   it("that a provider's package refuses are named too", async () => {
     const { send } = await using("anthropic/claude-opus-5-5", { document: options({ anthropic: { speed: "warp" } }) });
     await expect(send()).rejects.toThrow("Change or remove modelOptions.providerOptions.");

@@ -161,7 +161,8 @@ const google = {
   path: /:streamGenerateContent$/,
   stale: "Corrupted thought signature.",
   read({ tools = [], systemInstruction, contents: items, toolConfig }) {
-    const names = tools.flatMap(({ functionDeclarations }) => functionDeclarations.map(({ name }) => name));
+    const declarations = tools.flatMap(({ functionDeclarations }) => functionDeclarations);
+    const names = declarations.map(({ name }) => name);
     const isUnsigned = ({ parts }) => parts.find((part) => part.functionCall)?.thoughtSignature === undefined;
     return {
       head: [tools, systemInstruction],
@@ -180,6 +181,8 @@ const google = {
           .filter((found) => found !== "skip_thought_signature_validator"),
       ),
       broken:
+        (declarations.some(({ parameters }) => plainJson(parameters ?? {}).includes('"properties":{}')) &&
+          "parameters.properties: should be non-empty for OBJECT type") ||
         (repeatsRole(items) && "Please ensure that multiturn requests alternate between user and model.") ||
         (items.some((item) => item.parts.some((part) => part.functionCall) && isUnsigned(item)) &&
           "Function call is missing a thought_signature."),

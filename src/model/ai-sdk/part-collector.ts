@@ -21,6 +21,8 @@ type V4Content = { providerMetadata?: Metadata } & (
 
 /** Puts the parts of an AI SDK stream together. Parts that the runtime has no use for are passed over. */
 export class PartCollector {
+  /** What the package has left out of the request, or changed. */
+  readonly unsupported: string[] = [];
   readonly #reasoning: LanguageModelV3ReasoningPart[] = [];
   readonly #openReasoning = new Map<string, LanguageModelV3ReasoningPart>();
   readonly #calls: LanguageModelV3ToolCall[] = [];
@@ -33,6 +35,9 @@ export class PartCollector {
   /** Throws what an error part holds. */
   add(part: LanguageModelV3StreamPart | V4Content): void {
     switch (part.type) {
+      case "stream-start":
+        for (const warning of part.warnings) if (warning.type === "unsupported") this.unsupported.push(warning.feature);
+        break;
       case "text-start":
       case "text-delta":
       case "text-end":

@@ -44,6 +44,7 @@ export async function callModel(
         const answering = answerWithRetries(models, request, {
           signal,
           onText: speaks ? (text) => emit({ type: "agent-text-delta", state: state.slug, text }) : undefined,
+          onWarning: (message) => emit({ type: "warning", message }),
           onRetry: (retry) => emit({ type: "model-retry", state: state.slug, ...retry }),
           onFallback: (fallback) => emit({ type: "model-fallback", state: state.slug, ...fallback }),
         });
