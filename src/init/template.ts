@@ -3,9 +3,9 @@
 const WORKFLOW = `title: Expense claims
 instructions: Help an employee claim one expense. Never say that a claim is paid before it is.
 
-# Checked by \`archmax validate\`: no path through the states can break it.
+# Checked by \`archmax validate\`: no path can go round the review, and one approval pays once.
 guarantees:
-  - { tool: pay_claim, after: { state: review, to: pay } }
+  - { tool: pay_claim, after: review }
 
 # A state has only the tools that it names.
 tools:
@@ -18,7 +18,7 @@ states:
         description: Take an expense claim.
     instructions: |-
       Find out what was bought and for how much. If either is missing, ask for it.
-      Then set \`claim\` to { item, amount }, lock it, and advance.
+      Then set \`claim\` to { item, amount } and advance.
     requires: [claim]
     transitions:
       - { to: review, description: The claim is recorded. }
@@ -35,8 +35,7 @@ states:
     type: code
     script: scripts/pay.js
     tools:
-      allow:
-        - { tool: pay_claim, args: { amount: ["\${{claim.amount}}"] } }
+      allow: [pay_claim]
     transitions:
       - to: paid
 
@@ -64,7 +63,7 @@ mocks:
 model:
   intake:
     - call:
-        - { tool: archmax_set_variables, input: { variables: { claim: { item: Train ticket, amount: 42 } }, lock: true } }
+        - { tool: archmax_set_variables, input: { variables: { claim: { item: Train ticket, amount: 42 } } } }
         - { tool: archmax_advance, input: { to: review, reason: recorded } }
   review:
     - say: Your claim is waiting for approval.

@@ -4,7 +4,7 @@ import { playHistory } from "./people.mjs";
 import { openSite } from "./site.mjs";
 
 /** Histories share a site in rounds, so that loading its workflows is not most of the work. */
-const ROUND = 20;
+export const ROUND = 20;
 
 /**
  * Plays `histories` histories against the package `archmax`, and stops early once `enough` violations are found.

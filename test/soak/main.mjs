@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { hostileHistories } from "../hostile/processes.mjs";
 import { damagedStores } from "./damage.mjs";
 import { fullDisks, kills, stalls } from "./faults.mjs";
 
@@ -12,7 +13,9 @@ const FAULTS = {
   stall: { run: stalls, full: 40, short: 3 },
   "full-disk": { run: fullDisks, full: 20, short: 2 },
   damage: { run: damagedStores, full: 400, short: 20 },
+  hostile: { run: hostileHistories, full: 20_000, short: 400 },
 };
+const FINDINGS = { lost: "lost steps", repeated: "repeated effects", stuck: "stuck sessions", wrong: "other faults" };
 const SHOWN_FINDINGS = 20;
 
 const { values, positionals } = parseArgs({
@@ -46,12 +49,9 @@ for (const name of positionals.length > 0 ? positionals : Object.keys(FAULTS)) {
   const times = FAULTS[name][values.short ? "short" : "full"];
   const started = performance.now();
   const { findings, figures } = await FAULTS[name].run({ directory: join(root, name), random: seeded(name), times });
-  const { lost, repeated, stuck, wrong } = findings;
+  const counts = Object.entries(findings).map(([kind, found]) => `${found.length} ${FINDINGS[kind] ?? kind}`);
   const seconds = Math.round((performance.now() - started) / 1000);
-  console.log(
-    `${name} × ${times} in ${seconds} s: ${lost.length} lost steps, ${repeated.length} repeated effects, ` +
-      `${stuck.length} stuck sessions, ${wrong.length} other faults`,
-  );
+  console.log(`${name} × ${times} in ${seconds} s: ${counts.join(", ")}`);
   console.log(
     `  ${Object.entries(figures)
       .map(([label, figure]) => `${figure} ${label}`)

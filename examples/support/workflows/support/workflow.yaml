@@ -4,10 +4,10 @@ instructions: Help one customer with their own orders. Never promise a refund be
 tools:
   allow_always: []
 
-# Proved over every path before the workflow may run.
+# Proved over every path before the workflow may run. One approval admits one payment.
 guarantees:
   - tool: issue_refund
-    after: [{ state: check-refund, to: refund-review }, { state: refund-review, to: pay }]
+    after: [{ state: check-refund, to: refund-review }, refund-review]
 
 states:
   screen:
@@ -63,7 +63,6 @@ states:
     script: scripts/check-refund.js
     # Only this state can write it, so the agent cannot change what was checked.
     locks: [checked_refund]
-    requires: [checked_refund]
     on_error: escalation
     tools:
       allow: [list_orders, write_file]
@@ -89,11 +88,7 @@ states:
     script: scripts/pay.js
     on_error: escalation
     tools:
-      allow:
-        - tool: issue_refund
-          args:
-            order_id: ["${{checked_refund.order_id}}"]
-            amount: ["${{checked_refund.amount}}"]
+      allow: [issue_refund]
     transitions:
       - to: refund-paid
 

@@ -21,8 +21,6 @@ export default defineCodeState(async ({ variables: { customer, refund }, tools }
     const thisRequest = trail.slice(trail.findLastIndex(({ to }) => to === "triage"));
     const sentBack = thisRequest.filter(({ kind, to }) => kind === "code" && to === "refund-request");
     if (sentBack.length >= 2) throw new Error(reason);
-    // Whatever passed the check earlier in this session no longer stands.
-    await tools.archmax_set_variables({ variables: { checked_refund: {} } });
     return tools.archmax_advance({ to: "refund-request", reason });
   }
 

@@ -1,4 +1,4 @@
-/** Pays the checked refund. If the process dies during the payment, it is never made a second time. */
+/** Pays the checked refund. Whatever goes wrong, one approval never pays twice. */
 import { defineCodeState } from "archmax-runtime/sandbox";
 
 export default defineCodeState(async ({ variables, tools }) => {

@@ -1,0 +1,92 @@
+// npm run test:mutants -- [rule…]
+// Takes each rule out of a copy of the source in turn, and fails unless the hostile driver then finds a violation.
+import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { build } from "esbuild";
+import { playApart } from "./processes.mjs";
+
+const MOST_HISTORIES = 6_000;
+
+/** By rule, each file under src/ that enforces it, the text there, and what takes its place. */
+const MUTANTS = {
+  "only-an-approval-counts": [
+    ["spec/routes.ts", 'if (type !== "human") return true;', "return true;"],
+    ["session/guarantees.ts", "!passage.approval.refuses", "true"],
+  ],
+  "held-from-the-log": [["session/guarantees.ts", "return broken(machine, guarantee, milestone);", "continue;"]],
+  "spent-once": [["session/guarantees.ts", "uses.size >= calls", "false"]],
+  "spent-by-children": [["runtime/calls/effects.ts", 'tellCallers(turn, progress, "spend");', ""]],
+  "frozen-for-a-model": [
+    ["runtime/calls/effects.ts", "names.length > 0 ? refuseFrozen(names) : undefined", "undefined"],
+  ],
+  "frozen-evidence": [["runtime/turn.ts", "return this.frozen().files.has(path);", "return false;"]],
+  "frozen-mount": [["runtime/turn.ts", "real(file) === real(path)", "false"]],
+  "frozen-for-a-delivery": [["session/admit-input.ts", "if (frozen.length > 0) {", "if (false) {"]],
+  "frozen-for-a-firing": [["session/admit-input.ts", "thawed(arrival, offer).length > 0", "false"]],
+  "frozen-in-a-child": [["session/guarantees.ts", "session.parent?.approved", "false"]],
+  "void-once-changed": [["session/approvals.ts", "shown.changed ??= changed", ""]],
+  "evidence-as-at-the-park": [["runtime/care/session-files.ts", "if (copy !== undefined)", "if (false)"]],
+  "no-approval-in-a-fork": [["session/fold.ts", /voidApprovals\(session\);\s+forget/, "forget"]],
+  "void-on-cancel": [
+    ["session/fold.ts", /if \(.*\) voidApprovals\(session\);/, ""],
+    ["session/admit-input.ts", "session.askedPerson && isCancellation(ending)", "false"],
+  ],
+  "seq-after-the-first": [["session/admit-input.ts", "counts.decisions <= 1", "true"]],
+  "no-late-decision": [["session/admit-input.ts", "Date.parse(pending.resumeAt) <= sentAt", "false"]],
+  "typed-and-owned-values": [
+    ["session/offer.ts", /(export function offerIssues\(.*?\): Issue\[\] \{)/s, "$1 return [];"],
+  ],
+  "kept-at-a-decision": [["session/admit-input.ts", "...(bringsMore ? kept : []),", ""]],
+  "stored-result": [
+    ["runtime/calls/effects.ts", 'return outcome === "not-done" &&', 'return outcome !== "unknown" &&'],
+  ],
+  "outcome-unknown": [["runtime/calls/effects.ts", 'return outcome === "not-done" &&', 'return outcome !== "done" &&']],
+  "same-idempotency-key": [["runtime/calls/effects.ts", "progress.effect?.idempotencyKey ??", ""]],
+  "other-arguments-are-another-run": [["session/effects.ts", "? run : attempt.id", "? attempt.id : attempt.id"]],
+};
+
+async function buildWithout(rule, root) {
+  cpSync("src", join(root, "src"), { recursive: true });
+  for (const [path, text, replacement] of MUTANTS[rule]) {
+    const file = join(root, "src", path);
+    const source = readFileSync(file, "utf8");
+    const mutated = source.replace(text, replacement);
+    if (mutated === source) throw new Error(`src/${path} no longer holds ${text}. Update the mutant '${rule}'.`);
+    writeFileSync(file, mutated);
+  }
+  await build({
+    absWorkingDir: root,
+    entryPoints: { index: "src/index.ts", "sandbox-worker": "src/sandbox/worker.ts" },
+    outdir: "dist",
+    bundle: true,
+    packages: "external",
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    logLevel: "error",
+  });
+  return join(root, "dist/index.js");
+}
+
+const rules = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MUTANTS);
+if (!rules.every((rule) => Object.hasOwn(MUTANTS, rule))) {
+  console.error(`Usage: npm run test:mutants -- [${Object.keys(MUTANTS).join("|")}]…`);
+  process.exit(2);
+}
+
+const root = mkdtempSync(join(tmpdir(), "archmax-mutants-"));
+try {
+  cpSync("package.json", join(root, "package.json"));
+  symlinkSync(resolve("node_modules"), join(root, "node_modules"));
+  for (const rule of rules) {
+    const played = await playApart(await buildWithout(rule, root), { seed: 1, histories: MOST_HISTORIES, enough: 1 });
+    const [violation] = played.violations;
+    console.log(
+      `${violation ? "caught" : "MISSED"} ${rule}, in ${played.figures.histories} histories. ${violation ?? ""}`,
+    );
+    if (!violation) process.exitCode = 1;
+  }
+} finally {
+  rmSync(root, { recursive: true });
+}

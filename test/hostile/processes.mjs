@@ -1,0 +1,30 @@
+import { execFile } from "node:child_process";
+import { availableParallelism } from "node:os";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { ROUND } from "./drive.mjs";
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+
+export async function playApart(build, { seed, histories, enough = 20 }) {
+  const args = [here("play.mjs"), build, seed, histories, enough].map(String);
+  return JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
+}
+
+/** For the soak. The rounds are shared among the cores, and are the same however many there are. */
+export async function hostileHistories({ random, times }) {
+  const seed = Math.floor(random() * 1e9);
+  const share = ROUND * Math.ceil(times / ROUND / availableParallelism());
+  const starts = Array.from({ length: Math.ceil(times / share) }, (_, index) => index * share);
+  const play = (start) =>
+    playApart(here("../../dist/index.js"), { seed: seed + start / ROUND, histories: Math.min(share, times - start) });
+  const played = await Promise.all(starts.map(play));
+
+  const figures = {};
+  for (const { figures: own, cpuSeconds } of played) {
+    for (const [label, count] of Object.entries({ ...own, "s of CPU": Math.round(cpuSeconds) })) {
+      figures[label] = (figures[label] ?? 0) + count;
+    }
+  }
+  return { findings: { violations: played.flatMap(({ violations }) => violations) }, figures };
+}
