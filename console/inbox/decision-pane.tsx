@@ -1,7 +1,7 @@
 // One session's latest request for a decision, and how it ended. All of it is read from the session and its timeline,
 // so it is the same after a reload or a lost connection as for someone who watched.
 import { useQuery, useQueryClient } from "@tanstack/react-query";
-import { ArrowRight, Info, LoaderCircle, Lock, Undo2 } from "lucide-react";
+import { ArrowRight, Ban, Info, LoaderCircle, Lock, Undo2 } from "lucide-react";
 import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import type { Identity, PendingDecision, SessionView } from "../../src/server/index.js";
 import { api, isRefusal } from "../api/http.js";
@@ -101,6 +101,11 @@ function Decision({ session, request, earlier, me, nextHref, onSent }: DecisionP
   useEffect(() => {
     if ((hasEnded || isOnItsWay) && document.activeElement === document.body) footer.current?.focus();
   }, [hasEnded, isOnItsWay]);
+  // On a phone the footer is at the end of the page, and what follows one's own decision makes it grow.
+  const progress = sentFrom && request.sequel.length;
+  useEffect(() => {
+    if (progress) footer.current?.scrollIntoView({ block: "nearest" });
+  }, [progress]);
 
   const onward = nextHref && (
     <a className="button" href={nextHref} onClick={(event) => event.detail > 1 && event.preventDefault()}>
@@ -133,7 +138,16 @@ function Decision({ session, request, earlier, me, nextHref, onSent }: DecisionP
       setSentFrom(session);
       onSent(pending);
     };
-    return <DecisionForm sessionId={session.sessionId} pending={pending} onSent={sent} />;
+    return (
+      <div className="stack tight">
+        {sentFrom && request.refusal && (
+          <Notice icon={Ban} tone="red" title="An input was refused, and this still waits">
+            {request.refusal}
+          </Notice>
+        )}
+        <DecisionForm sessionId={session.sessionId} pending={pending} onSent={sent} />
+      </div>
+    );
   }
 
   return (

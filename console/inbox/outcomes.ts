@@ -7,6 +7,8 @@ export interface Asked {
   pending: PendingDecision;
   /** Absent while it waits. */
   ending?: LineEvent & { ts: number };
+  /** Why the last input that was stored for it, and then refused, was refused. */
+  refusal?: string;
   /** What the session did next, up to the next request or the next thing that a person said. */
   sequel: Row[];
 }
@@ -26,6 +28,7 @@ export function requestsIn(rows: readonly Row[]): Asked[] {
     const event = row.kind === "line" ? row.event : undefined;
     if (row.kind === "message" && row.from === "person" && open && resultOf(open.sequel).end) open = undefined;
     if (open && !open.ending && event && endsRequest(event)) open.ending = { ...event, ts: row.ts };
+    if (open && event?.type === "firing-refused") open.refusal = event.reason;
     if (open?.ending || open?.pending.child) open.sequel.push(row);
     if (event?.type !== "parked" || event.pending.channel !== "decision") continue;
     open = { pending: event.pending, sequel: [] };

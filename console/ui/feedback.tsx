@@ -2,7 +2,7 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { CircleAlert, LoaderCircle, Lock, type LucideIcon, SearchX } from "lucide-react";
 import type { ReactNode } from "react";
-import { isRefusal, statusOf } from "../api/http.js";
+import { statusOf } from "../api/http.js";
 import { Button } from "./button.js";
 import type { Tone } from "./tone.js";
 
@@ -60,10 +60,14 @@ export function Skeleton(): ReactNode {
   );
 }
 
+function isGone(error: Error | null): boolean {
+  return statusOf(error) === 403 || statusOf(error) === 404;
+}
+
 export function Failure({ error, onRetry }: { error: Error; onRetry(): void }): ReactNode {
   const status = statusOf(error);
   const retry = <Button onClick={onRetry}>Try again</Button>;
-  if (status === 403 || status === 404) {
+  if (isGone(error)) {
     return (
       <Empty
         icon={status === 403 ? Lock : SearchX}
@@ -88,6 +92,6 @@ interface LoadedProps<Data> {
 
 /** What was loaded stays on show while the server is away, but not once it says that the thing is gone. */
 export function Loaded<Data>({ query, children }: LoadedProps<Data>): ReactNode {
-  if (query.data !== undefined && !isRefusal(query.error)) return children(query.data);
+  if (query.data !== undefined && !isGone(query.error)) return children(query.data);
   return query.error ? <Failure error={query.error} onRetry={() => query.refetch()} /> : <Skeleton />;
 }
