@@ -128,7 +128,7 @@ function warnOfWeakGuards(machine: Machine, report: Report): void {
       if (early) {
         const remedy = "List it in the 'requires' of each trigger, or of a state on the way there.";
         report("warning", path, `Nothing guarantees that '${name}' is set in '${early.slug}'. ${remedy}`);
-      } else if (loose) {
+      } else if (loose && !isFrozenFor(machine, entry.tool, unset)) {
         const remedy = "List it in an earlier state's 'locks', or have the trigger require it.";
         report(
           "warning",
@@ -138,6 +138,12 @@ function warnOfWeakGuards(machine: Machine, report: Report): void {
       }
     }
   }
+}
+
+/** A variable that is set by the time that a person decides is one of the facts, and frozen until the approved call. */
+function isFrozenFor({ guarantees, states }: Machine, tool: string, unset: Map<string, Route> | undefined): boolean {
+  const milestones = guarantees.flatMap((guarantee) => (guarantee.tool === tool ? guarantee.after : []));
+  return milestones.some(({ state }) => states.get(state)?.type === "human" && !unset?.has(state));
 }
 
 function canRewrite(machine: Machine, state: State, name: string): boolean {

@@ -46,9 +46,10 @@ const MUTANTS = {
   "other-arguments-are-another-run": [["session/effects.ts", "? run : attempt.id", "? attempt.id : attempt.id"]],
 };
 
+/** With no rule, the source as it is. */
 async function buildWithout(rule, root) {
   cpSync("src", join(root, "src"), { recursive: true });
-  for (const [path, text, replacement] of MUTANTS[rule]) {
+  for (const [path, text, replacement] of MUTANTS[rule] ?? []) {
     const file = join(root, "src", path);
     const source = readFileSync(file, "utf8");
     const mutated = source.replace(text, replacement);
@@ -79,6 +80,7 @@ const root = mkdtempSync(join(tmpdir(), "archmax-mutants-"));
 try {
   cpSync("package.json", join(root, "package.json"));
   symlinkSync(resolve("node_modules"), join(root, "node_modules"));
+  let needed = 0;
   for (const rule of rules) {
     const played = await playApart(await buildWithout(rule, root), { seed: 1, histories: MOST_HISTORIES, enough: 1 });
     const [violation] = played.violations;
@@ -86,7 +88,14 @@ try {
       `${violation ? "caught" : "MISSED"} ${rule}, in ${played.figures.histories} histories. ${violation ?? ""}`,
     );
     if (!violation) process.exitCode = 1;
+    needed = Math.max(needed, played.figures.histories);
   }
+  // A violation counts against a mutant only if the same histories have none without it.
+  const { violations } = await playApart(await buildWithout(undefined, root), { seed: 1, histories: needed });
+  console.log(
+    [`With every rule in place: ${violations.length} violations in ${needed} histories.`, ...violations].join("\n"),
+  );
+  if (violations.length > 0) process.exitCode = 1;
 } finally {
   rmSync(root, { recursive: true });
 }

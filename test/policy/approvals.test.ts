@@ -329,6 +329,13 @@ describe("validate", () => {
   it.each([
     ["a call in a code state", deskWorkflow({ pay: script("pay") })],
     ["a model that may choose only a remark", guarded({ order: ["W1"], amount: { maximum: 10 } })],
+    [
+      "a guard on facts, which are frozen",
+      deskWorkflow({
+        pay: { tools: { allow: [{ tool: "pay", args: { order: ["${{order}}"], amount: [10] } }] } },
+        work: { ...START, requires: ["order"], transitions: edges("review") },
+      }),
+    ],
     ["a tool that only reads", unguaranteed, { readOnly: true }],
     ["a tool that has a rule", { ...unguaranteed, rules: [{ tool: "pay", limit: { calls: 1 } }] }],
   ])("has nothing to say of %s", async (_, main, tool = {}) => {
