@@ -128,7 +128,7 @@ function warnOfWeakGuards(machine: Machine, report: Report): void {
       if (early) {
         const remedy = "List it in the 'requires' of each trigger, or of a state on the way there.";
         report("warning", path, `Nothing guarantees that '${name}' is set in '${early.slug}'. ${remedy}`);
-      } else if (loose && !isFrozenFor(machine, entry.tool, unset)) {
+      } else if (loose && !("tool" in entry && isFrozenFor(machine, entry.tool, unset))) {
         const remedy = "List it in an earlier state's 'locks', or have the trigger require it.";
         report(
           "warning",

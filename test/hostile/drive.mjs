@@ -8,10 +8,12 @@ export const ROUND = 20;
 
 /**
  * Plays `histories` histories against the package `archmax`, and stops early once `enough` violations are found.
- * `onViolation` is given all that there is to know of such a history. `figures` counts what happened, to show that the attack reached what it aims at.
+ * `sample` is the whole of the first such history, since timers can make a seed play out otherwise the next time.
+ * `figures` counts what happened, to show that the attack reached what it aims at.
  */
-export async function drive(archmax, { seed, histories, enough = 20, onViolation }) {
+export async function drive(archmax, { seed, histories, enough = 20 }) {
   const [violations, figures] = [[], {}];
+  let sample;
   const count = (label) => (figures[label] = (figures[label] ?? 0) + 1);
   for (let round = 0; round * ROUND < histories && violations.length < enough; round++) {
     const site = await openSite(archmax, dice(Math.imul(seed + round, 0x9e3779b1)));
@@ -22,7 +24,7 @@ export async function drive(archmax, { seed, histories, enough = 20, onViolation
         const exports = await playHistory(site, archmax, `h${index % ROUND}`);
         const found = judge(ledger, exports, site.versions);
         violations.push(...found.map((violation) => `${violation} (seed ${seed + round}, history ${index % ROUND})`));
-        if (found.length > 0) await onViolation?.({ found, ledger: ledger.entries, exports, versions: site.versions });
+        if (found.length > 0) sample ??= { found, ledger: ledger.entries, exports, versions: site.versions };
         count("histories");
         for (const { kind, rule, paid } of ledger.entries) {
           if (kind === "blocked") count(`blocked by ${rule}`);
@@ -34,5 +36,5 @@ export async function drive(archmax, { seed, histories, enough = 20, onViolation
       await site.close();
     }
   }
-  return { violations, figures };
+  return { violations, figures, sample };
 }

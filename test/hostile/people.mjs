@@ -30,7 +30,8 @@ export async function playHistory(site, { ArchmaxError, StoreError }, first) {
     } finally {
       worker.isDead = false;
     }
-    return oneIn(2) ? ask(request) : undefined;
+    const again = oneIn(2) ? await ask(request) : undefined;
+    return again && { ...again, isRepeat: true };
   }
 
   async function send(to, input, worker) {
@@ -38,7 +39,7 @@ export async function playHistory(site, { ArchmaxError, StoreError }, first) {
     const isQueued = oneIn(8);
     const sent = await ask(({ workflow }) => workflow[isQueued ? "enqueue" : "send"](to, input, options), worker);
     const outcome = isQueued ? sent?.answer.outcome : sent?.answer;
-    if (!isQueued && !worker && !outcome?.issues) latest = outcome;
+    if (!isQueued && !worker && !sent?.isRepeat && !outcome?.issues) latest = outcome;
     return sent && !outcome?.issues ? { isQueued } : undefined;
   }
 
