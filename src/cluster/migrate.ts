@@ -18,6 +18,9 @@ const selectOtherOwners = `
   SELECT FROM pg_locks JOIN pg_stat_activity USING (pid)
   WHERE locktype = 'advisory' AND objsubid = 1 AND datname = current_database() AND application_name = 'archmax'`;
 
+const insertCounts = `
+  INSERT INTO archmax.counts SELECT * FROM json_populate_recordset(NULL::archmax.counts, $1) ON CONFLICT DO NOTHING`;
+
 /** A copy that was interrupted is finished by asking again. One that was finished is only verified again. */
 export async function migrateStore(directory: string, url: string): Promise<Copied & { location: string }> {
   const target = createPostgresStore({ url });
@@ -69,6 +72,7 @@ async function copyAll(copy: Copy): Promise<void> {
   for await (const { firing, blobs } of inventory.firings()) {
     await target.enqueue(firing, await Promise.all(blobs.map((hash) => blobToSend(copy, hash))));
   }
+  for await (const rows of inventory.counts()) await target.database.query(insertCounts, [JSON.stringify(rows)]);
   for (const { space, key, value } of await inventory.values()) {
     await target.values.swap(space, key, await target.values.get(space, key), value);
   }
@@ -116,6 +120,9 @@ const blobsOf = (referrer: string): string =>
   `array(SELECT hash FROM archmax.blob_references WHERE referrer = ${referrer} ORDER BY hash) AS blobs`;
 const selectSession = `SELECT ${blobsOf("key")} FROM archmax.sessions WHERE id = $1`;
 const selectFiring = `SELECT session, body, ${blobsOf("-number")} FROM archmax.firings WHERE id = $1`;
+const selectMissingCounts = `
+  SELECT counter FROM json_populate_recordset(NULL::archmax.counts, $1) given
+  WHERE NOT EXISTS (SELECT FROM archmax.counts WHERE call = given.call AND counts = given)`;
 const selectCounts = `
   SELECT (SELECT count(*)::int FROM archmax.sessions) AS sessions, (SELECT count(*)::int FROM archmax.firings) AS firings`;
 
@@ -146,6 +153,9 @@ async function verifyCopy(copy: Copy): Promise<Copied> {
     compare(`a queued firing of session '${firing.sessionId}'`, [original], found);
     for (const hash of blobs) hashes.add(hash);
     copied.firings++;
+  }
+  for await (const rows of inventory.counts()) {
+    compare("what limits have counted", [], await target.database.query(selectMissingCounts, [JSON.stringify(rows)]));
   }
   for (const hash of hashes) compare(`the file ${hash}`, await source.readBlob(hash), await target.readBlob(hash));
   for (const { space, key, value } of await inventory.values()) {

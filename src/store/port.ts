@@ -23,6 +23,8 @@ export interface SessionStore {
   queueLength(): Promise<number>;
   /** The sessions that are `running` or have a firing waiting, and that no live process holds or waits for. */
   abandoned(): Promise<string[]>;
+  /** The index of the first ceiling that the tally would pass just now. It counts nothing. */
+  exceededBy(tally: Tally): Promise<number | undefined>;
   /** Calls back soon after each append to the session, by any process. Returns the function that stops it. */
   watch(sessionId: string, onAppend: () => void): () => void;
   /** For a store that is shared between machines. */
@@ -44,8 +46,9 @@ export interface Claim {
   /**
    * Stores the commit whole or not at all, and resolves once it would survive a power loss. Rejects with
    * `ClaimLostError` when another holder has taken over. The caller awaits one append before it starts the next.
+   * A tally that would pass a ceiling is the one part that may be left out, and the answer is then that one's index.
    */
-  append(commit: Commit): Promise<void>;
+  append(commit: Commit): Promise<number | undefined>;
   /**
    * Deletes the session, the firings in `queued` and the blobs that nothing else refers to. A firing that came later
    * stays, since its sender has been told that it is stored. The claim is still held.
@@ -64,8 +67,33 @@ export interface Commit {
   blobs?: readonly Blob[];
   /** The id of a queued firing that this commit takes off the queue. */
   dequeue?: string;
+  /** The calls that no longer count against any limit. This comes before `tally`. */
+  giveBack?: readonly string[];
+  tally?: Tally;
   /** Releases the claim in the same transaction. */
   release?: boolean;
+}
+
+/**
+ * One call's share in the limits that cover it. It is counted under all of them or none, and once however often it is
+ * sent. Calls and counters are named by hashes. Counts belong to no session, and so outlive the erasing of any.
+ */
+export interface Tally {
+  call: string;
+  at: number;
+  ceilings: Ceiling[];
+}
+
+/** Amounts are whole numbers of any size, as text. */
+export interface Ceiling {
+  /** The counter that `amount` is added to. */
+  counter: string;
+  amount: string;
+  /** Those, its own among them, whose sum with `amount` may be `most` and no more. */
+  counters: string[];
+  most: string;
+  /** What was counted at or before this time is left out. */
+  since?: number;
 }
 
 /** Bytes named by their SHA-256 in hex, and stored once. `bytes` is left out for a blob that the store already has. */

@@ -3,6 +3,7 @@ import { afterEach, beforeEach, describe, expect, it } from "vitest";
 import { StoreError } from "../../src/store/errors.js";
 import type { SessionStore } from "../../src/store/port.js";
 import { claimSuite } from "./store-claim-suite.js";
+import { countSuite } from "./store-count-suite.js";
 import { awkwardText, blobOf, erase, eventually, type Handles, headOf, save } from "./store-fixtures.js";
 import { listSuite } from "./store-list-suite.js";
 
@@ -26,6 +27,7 @@ export function storeSuite(name: string, factory: () => OpenHandle | Promise<Ope
     describe("blobs and firings", () => blobSuite(handles));
     describe("values", () => valueSuite(handles));
     describe("claims", () => claimSuite(handles));
+    describe("counts", () => countSuite(handles));
     describe("list", () => listSuite(handles));
   });
 }

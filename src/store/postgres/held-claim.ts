@@ -24,6 +24,14 @@ export interface Line {
   leave(): Promise<void>;
 }
 
+interface Written {
+  stored: boolean;
+  exceeded?: number | null;
+}
+
+const append = "archmax.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
+const appendAndCount = `SELECT stored, CASE WHEN stored THEN archmax.count_calls($11, $12) END AS exceeded FROM ${append} stored`;
+
 export class HeldClaim implements Claim {
   readonly stored: Claim["stored"];
   readonly queued: readonly QueuedFiring[];
@@ -52,7 +60,8 @@ export class HeldClaim implements Claim {
     this.#interrupts.listen(listener);
   }
 
-  async append({ records, head, blobs, dequeue, release = false }: Commit): Promise<void> {
+  async append(commit: Commit): Promise<number | undefined> {
+    const { records, head, blobs, dequeue, giveBack = [], tally, release = false } = commit;
     if (this.#interrupts.ended) throw new ClaimLostError(this.#sessionId);
     const exists = head !== undefined || this.#length !== undefined;
     if (!exists && (records.length > 0 || blobs?.length)) throw missingHead(this.#sessionId);
@@ -66,12 +75,15 @@ export class HeldClaim implements Claim {
       encodeOptional(dequeue),
       release,
     ];
-    await this.#write("SELECT archmax.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) AS stored", values);
+    const { exceeded } = await (tally || giveBack.length > 0
+      ? this.#write(appendAndCount, [...values, giveBack, tally && JSON.stringify(tally)])
+      : this.#write(`SELECT ${append} AS stored`, values));
     if (exists) this.#length = length;
     if (release) {
       this.#interrupts.ended = true;
       this.#line.onRemoved();
     }
+    return exceeded ?? undefined;
   }
 
   async erase(): Promise<void> {
@@ -100,11 +112,11 @@ export class HeldClaim implements Claim {
     this.#interrupts.lose();
   }
 
-  async #write(sql: string, values: unknown[]): Promise<void> {
+  async #write(sql: string, values: unknown[]): Promise<Written> {
     this.#writing = true;
     try {
-      const [row] = await this.#line.database.query<{ stored: boolean }>(sql, [...this.#fence, ...values]);
-      if (row?.stored) return;
+      const [row] = await this.#line.database.query<Written>(sql, [...this.#fence, ...values]);
+      if (row?.stored) return row;
     } finally {
       this.#writing = false;
     }

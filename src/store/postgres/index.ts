@@ -99,6 +99,11 @@ export function createPostgresStore({ url, leaseMs = defaultLeaseMs }: PostgresS
       return row?.count ?? 0;
     },
     abandoned: async () => (await database.query<{ id: string }>(selectAbandoned)).map(({ id }) => decode(id)),
+    async exceededBy(tally) {
+      const sql = "SELECT archmax.exceeded_by($1) AS exceeded";
+      const [row] = await database.query<{ exceeded: number | null }>(sql, [JSON.stringify(tally)]);
+      return row?.exceeded ?? undefined;
+    },
     watch: (sessionId, onAppend) => watchers.watch(sessionId, onAppend),
     relay,
     values: namedValues(database),

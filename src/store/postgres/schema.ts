@@ -5,6 +5,7 @@ export const locks = {
   blobs: 0x616d7803,
   deaths: 0x616d7804,
   launch: 0x616d7805,
+  counts: 0x616d7810,
 };
 
 /** The SQLSTATE with which a function says that it lacks the blob named in the message. */
@@ -70,6 +71,16 @@ const format1 = `
 `;
 
 const format2 = `
+  -- The total is the counter's up to and including this row, in the order of the key.
+  CREATE TABLE archmax.counts (
+    counter text COLLATE "C",
+    at float8,
+    call text COLLATE "C",
+    amount numeric NOT NULL,
+    total numeric NOT NULL,
+    PRIMARY KEY (counter, at, call)
+  );
+  CREATE INDEX ON archmax.counts (call);
 `;
 
 /** A blob's lock is shared by those who refer to it, and taken alone by whoever may delete it. */
@@ -160,6 +171,50 @@ const lineFunctions = `
   END $$;
 `;
 
+/** Each row of `counts` holds its counter's running total, so a window's sum is two look-ups. */
+const countFunctions = `
+  CREATE OR REPLACE FUNCTION archmax.total_before(_counter text, _at float8, _call text)
+  RETURNS numeric LANGUAGE plpgsql AS $$
+  BEGIN
+    RETURN coalesce((SELECT total FROM archmax.counts WHERE counter = _counter AND (at, call) < (_at, _call)
+      ORDER BY at DESC, call DESC LIMIT 1), 0);
+  END $$;
+
+  -- The index of the first ceiling that the tally would pass. '~' comes after the name of every call.
+  CREATE OR REPLACE FUNCTION archmax.exceeded_by(_tally json) RETURNS int LANGUAGE plpgsql AS $$
+  BEGIN
+    IF EXISTS (SELECT FROM archmax.counts WHERE call = _tally->>'call') THEN RETURN NULL; END IF;
+    RETURN (
+      SELECT min(place) - 1 FROM json_array_elements(_tally->'ceilings') WITH ORDINALITY given (ceiling, place)
+      WHERE (ceiling->>'most')::numeric < (ceiling->>'amount')::numeric + (
+        SELECT sum(archmax.total_before(name, 'Infinity', '') -
+          CASE WHEN ceiling->'since' IS NULL THEN 0 ELSE archmax.total_before(name, (ceiling->>'since')::float8, '~') END)
+        FROM json_array_elements_text(ceiling->'counters') name));
+  END $$;
+
+  -- Gives calls back, and then counts the tally under all of its ceilings, or answers with the one that it would pass.
+  CREATE OR REPLACE FUNCTION archmax.count_calls(_back text[], _tally json) RETURNS int LANGUAGE plpgsql AS $$
+  DECLARE _row archmax.counts; _exceeded int;
+  BEGIN
+    PERFORM pg_advisory_xact_lock(${locks.counts}, bucket) FROM archmax.buckets(array(
+      SELECT counter FROM archmax.counts WHERE call = ANY (_back)
+      UNION SELECT json_array_elements_text(ceiling->'counters') FROM json_array_elements(_tally->'ceilings') ceiling)) bucket;
+    FOR _row IN DELETE FROM archmax.counts WHERE call = ANY (_back) RETURNING * LOOP
+      UPDATE archmax.counts SET total = total - _row.amount WHERE counter = _row.counter AND (at, call) > (_row.at, _row.call);
+    END LOOP;
+    _exceeded := archmax.exceeded_by(_tally);
+    IF _exceeded IS NOT NULL OR EXISTS (SELECT FROM archmax.counts WHERE call = _tally->>'call') THEN RETURN _exceeded; END IF;
+    FOR _row IN SELECT DISTINCT ceiling->>'counter', (_tally->>'at')::float8, _tally->>'call', (ceiling->>'amount')::numeric, 0
+      FROM json_array_elements(_tally->'ceilings') ceiling
+    LOOP
+      _row.total := archmax.total_before(_row.counter, _row.at, _row.call) + _row.amount;
+      INSERT INTO archmax.counts SELECT _row.*;
+      UPDATE archmax.counts SET total = total + _row.amount WHERE counter = _row.counter AND (at, call) > (_row.at, _row.call);
+    END LOOP;
+    RETURN NULL;
+  END $$;
+`;
+
 /** `append` and `erase` give false at the fence. Sent again after a broken connection, they do nothing twice. */
 const writeFunctions = `
   CREATE OR REPLACE FUNCTION archmax.append(
@@ -225,7 +280,7 @@ const writeFunctions = `
  * Every write is one call of a function, so a step costs one round trip, and a process that freezes is never in the
  * middle of a transaction. The last release's processes go on calling them during an upgrade.
  */
-const functions = lineFunctions + blobFunctions + writeFunctions;
+const functions = lineFunctions + blobFunctions + writeFunctions + countFunctions;
 
 /** What brings the store to each format in turn. The newest step replaces the functions. */
 export const storeMigrations: readonly string[] = [format1, format2 + functions];

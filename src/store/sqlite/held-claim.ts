@@ -4,6 +4,7 @@ import { type Cause, Interrupts } from "../listeners.js";
 import type { Claim, Commit, QueuedFiring, SessionHead } from "../port.js";
 import { dropBlobs, referToBlobs } from "./blobs.js";
 import type { Connection } from "./connection.js";
+import { countCall, giveBack } from "./counts.js";
 import type { Database } from "./database.js";
 import { dequeue, firingsUpTo } from "./firings.js";
 import {
@@ -64,11 +65,12 @@ export class HeldClaim implements Claim {
     this.#interrupts.listen(listener);
   }
 
-  async append(commit: Commit): Promise<void> {
+  async append(commit: Commit): Promise<number | undefined> {
     const { sessionId, owner, serial } = this.#grant;
     const count = commit.records.length;
     const records = JSON.stringify(commit.records);
     const row = commit.head && rowOf(commit.head);
+    let exceeded: number | undefined;
     await this.#write((connection) => {
       const session = row ? this.#saveHead(connection, row, count) : this.#session;
       if (!session && (count > 0 || commit.blobs?.length)) {
@@ -78,6 +80,8 @@ export class HeldClaim implements Claim {
       // Before the dequeue, so that a firing's blobs pass to the session and are not deleted on the way.
       if (session && commit.blobs) referToBlobs(connection, session.key, commit.blobs);
       if (commit.dequeue !== undefined) dequeue(connection, sessionId, commit.dequeue);
+      for (const call of commit.giveBack ?? []) giveBack(connection, call);
+      exceeded = commit.tally && countCall(connection, commit.tally);
       if (commit.release) removeTicket(connection, sessionId, owner, serial);
       return session && { key: session.key, length: session.length + count, row: session.row };
     });
@@ -86,6 +90,7 @@ export class HeldClaim implements Claim {
       this.#grant.onRemoved();
     }
     this.#grant.onAppend();
+    return exceeded;
   }
 
   erase(): Promise<void> {

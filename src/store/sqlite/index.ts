@@ -5,6 +5,8 @@ import type { SessionHead, SessionStore } from "../port.js";
 import { readBlob } from "./blobs.js";
 import { Claims } from "./claims.js";
 import { checkDriver } from "./connection.js";
+import type { Connection } from "./connection.js";
+import { exceededBy } from "./counts.js";
 import { Database } from "./database.js";
 import { countFirings, enqueue, oldestFiring } from "./firings.js";
 import { listSessions } from "./list-sessions.js";
@@ -73,6 +75,11 @@ export function openSqliteStore(options: SqliteStoreOptions): SessionStore {
     nextQueued: (sessionId) => database.read((connection) => oldestFiring(connection, sessionId)),
     queueLength: async () => (await database.read(countFirings)) ?? 0,
     abandoned: () => claims.abandoned(),
+    async exceededBy(tally) {
+      // A first call can pass a ceiling by itself, so a store that does not exist yet must answer too.
+      const look = (connection: Connection): { index?: number } => ({ index: exceededBy(connection, tally) });
+      return ((await database.read(look)) ?? (await database.write("volatile", look))).index;
+    },
     watch: (sessionId, onAppend) => watchers.watch(sessionId, onAppend),
     values: namedValues(database),
     close: () => (closing ??= close()),

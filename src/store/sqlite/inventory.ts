@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { decode, encode } from "../encoding.js";
 import type { QueuedFiring } from "../port.js";
+import type { CountRow } from "./counts.js";
 import { Database } from "./database.js";
 import { Owner } from "./owner.js";
 
@@ -45,6 +46,16 @@ export class Inventory {
   async values(): Promise<{ space: string; key: string; value: string }[]> {
     const rows = await this.#all<{ space: string; key: string; value: string }>("SELECT * FROM named_values");
     return rows.map(({ space, key, value }) => ({ space: decode(space), key: decode(key), value: decode(value) }));
+  }
+
+  /** What limits have counted, a page at a time, in the order of its key. */
+  async *counts(): AsyncGenerator<CountRow[]> {
+    const sql = "SELECT * FROM counts WHERE (counter, at, call) > (?, ?, ?) ORDER BY counter, at, call LIMIT 1000";
+    let rows = await this.#all<CountRow>(sql, "", 0, "");
+    for (let last = rows.at(-1); last; last = rows.at(-1)) {
+      yield rows;
+      rows = await this.#all<CountRow>(sql, last.counter, last.at, last.call);
+    }
   }
 
   close(): Promise<void> {

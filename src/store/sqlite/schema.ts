@@ -71,6 +71,16 @@ const format1 = `
 `;
 
 const format2 = `
+  -- The total is the counter's up to and including this row, in the order of the key.
+  CREATE TABLE counts (
+    counter TEXT,
+    at INTEGER,
+    call TEXT,
+    amount TEXT NOT NULL,
+    total TEXT NOT NULL,
+    PRIMARY KEY (counter, at, call)
+  ) WITHOUT ROWID;
+  CREATE INDEX counts_by_call ON counts (call);
 `;
 
 /** What brings the store to each format in turn. A step that has been released is never changed. */
