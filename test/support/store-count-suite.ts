@@ -1,8 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import type { Commit, SessionStore } from "../../src/store/port.js";
-import { erase, headOf } from "./store-fixtures.js";
-import type { Handles } from "./store-suite.js";
+import { erase, type Handles, headOf } from "./store-fixtures.js";
 
 const ceiling = (counter: string, amount: number | string, most: number | string, rest = {}) => ({
   counter,
@@ -23,7 +22,10 @@ export function countSuite(handles: Handles): void {
     const { store, other } = handles;
     expect(await store.exceededBy(tally("a", ceiling("sum", 11, 10)))).toBe(0);
     const first = tally("a", ceiling("calls", 1, 2), ceiling("sum", 6, 10), ceiling("sum", 6, 20));
-    expect([await commit(store, { tally: first }), await commit(other, { tally: first })]).toEqual([undefined, undefined]);
+    expect([await commit(store, { tally: first }), await commit(other, { tally: first })]).toEqual([
+      undefined,
+      undefined,
+    ]);
     expect(await commit(other, { tally: tally("b", ceiling("calls", 1, 2), ceiling("sum", 5, 10)) })).toBe(1);
     expect(await store.read("s")).toHaveLength(3);
     await erase(store, "s");
@@ -60,7 +62,10 @@ export function countSuite(handles: Handles): void {
         const since = window === null ? undefined : at - window;
         const used = [...kept.values()].reduce((sum, each) => sum + (each.at > (since ?? -1) ? each.amount : 0), 0);
         const fits = kept.has(call) || used + amount <= 9;
-        const parts = { tally: { call, at, ceilings: [ceiling(counter, amount, 9, { since })] }, giveBack: back ? [call] : [] };
+        const parts = {
+          tally: { call, at, ceilings: [ceiling(counter, amount, 9, { since })] },
+          giveBack: back ? [call] : [],
+        };
         expect(await commit(handles.store, parts)).toBe(fits ? undefined : 0);
         if (fits && !kept.has(call)) kept.set(call, { at, amount });
       }
