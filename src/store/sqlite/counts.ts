@@ -21,7 +21,9 @@ export function exceededBy(connection: Connection, { call, ceilings }: Tally): n
   const totalUntil = (counter: string, at: number): bigint =>
     totalOf(connection.get(`SELECT total FROM counts WHERE counter = ? AND at <= ? ${LATEST}`, counter, at));
   const index = ceilings.findIndex(({ counters, amount, most, since }) => {
-    const sums = counters.map((name) => totalUntil(name, Infinity) - (since === undefined ? 0n : totalUntil(name, since)));
+    const sums = counters.map(
+      (name) => totalUntil(name, Infinity) - (since === undefined ? 0n : totalUntil(name, since)),
+    );
     return sums.reduce((all, sum) => all + sum, BigInt(amount)) > BigInt(most);
   });
   return index < 0 ? undefined : index;
@@ -49,7 +51,12 @@ export function giveBack(connection: Connection, call: string): void {
 
 /** A new count has rows after it only where clocks disagree. */
 function addAfter(connection: Connection, { counter, at, call }: Place, amount: bigint): void {
-  const later = connection.all<CountRow>("SELECT * FROM counts WHERE counter = ? AND (at, call) > (?, ?)", counter, at, call);
+  const later = connection.all<CountRow>(
+    "SELECT * FROM counts WHERE counter = ? AND (at, call) > (?, ?)",
+    counter,
+    at,
+    call,
+  );
   for (const row of later) {
     const sql = "UPDATE counts SET total = ? WHERE counter = ? AND at = ? AND call = ?";
     connection.run(sql, String(totalOf(row) + amount), counter, row.at, row.call);
