@@ -92,7 +92,7 @@ function differences(call, { facts, claim, prices }) {
 }
 
 function judgeDecisions(ledger, taken, sessions, versions) {
-  const looks = ledger.of("look");
+  const looks = ledger.of("look").filter(({ isOver }) => !isOver);
   const firstLook = ({ sessionId, seq }) => looks.find((look) => look.sessionId === sessionId && look.seq === seq);
   const timesTaken = ({ owner, comment }) =>
     sessions.get(owner).trail.filter(({ reason }) => reason === comment).length;

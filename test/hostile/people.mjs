@@ -63,7 +63,9 @@ export async function playHistory(site, { ArchmaxError, StoreError }, first) {
       return bytes ? Buffer.from(bytes).toString() : null;
     };
     const shown = { facts, claim: await read(EVIDENCE[0]), prices: await read(EVIDENCE[1]) };
-    return ledger.add("look", { sessionId, owner: child?.sessionId ?? sessionId, seq, state, resumeAt, shown });
+    // A cancel that lost its worker may have ended the child, whose park its caller shows until it is next touched.
+    const isOver = child !== undefined && (await store.head(child.sessionId)).status === "failed";
+    return ledger.add("look", { sessionId, owner: child?.sessionId ?? sessionId, seq, state, resumeAt, shown, isOver });
   }
 
   function intend({ pending: { transitions, approvers } }, looked, approves = !oneIn(5)) {

@@ -1,5 +1,5 @@
 import { describe, expect, it, vi } from "vitest";
-import { ModelError } from "../../src/index.js";
+import { ModelError, StoreError } from "../../src/index.js";
 import {
   advancing,
   answering,
@@ -194,4 +194,23 @@ describe("a parked session", () => {
     expect(await statusesOf(sessions)).toEqual(["failed", "failed"]);
     expect((await workflow.send("s", { message: "again" })).reply).toBe("Back.");
   });
+});
+
+it("is finished by the next input when it lost its store between a child and its caller", async () => {
+  const child = { states: { ask: { ...START, ...human("done") }, done: {} } };
+  const site = rig({ main: chat(["archmax_workflow_child"]), child });
+  const model = scripted({ talk: [calling("archmax_workflow_child"), { say: "It waits." }] });
+  const { workflow, runtime, sessions } = await site.open({ model });
+  await workflow.send("s", { message: "go" });
+
+  const { claim } = runtime.store;
+  vi.spyOn(runtime.store, "claim").mockImplementationOnce(async (...args) =>
+    Object.assign(await claim(...args), { append: () => Promise.reject(new StoreError("The disk hiccuped.")) }),
+  );
+  await expect(workflow.cancel("s")).rejects.toThrow("The disk hiccuped.");
+  expect([(await sessions.get("s")).status, (await sessions.get("s~1")).status]).toEqual([
+    "awaiting_decision",
+    "failed",
+  ]);
+  expect((await workflow.resume("s")).exit.code).toBe("turn-cancelled");
 });

@@ -92,6 +92,13 @@ export async function cancelChildren(journal: Journal): Promise<void> {
   }
 }
 
+/** A process that died while cancelling may have ended the child, and left its caller parked on its behalf. */
+export async function finishCancelling(journal: Journal, childId: string): Promise<void> {
+  if ((await journal.host.store.head(childId))?.status !== "failed") return;
+  await endCancelled(journal);
+  await journal.flush();
+}
+
 async function endCancelled(journal: Journal): Promise<void> {
   const { session } = journal;
   if (!exists(session) || !(isRunning(session) || session.pending)) return;

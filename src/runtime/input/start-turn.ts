@@ -11,6 +11,7 @@ import type { Definition } from "../../spec/machine.js";
 import { StoreError } from "../../store/errors.js";
 import { reportsOfChildren } from "../budget.js";
 import { dispatch } from "../calls/dispatch.js";
+import { finishCancelling } from "../care/cancel.js";
 import { eraseFamily } from "../care/removal.js";
 import { TurnCancelledError } from "../errors.js";
 import type { Host } from "../host.js";
@@ -30,6 +31,7 @@ const recursion: Recursion = { dispatch, catchUp, startTurn };
 export async function catchUp(journal: Journal, options: TurnOptions): Promise<EndedTurn | undefined> {
   const { host, session } = journal;
   let last: EndedTurn | undefined;
+  if (session.pending?.child && !isRunning(session)) await finishCancelling(journal, session.pending.child.sessionId);
   if (isRunning(session)) {
     const reports = await reportsOfChildren(host, session);
     if (reports.length > 0) journal.record(reports);
