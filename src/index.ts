@@ -9,11 +9,12 @@ export {
   outcomeOfError,
   TurnAbandonedError,
   TurnCancelledError,
+  TurnDeferredError,
   TurnSuspendedError,
 } from "./runtime/errors.js";
 export type { RunOptions } from "./runtime/input/send.js";
 export type { Agent, InvokeConfig, InvokeInput } from "./sdk/agent.js";
-export type { ForkOptions, SessionControl, Settlement } from "./sdk/control.js";
+export type { ForkOptions, RetryFilter, SessionControl, Settlement } from "./sdk/control.js";
 export type { ExplainTarget, Explanation } from "./sdk/explain.js";
 export type {
   Decision,

@@ -6,6 +6,7 @@ import {
   Clock,
   FoldVertical,
   GitFork,
+  Hourglass,
   Info,
   RotateCcw,
   Scale,
@@ -70,6 +71,8 @@ export function lineOf(event: LineEvent): Line {
       return { icon: Info, tone: "neutral", label: "Note to the agent", detail: event.text };
     case "summarised":
       return { icon: FoldVertical, tone: "neutral", label: `Summarised ${formatCount(event.messages, "message")}` };
+    case "turn-deferred":
+      return { icon: Hourglass, tone: "amber", label: "Put aside for an outage", detail: event.cause };
     case "firing-refused":
       return { icon: Ban, tone: "red", label: "Refused an input", detail: event.reason };
     case "call-settled": {

@@ -17,7 +17,7 @@ export type LineEvent = EventOf<
   | "variables-set"
   | "hook-result"
   | "summarised"
-  | "firing-refused"
+  | "firing-refused" | "turn-deferred"
   | "forked"
   | "call-settled"
 >;

@@ -21,4 +21,11 @@ export const limits = {
   subWorkflowDepth: 3,
   /** On PostgreSQL, a turn fails once this many processes in a row have died or stalled while running it. */
   turnTries: 6,
+  /** How long a host tool has, unless it sets `timeoutMs`. */
+  toolTimeoutMs: 300_000,
+  /** A state fails once its model has made the same call, and had the same answer, this many times running. */
+  repeatedCalls: 5,
+  /** A turn waits out an outage for this long, and is tried again at least this often. */
+  outageMs: 86_400_000,
+  outageRetryMs: 300_000,
 } as const;

@@ -6,8 +6,7 @@ import { readBlob } from "../runtime/log/journal.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { SessionExport } from "../sdk/sessions.js";
 import { withFacts } from "../session/approvals.js";
-import type { Input } from "../session/input.js";
-import type { Ending, ResultEntry, SessionRecord, TurnEntry } from "../session/records.js";
+import type { Ending, Relay, ResultEntry, SessionRecord, TurnEntry } from "../session/records.js";
 import type { CallProgress, Session } from "../session/session.js";
 import { FILE_TOOLS } from "../spec/tool-names.js";
 import type { Actions } from "./case-schema.js";
@@ -50,7 +49,9 @@ export function turnsOf(exported: SessionExport, isOutside: (call: CallProgress)
       continue;
     }
     const opening = step.find((entry) => entry.type === "turn");
-    if (opening) {
+    // A case has no outages, so a retry is the rest of the turn before.
+    if (opening?.disposition === "retry" && turn) turn.ending = undefined;
+    else if (opening) {
       turns.push({ at: session.updatedAt, files: seeded, action: actionOf(opening, step, session) });
       seeded = new Map();
     }
@@ -80,7 +81,7 @@ function actionOf(
   return disposition === "turn" ? { send: sent } : { deliver: sent };
 }
 
-function resumption(input: Input["content"]): Partial<Actions> {
+function resumption(input: Relay["input"]): Partial<Actions> {
   if (input.type === "expiry") return { wake: true };
   if (input.type === "decision") return { decide: { to: input.target, comment: input.comment, by: input.by } };
   if (input.trigger === undefined) return { send: input.message };

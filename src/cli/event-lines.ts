@@ -64,6 +64,8 @@ export function lineOf(event: EventBody): Span[] | undefined {
       return [["dim", `  = ${brief(event.names.join(", "))}`]];
     case "summarised":
       return [["dim", `  summarised ${event.messages} messages`]];
+    case "turn-deferred":
+      return [["yellow", `  put aside until ${event.retryAt}`], why(event.cause)];
     case "firing-refused":
       return [["red", "  ✗ a queued firing was refused"], why(event.reason)];
     case "call-settled":

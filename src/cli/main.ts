@@ -61,6 +61,15 @@ define(program, "deliver <session>", "deliver an event to a waiting session", ()
   .addOption(attachments())
   .addOption(key());
 define(program, "resume [session]", "continue one interrupted session, or all", () => import("./commands/resume.js"));
+define(
+  program,
+  "retry [session]",
+  "continue a failed turn from the step that failed",
+  () => import("./commands/retry.js"),
+)
+  .option("--failed", "every session that failed or was rejected")
+  .option("--workflow <slug>", "only this workflow's")
+  .option("--since <age>", "only those that ended within this time, such as 2h");
 define(program, "cancel <session>", "end a running or parked session", () => import("./commands/cancel.js"));
 define(
   program,

@@ -1,5 +1,7 @@
 // The end of a turn, for a person: how it ended, what it used, and the command that takes it further.
+
 import type { Usage } from "../session/records.js";
+import { isFault } from "../session/retry.js";
 import type { Outcome, SessionSummary } from "../session/views.js";
 import { brief } from "./event-lines.js";
 import { counted, figure, type Span, shellCommand, type Terminal } from "./terminal.js";
@@ -86,6 +88,7 @@ function printSettleCommands(
 export function printNextCommands(terminal: Terminal, root: string, session: Outcome | SessionSummary): void {
   const { sessionId, pending } = session;
   printSettleCommands(terminal, root, session);
+  printRetryCommand(terminal, root, session);
   if (!pending) return;
   terminal.line("\nContinue with:");
   if (pending.channel === "input") {
@@ -102,4 +105,13 @@ export function printNextCommands(terminal: Terminal, root: string, session: Out
       `  ${sessionCommand(root, "decide", sessionId, ["--to", to, "--seq", String(pending.seq), ...by])}`,
     ]);
   }
+}
+
+function printRetryCommand(terminal: Terminal, root: string, session: Outcome | SessionSummary): void {
+  const { sessionId, state, exit, rejected } = session;
+  const hasFailed = exit?.success === false ? isFault({ kind: "failed", code: exit.code }) : rejected !== undefined;
+  // A refused input ran no turn, and a child goes on only through its caller.
+  if (!hasFailed || "issues" in session || state === "" || sessionId.includes("~")) return;
+  terminal.line("\nOnce the cause is mended, go on from the step that failed with:");
+  terminal.line(["cyan", `  ${sessionCommand(root, "retry", sessionId)}`]);
 }

@@ -64,8 +64,24 @@ export async function runTurn(
     context.result(outcome, () => {
       if (isStored) stderr.line(["dim", `session ${outcome.sessionId}`]);
     });
+    if (isStored && !(context.options.json && context.options.verbose))
+      printNextCommands(stderr, context.options.root, outcome);
     return 1;
   }
+}
+
+/** Runs a turn in each of several sessions, and reports a line for each. */
+export async function runTurns(
+  context: Context,
+  whenNone: string,
+  work: (runtime: Runtime, signal: AbortSignal) => Promise<Outcome[]>,
+): Promise<number> {
+  const { result: outcomes } = await watching(context, (runtime) => work(runtime, context.signal));
+  context.result(outcomes, () => {
+    for (const outcome of outcomes) stdout.line(`${outcome.sessionId}  `, ...endingOf(outcome));
+    if (outcomes.length === 0) stdout.line(whenNone);
+  });
+  return outcomes.some((outcome) => exitCodeOf(outcome) !== 0) ? 1 : 0;
 }
 
 async function checkWorkflow(runtime: Runtime, sessionId: string | undefined, named: unknown): Promise<void> {

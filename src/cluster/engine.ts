@@ -3,6 +3,7 @@ import { messageOf } from "../base/errors.js";
 import { type Engine, type EngineOptions, isExpected } from "../engine/port.js";
 import { repeat } from "../engine/repeat.js";
 import { Schedules } from "../engine/schedules.js";
+import { TurnDeferredError } from "../runtime/errors.js";
 import { Database } from "../store/postgres/database.js";
 import type { PostgresStore } from "../store/postgres/index.js";
 import { handOver, type Job, retryOf, runSessionJob } from "./jobs.js";
@@ -35,6 +36,9 @@ export function clusterEngine({ runtime, concurrency, report }: EngineOptions, s
     try {
       await runSessionJob(runtime, store.database, job);
     } catch (error) {
+      if (error instanceof TurnDeferredError) {
+        return await handOver(database, { job: { ...job, type: "resume", at: error.retryAt }, unique: true }, report);
+      }
       const draining = stopping.signal.aborted;
       if (!draining && job.tries === 0 && !isExpected(error)) {
         report(`Could not ${job.type} ${job.subject}, and will retry. ${messageOf(error)}`);

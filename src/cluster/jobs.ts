@@ -92,7 +92,7 @@ export async function runSessionJob(runtime: Runtime, database: Database, job: J
   if (standing.deaths >= DEATHS_OF_A_SUSPECT && job.queue !== "suspects") {
     return addJob(database, { ...job, queue: "suspects", at: null });
   }
-  await runtime.resume(sessionId);
+  await runtime.resume(sessionId, { whenDue: true });
   // A cancel that falls between two turns stops the later ones without an error.
   const left = standing.firing && (await database.query(selectFiring, [job.subject, standing.firing])).length > 0;
   if (left) await addJob(database, { ...job, at: null });

@@ -3,6 +3,7 @@
 import { messageOf } from "../base/errors.js";
 import { Lane } from "../base/lane.js";
 import { uptimeMs } from "../base/uptime.js";
+import { TurnDeferredError } from "../runtime/errors.js";
 import { type Engine, type EngineOptions, isExpected } from "./port.js";
 import { repeat } from "./repeat.js";
 import { Schedules } from "./schedules.js";
@@ -22,6 +23,8 @@ export function embeddedEngine({ runtime, concurrency, report }: EngineOptions):
   const stopping = new AbortController();
   const working = new Map<string, Promise<void>>();
   const setbacks = new Map<string, { delayMs: number; retryAt: number }>();
+  /** When each turn that waits out an outage is due. */
+  const deferred = new Map<string, { from: number; until: number }>();
   /** Sessions that were given more work while they had a job. */
   const again = new Set<string>();
   let sweeping: Promise<void> | undefined;
@@ -30,7 +33,8 @@ export function embeddedEngine({ runtime, concurrency, report }: EngineOptions):
     if (stopping.signal.aborted || working.has(sessionId)) return;
     const done = lane
       .run(async () => {
-        if (!stopping.signal.aborted) await runtime[job](sessionId);
+        if (!stopping.signal.aborted)
+          await (job === "wake" ? runtime.wake(sessionId) : runtime.resume(sessionId, { whenDue: true }));
         setbacks.delete(sessionId);
       })
       .catch((error) => setBack(sessionId, job, error))
@@ -43,6 +47,10 @@ export function embeddedEngine({ runtime, concurrency, report }: EngineOptions):
 
   function setBack(sessionId: string, job: Job, error: unknown): void {
     if (stopping.signal.aborted) return;
+    if (error instanceof TurnDeferredError) {
+      deferred.set(sessionId, { from: now(), until: error.retryAt });
+      return;
+    }
     const before = setbacks.get(sessionId);
     const delayMs = Math.min(before ? 2 * before.delayMs : FIRST_RETRY_MS, LAST_RETRY_MS);
     setbacks.set(sessionId, { delayMs, retryAt: uptimeMs() + delayMs });
@@ -51,7 +59,7 @@ export function embeddedEngine({ runtime, concurrency, report }: EngineOptions):
   }
 
   function offer(sessionId: string, job: Job): void {
-    if ((setbacks.get(sessionId)?.retryAt ?? 0) <= uptimeMs()) begin(sessionId, job);
+    if (!deferred.has(sessionId) && (setbacks.get(sessionId)?.retryAt ?? 0) <= uptimeMs()) begin(sessionId, job);
   }
 
   async function resumeAbandoned(): Promise<void> {
@@ -78,6 +86,8 @@ export function embeddedEngine({ runtime, concurrency, report }: EngineOptions):
     for (const [sessionId, { retryAt }] of setbacks) {
       if (retryAt + LAST_RETRY_MS < uptimeMs()) setbacks.delete(sessionId);
     }
+    const time = now();
+    for (const [sessionId, { from, until }] of deferred) if (time < from || until <= time) deferred.delete(sessionId);
     await resumeAbandoned();
     await wakeDue();
     await schedules.fireDue(now(), (sessionId) => begin(sessionId, "resume"));

@@ -12,6 +12,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { messageOf } from "../base/errors.js";
+import { NothingDoneError, ToolDownError } from "../tools/errors.js";
 import { IMPLEMENTATION } from "./implementation.js";
 import type { McpServerOptions } from "./server-options.js";
 
@@ -51,7 +52,7 @@ export class Connection {
   ): Promise<CallToolResult> {
     const connecting = this.#connected();
     const client = await connecting.catch((cause) => {
-      throw new Error(`The MCP server '${this.name}' cannot be reached, so the call was not made: ${messageOf(cause)}`);
+      throw this.#notMade(cause);
     });
     try {
       return await client.callTool(params, { signal, timeout: LONGEST_TIMER_MS, toolDefinition: tool });
@@ -61,10 +62,17 @@ export class Connection {
         return this.call(tool, params, signal, false);
       }
       if (error instanceof ProtocolError) throw error;
-      throw new Error(
-        `The MCP server '${this.name}' did not answer (${messageOf(error)}), so the call's outcome is unknown. Check whether it took effect before you repeat it.`,
-      );
+      if (wasTurnedAway(error)) throw this.#notMade(error);
+      const problem = `The MCP server '${this.name}' did not answer (${messageOf(error)}), so the call's outcome is unknown. Check whether it took effect before you repeat it.`;
+      const isDown = error instanceof SdkHttpError ? error.status >= 500 : error instanceof TypeError;
+      throw isDown ? new ToolDownError(problem, { sent: true }) : new Error(problem);
     }
+  }
+
+  #notMade(cause: unknown): Error {
+    const problem = `The MCP server '${this.name}' cannot be reached, so the call was not made: ${messageOf(cause)}`;
+    const isRefusal = cause instanceof SdkHttpError && cause.status < 500 && cause.status !== 429;
+    return isRefusal ? new NothingDoneError(problem) : new ToolDownError(problem, { sent: false });
   }
 
   async close(): Promise<void> {
@@ -110,6 +118,13 @@ export class Connection {
     const { command, args, env, cwd = "." } = options;
     return new StdioClientTransport({ command, args, env, cwd: resolve(this.#rootDir, cwd) });
   }
+}
+
+/** Whether the request is known not to have been read. A gateway's 503 may come after the server has acted. */
+function wasTurnedAway(error: unknown): boolean {
+  if (error instanceof SdkHttpError) return error.status === 429;
+  const code = error instanceof TypeError && Reflect.get(Object(error.cause), "code");
+  return ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"].includes(code);
 }
 
 /** A server that keeps sessions and has restarted answers 404, as the protocol asks, or often 400. */

@@ -6,6 +6,8 @@ import type { AnswerOptions, Model, ModelAnswer, ModelRequest } from "./port.js"
 import { withOptionRemedy } from "./refused-option.js";
 
 interface RetryOptions extends AnswerOptions {
+  /** For each model. */
+  attempts?: number;
   /** Called before each wait. Text that the failed attempt gave to `onText` is void. */
   onRetry?: (info: { model: string; reason: string; delayMs: number }) => void;
   onFallback?: (info: { from: string; to: string; reason: string }) => void;
@@ -59,7 +61,7 @@ async function retrying(model: Model, request: ModelRequest, options: RetryOptio
       const delayMs = delayAfter(attempt, askedMs);
       if (askedMs > longestRetryAfterMs) return askedTooMuch(error, askedMs);
       if (!reached && uptimeMs() - startedAt + delayMs > unreachablePatienceMs) return error;
-      if (attempt === attemptsPerModel) return reached ? onceReached(error) : error;
+      if (attempt === (options.attempts ?? attemptsPerModel)) return reached ? onceReached(error) : error;
 
       options.onRetry?.({ model: model.id, reason: error.message, delayMs });
       await sleep(delayMs, undefined, { signal }).catch(() => signal.throwIfAborted());

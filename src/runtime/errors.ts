@@ -42,6 +42,21 @@ export class TurnSuspendedError extends ArchmaxError {
   }
 }
 
+/** The turn has been put aside for an outage. It stays `running`, and a server goes on with it at `retryAt`. */
+export class TurnDeferredError extends ArchmaxError {
+  override readonly name = "TurnDeferredError";
+  readonly sessionId: string;
+  readonly retryAt: number;
+
+  constructor(sessionId: string, { retryAt, cause }: { retryAt: number; cause: string }) {
+    super(
+      `Session '${sessionId}' waits out an outage, and a server tries it again at ${new Date(retryAt).toISOString()}. ${cause}`,
+    );
+    this.sessionId = sessionId;
+    this.retryAt = retryAt;
+  }
+}
+
 /** Thrown inside a step to fail the state. */
 export class StateFailure extends Error {}
 

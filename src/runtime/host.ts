@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import type { Outages } from "../model/outages.js";
 import type { Model, Prices } from "../model/port.js";
 import type { HostPolicy } from "../policy/scope.js";
 import type { HostText } from "../prompt/system.js";
@@ -31,6 +32,9 @@ export interface Host {
   restore(snapshot: Uint8Array): Definition;
   /** The state's model and then its fallbacks. Throws `ModelNotConfiguredError` when there is none. */
   models(machine: Machine, state: State): readonly Model[];
+  /** Whether a server or a worker is there to continue the turns that are put aside. */
+  isServing: boolean;
+  outages: Outages;
   /** Whether a session runs its children one at a time. */
   sequential: boolean;
   now(): number;

@@ -23,6 +23,8 @@ export interface TurnOptions {
   recursionLimit?: number;
   /** The turn that delegated to this one, and its call. */
   caller?: { turn: Turn; callId: string };
+  /** Whether its sender is waiting for the outcome. */
+  isAwaited?: boolean;
   /** What a child starts under: the definition in its caller's. */
   definition?: Definition;
 }
@@ -50,6 +52,7 @@ export class Turn {
   readonly recursionLimit: number;
   readonly caller: TurnOptions["caller"];
   readonly recursion: Recursion;
+  readonly isAwaited: boolean;
 
   /** Built-in tools take turns in call order, so that none sees or loses half of another's write. */
   readonly builtIns = new Lane(1);
@@ -70,6 +73,7 @@ export class Turn {
 
   constructor(journal: Journal, definition: Definition, options: TurnOptions, recursion: Recursion) {
     this.recursion = recursion;
+    this.isAwaited = options.isAwaited === true;
     this.host = journal.host;
     this.journal = journal;
     this.session = journal.session;

@@ -6,6 +6,7 @@ import { ConfigurationError } from "../base/errors.js";
 import type { McpTools } from "../mcp/client.js";
 import { priceList } from "../model/cost.js";
 import { readModelSettings } from "../model/environment.js";
+import { Outages } from "../model/outages.js";
 import type { Model } from "../model/port.js";
 import { TurnSuspendedError } from "../runtime/errors.js";
 import type { Host } from "../runtime/host.js";
@@ -110,6 +111,8 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
       return [...new Set(ids.map((id) => model(state.type === "grader" ? "grader" : "agent", id)))];
     },
     sequential: options.model !== undefined && model("agent", undefined).sequential === true,
+    isServing: false,
+    outages: new Outages(),
     now,
     observed: () => bus.observed,
     emit(session, event, ts) {

@@ -4,13 +4,17 @@ import { InvalidInputError, messageOf } from "../base/errors.js";
 import { Lane } from "../base/lane.js";
 import { cancelSession } from "../runtime/care/cancel.js";
 import { forkSession } from "../runtime/care/fork.js";
+import { headsOf } from "../runtime/care/removal.js";
 import { settleCall } from "../runtime/care/settle.js";
 import { outcomeOfError } from "../runtime/errors.js";
-import { type RunOptions, resume, send } from "../runtime/input/send.js";
+import { type ResumeOptions, type RunOptions, resume, send } from "../runtime/input/send.js";
 import { nextQueued } from "../runtime/log/queue.js";
+import { readSession } from "../runtime/log/reading.js";
 import { SessionConflictError, UnknownSessionError } from "../session/errors.js";
 import type { SettledEntry } from "../session/records.js";
+import { isFault } from "../session/retry.js";
 import type { Outcome, SessionSummary } from "../session/views.js";
+import { parseDuration } from "../spec/duration.js";
 import type { SessionHead } from "../store/port.js";
 import type { Assembly } from "./assembly.js";
 import {
@@ -20,6 +24,7 @@ import {
   type Decision,
   type Delivery,
   type InputMessage,
+  RETRY,
   readDecision,
   readDelivery,
   readReply,
@@ -27,7 +32,13 @@ import {
   type Sent,
 } from "./inputs.js";
 
-const RESUMED_AT_ONCE = 16;
+const MOVED_AT_ONCE = 16;
+
+export interface RetryFilter {
+  workflow?: string;
+  /** Only those that ended within this time, such as `2h`. */
+  since?: string;
+}
 
 export interface ForkOptions {
   /** The last step to keep, counted from 1. */
@@ -58,9 +69,13 @@ export interface SessionControl {
   /** Fires a park whose `resumeAt` has come: a wait gets the trigger `timer`, and a human state takes its timeout. */
   wake(sessionId: string, options?: RunOptions): Promise<Outcome>;
   /** Continues an interrupted turn, and runs the session's queued firings. */
-  resume(sessionId: string, options?: RunOptions): Promise<Outcome>;
+  resume(sessionId: string, options?: ResumeOptions): Promise<Outcome>;
   /** The same for every session that needs it and that no live process is working on. */
   resume(sessionId?: undefined, options?: RunOptions): Promise<Outcome[]>;
+  /** Continues a failed or rejected turn from the step that failed, with no new message and no repeated effect. */
+  retry(sessionId: string, options?: SendOptions): Promise<Outcome>;
+  /** The same for every session that failed or was rejected. Those that were cancelled, or raised, are left. */
+  retryFailed(filter?: RetryFilter, options?: RunOptions): Promise<Outcome[]>;
   /** Ends a running, parked or queued session, and its children, as failed with `turn-cancelled`. */
   cancel(sessionId: string): Promise<Outcome>;
   /** Makes a new session from a stored step. One forked in mid-turn is `running`, and `resume` continues it. */
@@ -95,31 +110,57 @@ export function sessionControl({ host, track }: Assembly, workflow?: string): Se
     });
   }
 
-  /** Callers go before their children, which they continue themselves. One that cannot be resumed holds up no other. */
-  async function resumeAll(options: RunOptions): Promise<Outcome[]> {
+  /** Moves each session, a few at a time. One that cannot be moved holds up no other, and is thrown at the end. */
+  async function moveEach(
+    groups: (() => Promise<string[]>)[],
+    move: (id: string) => Promise<Outcome>,
+    signal?: AbortSignal,
+  ): Promise<Outcome[]> {
     const outcomes: Outcome[] = [];
-    const lane = new Lane(RESUMED_AT_ONCE);
+    const lane = new Lane(MOVED_AT_ONCE);
     let failure: unknown;
-    const resumeOne = async (sessionId: string): Promise<void> => {
-      if (options.signal?.aborted || !(await isOurs(await host.store.head(sessionId)))) return;
-      const outcome = await resume(host, sessionId, options).catch((error) => {
+    const moveOne = async (sessionId: string): Promise<void> => {
+      if (signal?.aborted || !(await isOurs(await host.store.head(sessionId)))) return;
+      const outcome = await move(sessionId).catch((error) => {
         if (outcomeOfError(error)) return outcomeOfError(error);
-        host.emit(undefined, {
-          type: "warning",
-          message: `Session '${sessionId}' was not resumed. ${messageOf(error)}`,
-        });
+        host.emit(undefined, { type: "warning", message: `Session '${sessionId}' did not go on. ${messageOf(error)}` });
         failure ??= error;
         return undefined;
       });
       if (outcome) outcomes.push(outcome);
     };
-    for (const children of [false, true]) {
-      const abandoned = (await host.store.abandoned()).filter((id) => id.includes("~") === children);
-      await Promise.all(abandoned.map((id) => lane.run(() => resumeOne(id))));
-    }
+    for (const group of groups) await Promise.all((await group()).map((id) => lane.run(() => moveOne(id))));
     if (failure !== undefined) throw failure;
     return outcomes;
   }
+
+  /** Callers go before their children, which they continue themselves. */
+  function resumeAll(options: RunOptions): Promise<Outcome[]> {
+    const abandoned = (children: boolean) => async (): Promise<string[]> =>
+      (await host.store.abandoned()).filter((id) => id.includes("~") === children);
+    return moveEach([abandoned(false), abandoned(true)], (id) => resume(host, id, options), options.signal);
+  }
+
+  async function failedSessions({ workflow: only = workflow, since }: RetryFilter): Promise<string[]> {
+    const age = since === undefined ? Number.POSITIVE_INFINITY : parseDuration(since);
+    if (age === undefined)
+      throw new InvalidInputError(`'${since}' is not a length of time. Write it like 30m, 2h or 1d.`);
+    const ids: string[] = [];
+    const query = {
+      workflow: only,
+      statuses: ["failed", "rejected"],
+      parentSessionId: null,
+      order: "waiting",
+    } as const;
+    for await (const { sessionId, state, updatedAt } of headsOf(host, query)) {
+      if (state === "" || updatedAt < host.now() - age) continue;
+      const { ending } = (await readSession(host, sessionId)).turn;
+      if (ending && isFault(ending)) ids.push(sessionId);
+    }
+    return ids;
+  }
+
+  const retry: SessionControl["retry"] = (sessionId, options) => sendTo(sessionId, () => RETRY, options);
 
   return {
     decide: (sessionId, decision, options) => sendTo(sessionId, () => readDecision(decision), options),
@@ -134,7 +175,10 @@ export function sessionControl({ host, track }: Assembly, workflow?: string): Se
         options,
       ),
     wake: (sessionId, options) => sendTo(sessionId, () => ({ content: { type: "expiry" } }), options),
-    resume: ((sessionId?: string, options: RunOptions = {}) =>
+    retry,
+    retryFailed: (filter = {}, options = {}) =>
+      track(() => moveEach([() => failedSessions(filter)], (id) => retry(id, options), options.signal)),
+    resume: ((sessionId?: string, options: ResumeOptions = {}) =>
       track<Outcome | Outcome[]>(async () => {
         if (sessionId === undefined) return resumeAll(options);
         if (workflow !== undefined && (await host.store.head(sessionId))) await headOf(sessionId);

@@ -70,7 +70,8 @@ export interface Delivery extends Seeds {
   seq?: number;
 }
 
-export type SendInput = TurnInput | ({ decision: Decision } & Keyed) | ({ delivery: Delivery } & Keyed);
+export type SendInput =
+  TurnInput | ({ decision: Decision } & Keyed) | ({ delivery: Delivery } & Keyed) | ({ retry: true } & Keyed);
 
 export interface SendOptions extends RunOptions {
   idempotencyKey?: string;
@@ -86,6 +87,8 @@ export interface SendOptions extends RunOptions {
 
 /** The part of an `Input` that says what is sent. */
 export type Sent = Pick<Input, "content" | "blobs">;
+
+export const RETRY: Sent = { content: { type: "retry" } };
 
 const MAX_NAME_CHARS = 255;
 const CONTROL_CHARACTER = /\p{Cc}/u;

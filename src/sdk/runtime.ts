@@ -45,6 +45,8 @@ export interface Runtime extends SessionControl {
   reload(): Promise<Diagnostic[]>;
   /** The model that a role and an id resolve to. */
   model(role: ModelRole, id?: string): Model;
+  /** For a server: from now on an outage puts aside the turns that nobody waits on, for it to `resume` later. */
+  waitOutOutages(): void;
   /** Calls back with each event of this process's turns. Returns the function that stops it. */
   subscribe(listener: (event: RuntimeEvent) => void): () => void;
   /** Takes no more work, and waits up to `graceMs` (30 s) for running turns. Any still running are left to be resumed. */
@@ -88,6 +90,9 @@ export function runtimeOf(assembly: Assembly): Runtime {
       return problems;
     },
     model,
+    waitOutOutages() {
+      host.isServing = true;
+    },
     subscribe: (listener) => bus.subscribe((event) => listener(event)),
     close,
   };

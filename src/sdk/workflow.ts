@@ -17,6 +17,7 @@ import {
   addressed,
   checkKeys,
   checkNewSessionId,
+  RETRY,
   readDecision,
   readDelivery,
   readFiring,
@@ -99,6 +100,7 @@ export async function openWorkflow(assembly: Assembly, slug: string): Promise<Wo
   async function inputFor(sessionId: string | undefined, input: SendInput, given: SendOptions): Promise<Input> {
     const options = { ...given, idempotencyKey: input?.idempotencyKey ?? given.idempotencyKey };
     const isObject = typeof input === "object" && input !== null;
+    if (isObject && "retry" in input) return addressed(String(sessionId), slug, RETRY, options);
     if (!isObject || !("decision" in input || "delivery" in input)) {
       const firing = readFiring(withDefaults(input), triggerOf(input ?? {}));
       const keyed = { ...input, idempotencyKey: options.idempotencyKey };

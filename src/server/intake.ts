@@ -3,7 +3,7 @@
 import { createHash } from "node:crypto";
 import { messageOf } from "../base/errors.js";
 import type { Engine } from "../engine/port.js";
-import { outcomeOfError } from "../runtime/errors.js";
+import { outcomeOfError, TurnDeferredError } from "../runtime/errors.js";
 import type { InputMessage } from "../sdk/inputs.js";
 import {
   checkLabel,
@@ -125,6 +125,14 @@ export class Intake {
     }
   }
 
+  async retry(identity: Identity, sessionId: string, options: IntakeOptions = {}): Answer {
+    demand(identity, "operate");
+    const { workflow } = await startedHead(this.#runtime, identity, sessionId);
+    const sender = senderOf(identity.name, options);
+    if (options.async) return this.#store(this.#catalog.workflow(workflow), sessionId, { retry: true }, sender);
+    return this.#run(() => this.#runtime.retry(sessionId, sender));
+  }
+
   async #fromUser(user: UserIdentity, sent: TurnInput & { sessionId?: string }, options: IntakeOptions): Answer {
     const workflow = this.#catalog.workflow(user.workflow);
     const trigger = workflow.machine.triggers.get(triggerOf(user));
@@ -155,7 +163,7 @@ export class Intake {
       : new HttpError("invalid-input", message, answer.issues);
   }
 
-  #run(turn: () => Promise<Outcome>): Promise<Outcome> {
+  #run(turn: () => Promise<Outcome>): Answer {
     return this.#admit(() => this.#settle(turn()));
   }
 
@@ -180,14 +188,18 @@ export class Intake {
     return { sessionId, status: "accepted" };
   }
 
-  /** A turn that failed has an outcome like any other, unless it was withdrawn because no model could be reached. */
-  async #settle(turn: Promise<Outcome>): Promise<Outcome> {
+  /**
+   * A turn that failed has an outcome like any other, unless it was withdrawn because no model could be reached, or
+   * left a message unanswered. One that was put aside has been accepted.
+   */
+  async #settle(turn: Promise<Outcome>): Answer {
     try {
       return await turn;
     } catch (error) {
+      if (error instanceof TurnDeferredError) return { sessionId: error.sessionId, status: "accepted" };
       const outcome = outcomeOfError(error);
       if (!outcome || outcome.issues) throw error;
-      if (await this.#runtime.store.head(outcome.sessionId)) return outcome;
+      if (!outcome.unanswered && (await this.#runtime.store.head(outcome.sessionId))) return outcome;
       throw new HttpError("unavailable", messageOf(error));
     }
   }

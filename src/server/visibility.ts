@@ -67,9 +67,9 @@ const file = row({ everyone: "path size" });
 
 /** A session's summary, its view, and the outcome of a turn. */
 const session = row({
-  everyone: "sessionId workflow status kind reply parkedChannel queued createdAt updatedAt may",
+  everyone: "sessionId workflow status kind reply parkedChannel queued retryAt createdAt updatedAt may",
   trusted:
-    "state title terminal disposition steps variables returns rejected issues usage principal parentSessionId forkedFrom",
+    "state title terminal disposition steps variables returns rejected issues unanswered cause usage principal parentSessionId forkedFrom",
   nested: {
     pending,
     messages: message,
@@ -107,7 +107,8 @@ function aboutModel(fields: string): Rule {
 
 const EVENTS: Record<string, Rule> = {
   "turn-start": shownAs({ trusted: "workflow disposition" }),
-  "turn-end": shownAs({ everyone: "kind", trusted: "state code reason" }),
+  "turn-end": shownAs({ everyone: "kind", trusted: "state code reason unanswered" }),
+  "turn-deferred": shownAs({ everyone: "retryAt", trusted: "state cause" }),
   message: choose(({ sender }) => (sender ? trusted("text files sender") : shownAs({ everyone: "text files" }))),
   "agent-text": shownAs({ everyone: "text", trusted: "state" }),
   "park-message": shownAs({ everyone: "text", trusted: "state" }),

@@ -34,9 +34,13 @@ export async function openWorker(runtime: Runtime, options: WorkerOptions): Prom
   const catalog = new Catalog(runtime, report);
   const engine = await makeEngine({ runtime, concurrency, report });
   const draining = new AbortController();
+  runtime.waitOutOutages();
   // Warnings are not stored, and nobody may be following the session.
   runtime.subscribe((event) => {
     if (event.type === "warning" && event.sessionId) report(`Session '${event.sessionId}': ${event.message}`);
+    if (event.type === "turn-end" && event.code === "turn-error" && !event.sessionId?.includes("~")) {
+      report(`Session '${event.sessionId}' failed, and 'archmax retry' continues it. ${event.reason}`);
+    }
   });
   let reloading: Promise<void> | undefined;
   let closing: Promise<unknown> | undefined;

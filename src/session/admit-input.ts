@@ -36,6 +36,7 @@ import { isCancellation, note, sentence } from "./moves.js";
 import { isTerminal, stateOf } from "./next-step.js";
 import { changedFacts, listValues, newIn, type Offer, offerIssues, offerOf } from "./offer.js";
 import type { Entry, TurnEntry } from "./records.js";
+import { retryError, retryNotes } from "./retry.js";
 import { exists, openChildCalls, type Session } from "./session.js";
 import { type FileSizes, listIssues } from "./signature-issues.js";
 import { type Issue, statusOf } from "./views.js";
@@ -78,6 +79,7 @@ function admit(arrival: Arrival): Admission {
   if (session.cancelledAt !== undefined && sentAt < session.cancelledAt && session.cancelledAt <= arrival.now) {
     return { error: cancelledInLine(session) };
   }
+  if (content.type === "retry") return retry(arrival);
   if (input.target !== undefined && input.target !== session.id) return relay(arrival, input.target, content);
   if (content.type !== "firing") return resume(arrival, content);
   if (!session.pending) return start(arrival, content);
@@ -289,7 +291,7 @@ function resume(arrival: Arrival, content: Resumption): Admission {
   return content.type === "decision" ? decide(arrival, content) : expire(arrival);
 }
 
-function relay(arrival: Arrival, target: string, content: Input["content"]): Admission {
+function relay(arrival: Arrival, target: string, content: Firing | Resumption): Admission {
   const { session } = arrival;
   const call = openChildCalls(session).find(({ child }) => `${target}~`.startsWith(`${child.sessionId}~`));
   if (!call || !session.pending) {
@@ -384,6 +386,11 @@ function expire(arrival: Arrival): Admission {
   const move: Entry = { type: "move", to: timeout.to, kind: "timeout", reason: "nobody decided in time" };
   const told = `Nobody decided '${slug}' in time, so nothing was approved. You are now in '${timeout.to}'.`;
   return { entries: [turn, move, note("decision", told)] };
+}
+
+function retry(arrival: Arrival): Admission {
+  const error = retryError(arrival.session, arrival.machine);
+  return error ? { error } : { entries: [turnEntry(arrival, "retry"), ...retryNotes(arrival.session)] };
 }
 
 function turnEntry({ definition, input }: Arrival, disposition: TurnEntry["disposition"]): TurnEntry {

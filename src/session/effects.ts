@@ -153,6 +153,10 @@ export function applyOutcome(session: Session, call: CallProgress, result: Resul
   }
 }
 
+export function applyUnsent(session: Session, call: CallProgress | undefined): void {
+  if (call?.effect?.runningAs !== undefined) conclude(session, call.effect, call.effect.outcome);
+}
+
 /** For a turn that ends while calls are running. */
 export function cutOffEffects(session: Session): void {
   for (const call of session.work.calls.values()) {

@@ -36,7 +36,8 @@ export type EventBody = StoredEvent | LiveEvent;
 export type StoredEvent =
   /** `key` is the idempotency key of the input that opened it. */
   | { type: "turn-start"; workflow: string; disposition: Disposition; key?: string }
-  | { type: "turn-end"; state: string; kind: Ending["kind"]; code?: string; reason?: string }
+  | { type: "turn-end"; state: string; kind: Ending["kind"]; code?: string; reason?: string; unanswered?: string }
+  | { type: "turn-deferred"; state: string; retryAt: string; cause: string }
   | { type: "message"; text: string; files?: AttachedFile[]; sender?: string }
   | { type: "note"; kind: NoteKind; text: string }
   | { type: "state-enter" | "state-leave"; state: string }
@@ -152,11 +153,13 @@ export function eventsOf(session: Session, record: SessionRecord): StoredEvent[]
         { type: "state-leave", state },
       ];
     case "end":
-      return endEvents(session, withFacts(session, record.ending));
+      return endEvents(session, withFacts(session, record.ending), record.unanswered);
     case "settled": {
       const { id, done, by } = record;
       return [{ type: "call-settled", callId: id, tool: session.effects.open.get(id)?.tool ?? "", done, by }];
     }
+    case "deferred":
+      return [{ type: "turn-deferred", state, retryAt: new Date(record.retryAt).toISOString(), cause: record.cause }];
     case "refused":
       return [{ type: "firing-refused", reason: record.reason }];
     case "forked":
@@ -201,7 +204,7 @@ function resultEvents({ state, work }: Session, { id, error, text, blocked }: Re
   return [{ type: "sub-workflow-result", state, workflow, childSessionId: sessionId, status }, result];
 }
 
-function endEvents(session: Session, ending: Ending): StoredEvent[] {
+function endEvents(session: Session, ending: Ending, unanswered: string | undefined): StoredEvent[] {
   const { state } = session;
   const last: StoredEvent = {
     type: "turn-end",
@@ -209,6 +212,7 @@ function endEvents(session: Session, ending: Ending): StoredEvent[] {
     kind: ending.kind,
     ...("code" in ending && { code: ending.code }),
     ...("reason" in ending && { reason: ending.reason }),
+    ...(unanswered !== undefined && { unanswered }),
   };
   if (ending.kind !== "parked" || session.pending) return [last];
   return [{ type: "parked", state, channel: ending.pending.channel, pending: ending.pending }, last];

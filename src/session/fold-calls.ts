@@ -69,8 +69,25 @@ export function applyAnswered(session: Session, held: boolean): void {
     showAnswers(session, thread, whileHeld);
     thread.batch.held = true;
   } else {
+    countRepeats(session, thread);
     closeBatch(session, thread);
   }
+}
+
+function countRepeats({ work }: Session, thread: Thread): void {
+  const repeats: Thread["repeats"] = new Map();
+  for (const call of thread.batch?.calls ?? []) {
+    const key = signatureOf(call);
+    const answer = work.calls.get(call.id)?.result?.text;
+    const before = repeats.get(key) ?? thread.repeats?.get(key);
+    repeats.set(key, { tool: call.name, answer, times: before && before.answer === answer ? before.times + 1 : 1 });
+  }
+  thread.repeats = repeats;
+}
+
+/** The same for the same call. */
+export function signatureOf({ name, args }: ToolCall): string {
+  return `${name} ${JSON.stringify(args)}`;
 }
 
 /** Gives every call its one answer, in call order, however the step ended. */

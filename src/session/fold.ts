@@ -1,9 +1,10 @@
 import { applyPassage, applyShown, giveBack, noteChanges, spend, voidApprovals, withFacts } from "./approvals.js";
-import { applyBegin, applyRun, applySettled, cutOffEffects, forgetOthersEffects } from "./effects.js";
+import { applyBegin, applyRun, applySettled, applyUnsent, cutOffEffects, forgetOthersEffects } from "./effects.js";
 import { applyAnswer, applyAnswered, applyCall, applyResult, closeBatch } from "./fold-calls.js";
 import { applyChildReport, applyUsage } from "./fold-usage.js";
 import type { Pending } from "./park.js";
 import type { EndEntry, MoveEntry, SessionRecord, TurnEntry } from "./records.js";
+import { applyRetry } from "./retry.js";
 import { activeThread, emptySession, emptyThread, emptyVisit, emptyWork, hookKey, type Session } from "./session.js";
 
 export function fold(sessionId: string, records: readonly SessionRecord[]): Session {
@@ -127,7 +128,16 @@ export function apply(session: Session, record: SessionRecord): void {
       break;
     case "step":
       session.counts.steps++;
+      session.turn.deferred = undefined;
       if (!session.agent.batch) session.work = emptyWork();
+      break;
+    case "deferred": {
+      const { retryAt, cause } = record;
+      session.turn.deferred = { since: session.turn.deferred?.since ?? session.updatedAt, retryAt, cause };
+      break;
+    }
+    case "unsent":
+      applyUnsent(session, work.calls.get(record.id));
       break;
     case "kept": {
       const { type, ts, ...kept } = record;
@@ -150,7 +160,10 @@ export function apply(session: Session, record: SessionRecord): void {
 function applyTurn(session: Session, record: TurnEntry): void {
   const { disposition, definition, key, recursionLimit, relay, trigger } = record;
   const opening = { at: session.updatedAt, trigger: trigger?.id };
-  session.turn = { disposition, definition, key, recursionLimit, relay, opening, said: [], steps: 0 };
+  const said = disposition === "retry" ? session.turn.said : [];
+  session.turn = { disposition, definition, key, recursionLimit, relay, opening, said, steps: 0 };
+  session.agent.repeats = undefined;
+  if (disposition === "retry") applyRetry(session);
   if (trigger?.entry !== undefined) session.trigger = { id: trigger.id, entry: trigger.entry };
   if (disposition === "reply") return;
 
@@ -184,12 +197,14 @@ function applyMove(session: Session, move: MoveEntry): void {
   session.visit = { ...emptyVisit(), admitted, attempt, evidence: move.evidence ?? [] };
   session.agent.modelCalls = 0;
   session.agent.misfires = 0;
+  session.agent.repeats = undefined;
 }
 
 function applyEnd(session: Session, record: EndEntry): void {
   const ending = withFacts(session, record.ending);
   applyShown(session, ending, record.mounted);
   session.turn.ending = ending;
+  session.turn.unanswered = record.unanswered;
   const { key } = session.turn;
   // Cancelling a park ends its turn a second time.
   if (key !== undefined && !session.keys.has(key)) session.keys.set(key, session.counts.records);

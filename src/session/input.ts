@@ -6,7 +6,7 @@ import type { Decider } from "./deciders.js";
 export interface Input {
   sessionId: string;
   workflow: string;
-  content: Firing | Resumption;
+  content: Firing | Resumption | { type: "retry" };
   /** The bytes of the attachments, unless the store has them. All else is JSON, so that it can wait in a queue. */
   blobs?: readonly Blob[];
   /** A repeat with the same key runs nothing. */

@@ -1,3 +1,4 @@
+import { limits } from "../base/limits.js";
 import type { Machine, State } from "../spec/machine.js";
 import { factsOf } from "./approvals.js";
 import { type Pending, parkUnder, termsOf } from "./park.js";
@@ -64,6 +65,13 @@ function nextInThread(thread: Thread, state: State): NextStep {
     return {
       type: "fail",
       reason: `${name} got ${MAX_MISFIRES} empty or cut-off answers in a row from the model, or calls written as text`,
+    };
+  }
+  for (const { tool, times } of thread.repeats?.values() ?? []) {
+    if (times < limits.repeatedCalls) continue;
+    return {
+      type: "fail",
+      reason: `${name} made the same call of ${tool} ${times} times running, with the same answer`,
     };
   }
   return { type: "ask" };

@@ -3,7 +3,7 @@ import type { ModelFile, Opaque, TokenUsage, ToolCall } from "../model/port.js";
 import type { Variable } from "../policy/scope.js";
 import type { ClockTape } from "../sandbox/port.js";
 import type { NoteKind, TrailKind } from "./history.js";
-import type { Input, Parent } from "./input.js";
+import type { Firing, Parent, Resumption } from "./input.js";
 import type { KeptInput, Pending, PendingDecision, PendingInput } from "./park.js";
 
 /** An entry once it is in the log. `ts` is left out while the time is that of the record before. */
@@ -48,6 +48,10 @@ export type Entry =
   | EndEntry
   /** A firing that had been queued could not be taken when its turn came. */
   | { type: "refused"; reason: string }
+  /** The turn was put aside for an outage, in the middle of its step. */
+  | { type: "deferred"; retryAt: number; cause: string }
+  /** A call that had begun did not reach its tool, and will be made again. */
+  | { type: "unsent"; id: string }
   | ({ type: "kept" } & Omit<KeptInput, "at">)
   /** An edit has changed who may make the pending decision. */
   | { type: "amended"; pending: Pending; definition: string }
@@ -62,7 +66,7 @@ export interface ForkOrigin {
   step: number;
 }
 
-export type Disposition = "turn" | "decide" | "reply" | "deliver";
+export type Disposition = "turn" | "decide" | "reply" | "deliver" | "retry";
 
 export interface TurnEntry {
   type: "turn";
@@ -81,7 +85,7 @@ export interface TurnEntry {
 export interface Relay {
   callId: string;
   target: string;
-  input: Input["content"];
+  input: Firing | Resumption;
 }
 
 export interface MoveEntry {
@@ -213,6 +217,8 @@ export interface EndEntry {
   ending:
     | Exclude<Ending, { kind: "parked" }>
     | { kind: "parked"; pending: PendingInput | (Omit<PendingDecision, "facts"> & Partial<PendingDecision>) };
+  /** Why a message to the parked session got no reply. */
+  unanswered?: string;
   /** Copies of the evidence that lies in a mount. */
   mounted?: { path: string; blob: string | null }[];
 }

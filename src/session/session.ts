@@ -77,6 +77,9 @@ export interface TurnProgress {
   told?: boolean;
   /** Counted against the recursion limit. */
   steps: number;
+  /** Set from when the turn is put aside for an outage until its next step. */
+  deferred?: { since: number; retryAt: number; cause: string };
+  unanswered?: string;
   /** Absent while the turn runs. */
   ending?: Ending;
 }
@@ -211,6 +214,8 @@ export interface Thread {
   messages: Message[];
   /** In this visit. */
   modelCalls: number;
+  /** By tool and arguments, the calls of the last message, and how many times running each has had its answer. */
+  repeats?: Map<string, { tool: string; answer: string | undefined; times: number }>;
   /** Empty or cut answers in a row. */
   misfires: number;
   /** The last answer's calls, until all are answered. Their answers go at index `at`. */

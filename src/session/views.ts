@@ -38,6 +38,8 @@ export interface Outcome extends SharedFields {
   terminal: boolean;
   /** Every text that the agent wrote in the turn, joined by a blank line. */
   reply: string;
+  /** Why a message to a parked session got no reply. */
+  unanswered?: string;
   /** Set when the firing was refused and nothing was stored: what was wrong, by variable where there is one. */
   issues?: Issue[];
 }
@@ -55,6 +57,9 @@ export interface SessionSummary extends SharedFields {
   principal?: string;
   createdAt: string;
   updatedAt: string;
+  /** While a running turn waits out an outage: when it is tried again, and what is down. */
+  retryAt?: string;
+  cause?: string;
   /** How many steps are stored. */
   steps: number;
 }
@@ -69,14 +74,27 @@ export function replyOf(session: Session): string {
 }
 
 export function outcomeOf(session: Session, ending: Ending, terminal: boolean): Outcome {
-  const { disposition } = session.turn;
-  return { kind: ending.kind, disposition, terminal, reply: replyOf(session), ...sharedFields(session, ending) };
+  const { disposition, unanswered } = session.turn;
+  return {
+    kind: ending.kind,
+    disposition,
+    terminal,
+    reply: replyOf(session),
+    ...(unanswered !== undefined && { unanswered }),
+    ...sharedFields(session, ending),
+  };
 }
 
 export function summaryOf(session: Session): SessionSummary {
+  const {
+    pending,
+    turn: { ending, deferred },
+  } = session;
   const { status, title, parentSessionId, principal } = headOf(session);
   return {
-    ...sharedFields(session, session.turn.ending),
+    // A park stands while a message to it is being answered.
+    ...sharedFields(session, ending ?? (pending && { kind: "parked", pending })),
+    ...(deferred && { retryAt: new Date(deferred.retryAt).toISOString(), cause: deferred.cause }),
     status,
     ...(title !== undefined && { title }),
     ...(parentSessionId !== undefined && { parentSessionId }),

@@ -12,3 +12,11 @@ export class ReservedToolNameError extends ConfigurationError {
 export class NothingDoneError extends ArchmaxError {
   override readonly name = "NothingDoneError";
 }
+
+/** The server behind a tool is down. `name` says whether the call is known not to have reached it. */
+export class ToolDownError extends Error {
+  constructor(message: string, { sent }: { sent: boolean }) {
+    super(message);
+    this.name = sent ? "ToolDownError" : "NothingDoneError";
+  }
+}

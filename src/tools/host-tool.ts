@@ -1,4 +1,5 @@
 import { ConfigurationError, messageOf } from "../base/errors.js";
+import { limits } from "../base/limits.js";
 import { quoted } from "../base/text.js";
 import type { PathAccess } from "../policy/scope.js";
 import type { JsonSchema } from "../spec/machine.js";
@@ -23,7 +24,7 @@ export interface HostTool<Schema = JsonSchema> {
   readOnly?: boolean;
   /** Whether a call that a crash interrupted may be made again, with the same `idempotencyKey`. Default: `false`. */
   idempotent?: boolean;
-  /** How long one call may take before its `signal` aborts and its caller gets an error answer. */
+  /** How long one call may take before its `signal` aborts and its caller gets an error answer. 5 minutes unless given. */
   timeoutMs?: number;
   /** A result that is not a string reaches the caller as JSON. An error's message reaches it as an error answer. */
   handler(input: InputOf<Schema>, context: HostToolContext): unknown;
@@ -48,7 +49,7 @@ export interface PreparedHostTool extends Tool<HostToolContext & ReturnContext> 
   paths: Record<string, PathAccess>;
   readOnly: boolean;
   idempotent: boolean;
-  timeoutMs?: number;
+  timeoutMs: number;
 }
 
 /** By name, since a workspace's config may import the class from another copy of this package. */
@@ -84,7 +85,7 @@ export async function prepareHostTools<Schemas>(
 async function prepare(name: string, tool: HostTool<unknown>): Promise<PreparedHostTool> {
   const problem = definitionProblem(name, tool);
   if (problem) throw new ConfigurationError(problem);
-  const { description, paths = {}, readOnly = false, idempotent = readOnly, timeoutMs } = tool;
+  const { description, paths = {}, readOnly = false, idempotent = readOnly, timeoutMs = limits.toolTimeoutMs } = tool;
   const { parameters, check } = await prepareSchema(tool.inputSchema);
   for (const argument of Object.keys(paths)) {
     // A misspelt name would leave the real argument ungoverned.

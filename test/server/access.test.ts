@@ -40,6 +40,7 @@ const MATRIX = [
   ["POST /v1/sessions/WAITING/deliveries", { trigger: "news" },                   [401, 401, 200, 404, 403, 403, 200, 200, 403, 403]],
   ["POST /v1/sessions/REFUND/messages", { message: "Any news?" },                 [401, 401, 200, 404, 403, 403, 200, 200, 404, 403]],
   ["POST /v1/sessions/REFUND/cancel", undefined,                                  [401, 401, 200, 404, 403, 403, 200, 200, 403, 403]],
+  ["POST /v1/sessions/REFUND/retry", undefined,                                   [401, 401, 403, 403, 403, 403, 409, 409, 403, 403]],
   ["POST /v1/sessions/REFUND/settle", { call: "s1", done: true },                 [401, 401, 403, 403, 403, 403, 409, 409, 403, 403]],
   ["POST /v1/sessions/REFUND/fork", { at: 1 },                                    [401, 401, 403, 403, 403, 403, 201, 201, 403, 403]],
   ["POST /v1/user-tokens", { workflow: "chat", name: "bob" },                     [401, 401, 200, 200, 403, 403, 200, 200, 403, 403]],

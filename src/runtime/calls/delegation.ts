@@ -3,6 +3,7 @@ import { messageOf } from "../../base/errors.js";
 import { limits } from "../../base/limits.js";
 import { quoted } from "../../base/text.js";
 import { ModelNotConfiguredError } from "../../model/errors.js";
+import { Outage } from "../../model/outages.js";
 import { denialsFor } from "../../policy/judge.js";
 import type { Refusal } from "../../policy/scope.js";
 import { checkSeeds } from "../../policy/variables.js";
@@ -167,12 +168,12 @@ async function runChild(call: AllowedCall, sessionId: string, start: Input | und
   const attempt = (journal: Journal): Promise<ChildOutcome | Error> =>
     drive(journal).catch((error) => {
       journal.throwIfHalted();
-      if (isOutage(error)) throw error;
+      if (isOutage(error) || error instanceof Outage) throw error;
       return new Error(messageOf(error));
     });
   const stood = await hold(turn.host, sessionId, caller.signal, attempt).catch((error) => {
     // The child could not record an ending, so its caller must not record one for it.
-    if (!caller.signal.aborted) turn.journal.halt(error);
+    if (!caller.signal.aborted && !(error instanceof Outage)) turn.journal.halt(error);
     throw error;
   });
   if (stood instanceof Error) throw stood;

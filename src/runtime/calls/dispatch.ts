@@ -1,5 +1,6 @@
 // The one path that every tool call takes, whoever makes it: substitute, judge, record the intent, run, record the result.
 import { messageOf } from "../../base/errors.js";
+import { Outage } from "../../model/outages.js";
 import { judge } from "../../policy/judge.js";
 import type { Refusal } from "../../policy/scope.js";
 import { substitute } from "../../policy/substitute.js";
@@ -18,7 +19,7 @@ import { runTool } from "./run-tool.js";
 
 /**
  * Judges before it returns, so calls dispatched in one tick are judged against the same session. Answers arrive in
- * the order of their records. Resolves with nothing while the call's child is parked; rejects only when the turn stops.
+ * the order of their records. Resolves with nothing while the call's child is parked; rejects only when the turn stops or is put aside.
  */
 export function dispatch(turn: Turn, caller: CallSource, call: Call): Promise<Answer | undefined> {
   const stored = turn.session.work.calls.get(call.id)?.result;
@@ -42,13 +43,14 @@ function begin(turn: Turn, caller: CallSource, call: Call): Promise<Answer | und
 
     const input = (progress.entry.input ?? call.args) as Record<string, unknown>;
     const admitted = { turn, caller, progress, input, interrupted: earlier !== undefined, settle };
-    run(admitted).then(
-      () => resolve(undefined),
-      (error) => {
+    run(admitted).catch((error) => {
         if (turn.signal.aborted) reject(turn.signal.reason);
+        else if (error instanceof Outage) reject(error);
         else settle({ error: messageOf(error), undone: saysNothingDone(error) });
-      },
-    );
+      })
+      // A tool may throw something that cannot even be looked at.
+      .catch((error) => settle({ error: messageOf(error) }))
+      .then(() => resolve(undefined), reject);
   });
   const forget = (): boolean => turn.calls.delete(answered);
   turn.calls.add(answered);

@@ -1,14 +1,17 @@
 // Runs an admitted call of a host tool or a built-in one.
 
 import { untilAborted, withDeadline } from "../../base/abort.js";
+import { Outage } from "../../model/outages.js";
 import { judge } from "../../policy/judge.js";
 import { BUILT_IN_PATHS } from "../../policy/paths.js";
 import type { PathAccess, Refusal } from "../../policy/scope.js";
 import { sameJson } from "../../policy/variables.js";
 import { CONTROL_TOOLS, INTERPRETER_TOOLS } from "../../spec/tool-names.js";
 import { builtInTools, MOVE_TOOLS } from "../../tools/built-in.js";
-import type { PreparedHostTool } from "../../tools/host-tool.js";
+import { ToolDownError } from "../../tools/errors.js";
+import { type PreparedHostTool, saysNothingDone } from "../../tools/host-tool.js";
 import type { Tool } from "../../tools/tool.js";
+import { givenUp, waitsOutOutages } from "../outage.js";
 import { BuiltInCall } from "./built-in-call.js";
 import { beginEffect, idempotencyKeyOf, OUTCOME_UNKNOWN, storeIntent } from "./effects.js";
 import { type AllowedCall, shownFiles } from "./results.js";
@@ -57,16 +60,49 @@ async function runHostTool(call: AllowedCall, tool: PreparedHostTool): Promise<v
   const { shown, show } = shownFiles();
   const idempotencyKey = idempotencyKeyOf(call);
   const reason = (): Error => new Error(`${tool.name} did not answer within ${tool.timeoutMs} ms, ${OUTCOME_UNKNOWN}`);
-  const text = await withDeadline(caller.signal, { ms: tool.timeoutMs, reason }, (signal) =>
-    untilAborted(
-      Promise.resolve(
-        tool.run(input, { sessionId: session.id, signal, idempotencyKey, workspace, ...(!caller.origin && { show }) }),
+  const run = (): Promise<string> =>
+    withDeadline(caller.signal, { ms: tool.timeoutMs, reason }, (signal) =>
+      untilAborted(
+        Promise.resolve(
+          tool.run(input, {
+            sessionId: session.id,
+            signal,
+            idempotencyKey,
+            workspace,
+            ...(!caller.origin && { show }),
+          }),
+        ),
+        signal,
       ),
-      signal,
-    ),
-  );
+    );
+  const text = await (waitsOutOutages(turn) ? throughOutages(call, tool, run) : run());
   call.settle({ text, shown, files: workspace.changes });
   if (turn.calls.size > 1) turn.journal.flushInBackground();
+}
+
+/** A call that did not reach its server, or that may safely reach it twice, is made again once the server is back. */
+async function throughOutages(
+  { turn, progress }: AllowedCall,
+  tool: PreparedHostTool,
+  run: () => Promise<string>,
+): Promise<string> {
+  let mayHaveActed = false;
+  const outageIn = (error: unknown): Outage | undefined => {
+    mayHaveActed = !saysNothingDone(error);
+    return error instanceof ToolDownError && (tool.idempotent || !mayHaveActed) ? new Outage(error.message) : undefined;
+  };
+  try {
+    return await turn.host.outages.reach(`tool ${tool.name}`, run, outageIn);
+  } catch (error) {
+    if (!(error instanceof Outage)) throw error;
+    const reason = givenUp(turn, error);
+    if (reason === undefined) {
+      if (!mayHaveActed) turn.journal.record([{ type: "unsent", id: progress.entry.id }]);
+      throw error;
+    }
+    turn.journal.record([{ type: "failure", reason }]);
+    throw new ToolDownError(reason, { sent: mayHaveActed });
+  }
 }
 
 /** A schema's defaults and transforms must not turn allowed arguments into denied ones. Grants go by what was written. */

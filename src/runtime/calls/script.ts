@@ -3,6 +3,7 @@
 import { createHash } from "node:crypto";
 import { onAbort, withDeadline } from "../../base/abort.js";
 import { uptimeMs } from "../../base/uptime.js";
+import { Outage } from "../../model/outages.js";
 import type { Scope } from "../../policy/scope.js";
 import { surfaceOf } from "../../policy/surface.js";
 import type { Evaluation, EvaluationResult, ScriptAnswer, ScriptCall } from "../../sandbox/port.js";
@@ -29,14 +30,23 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
   const replay = new Replay(session.work.calls, id);
   const caller = { scope, signal, origin: mode.kind === "hook" ? "hook" : "script" } as const;
   const unanswered = new Set<Promise<ScriptAnswer>>();
+  const inFlight: Promise<unknown>[] = [];
+  let stopping: Promise<undefined> | undefined;
+  /** A script that was told of such a failure might make the call again. An outage lets its other calls finish first. */
+  const stop = (error: unknown): Promise<undefined> => {
+    if (!(error instanceof Outage)) controller.abort(error);
+    stopping ??= Promise.allSettled(inFlight).then(() => void controller.abort(error));
+    return stopping;
+  };
   let made = 0;
   const call = (request: ScriptCall): Promise<ScriptAnswer> => {
     const callId = `${id}.${++made}`;
     if (replay.departsAt(callId, request)) controller.abort(new Departure());
     const answer = replay.inOrder(callId, signal, () => {
+      if (stopping) return stopping;
       const asked = turn.recursion.dispatch(turn, caller, { id: callId, ...request });
-      // A script that was told of a failure, where a stored answer could not be read, might make the call again.
-      asked.catch((error) => controller.abort(error));
+      inFlight.push(asked);
+      asked.catch(stop);
       return asked;
     });
     unanswered.add(answer);
@@ -69,11 +79,12 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
     const late = `${file} ran past settings.timeoutMs (${timeoutMs} ms) during a call, whose outcome is unknown`;
     const ms = unanswered.size > 0 ? Math.max(0, started + timeoutMs - uptimeMs()) : undefined;
     await withDeadline(signal, { ms, reason: () => new Error(late) }, async (deadline) => {
-      const stop = onAbort(deadline, (reason) => controller.abort(reason));
+      const unlisten = onAbort(deadline, (reason) => controller.abort(reason));
       await Promise.all(unanswered);
-      stop();
+      unlisten();
     });
     script.signal.throwIfAborted();
+    if (signal.reason instanceof Outage) throw signal.reason;
     return signal.aborted ? { ...result, error: result.error ?? late } : result;
   } catch (error) {
     if (!(error instanceof Departure)) throw error;
@@ -125,7 +136,8 @@ class Replay {
         resolve(answer);
         done?.();
       };
-      const start = (): void => (signal.aborted ? deliver() : void ask().then(deliver, () => deliver()));
+      const start = (): void =>
+        signal.aborted ? deliver() : void ask().then(deliver, () => onAbort(signal, () => deliver()));
       if (!after) return start();
       const stopWaiting = onAbort(signal, () => deliver());
       after.then(stopWaiting).then(start);

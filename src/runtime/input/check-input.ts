@@ -16,7 +16,13 @@ import { definitionOfPark, definitionOfTurn, outcomeNow } from "../log/definitio
 import { readRecords, readSession } from "../log/reading.js";
 import { storedFiles } from "../turn.js";
 
-const DISPOSITIONS = { firing: "turn", decision: "decide", delivery: "deliver", expiry: "deliver" } as const;
+const DISPOSITIONS = {
+  firing: "turn",
+  decision: "decide",
+  delivery: "deliver",
+  expiry: "deliver",
+  retry: "retry",
+} as const;
 
 /**
  * The records that would open the turn; or the outcome, if the input is a repeat or a refused start. Any other refusal

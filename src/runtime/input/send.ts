@@ -6,7 +6,7 @@ import type { Input } from "../../session/input.js";
 import { emptySession, exists, isRunning } from "../../session/session.js";
 import type { Outcome } from "../../session/views.js";
 import type { Definition } from "../../spec/machine.js";
-import { withOutcome } from "../errors.js";
+import { TurnDeferredError, withOutcome } from "../errors.js";
 import type { Host } from "../host.js";
 import { definitionOfTurn, outcomeNow } from "../log/definitions.js";
 import { hold } from "../log/hold.js";
@@ -23,13 +23,25 @@ export interface RunOptions {
   recursionLimit?: number;
 }
 
+export interface ResumeOptions extends RunOptions {
+  /** Leaves a turn that waits out an outage alone until its `retryAt`. */
+  whenDue?: boolean;
+}
+
 /** Runs the input's turn, after whatever was interrupted or queued before it. */
 export async function send(host: Host, sent: Input, options: RunOptions): Promise<Outcome> {
   const input = await route(host, sent);
+  let isTaken = false;
   const ended = await hold(host, input.sessionId, options.signal, async (journal) => {
     checkAddress(journal.session, input, queuedInputs(journal)[0]);
     await catchUp(journal, {});
-    return startTurn(journal, input, {});
+    isTaken = true;
+    return startTurn(journal, input, { isAwaited: input.content.type !== "expiry" });
+  }).catch(async (error): Promise<EndedTurn> => {
+    // Behind a turn that waits out an outage, the input waits too.
+    const { outcome } = error instanceof TurnDeferredError && !isTaken ? await enqueue(host, sent) : {};
+    if (outcome) return { outcome };
+    throw error;
   });
   return unwrap(ended);
 }
@@ -44,7 +56,9 @@ export async function enqueue(host: Host, sent: Input): Promise<{ sessionId: str
   const ahead = await nextQueued(host, sessionId);
   const session = fold(sessionId, await readRecords(host.store, sessionId));
   checkAddress(session, input, ahead);
-  const busy = isRunning(session) && !(key !== undefined && session.keys.has(key));
+  // A park stands while a message to it is being answered, so what would end it can be checked now.
+  const busy =
+    isRunning(session) && !session.pending && content.type !== "retry" && !(key !== undefined && session.keys.has(key));
   const trigger = content.type === "firing" ? content.trigger : undefined;
   let definition: Definition | undefined;
   if (!busy || (trigger !== undefined && (await host.definition(workflow)).machine.triggers.has(trigger))) {
@@ -68,7 +82,12 @@ async function route(host: Host, sent: Input): Promise<Input> {
   const input = { ...sent, sentAt: host.now() };
   const { sessionId, key } = input;
   let { content } = input;
-  if (content.type === "firing" || (content.type === "delivery" && !sessionId.includes("~"))) return input;
+  if (
+    content.type === "firing" ||
+    content.type === "retry" ||
+    (content.type === "delivery" && !sessionId.includes("~"))
+  )
+    return input;
 
   const session = await readSession(host, sessionId);
   checkAddress(session, input);
@@ -85,10 +104,14 @@ async function route(host: Host, sent: Input): Promise<Input> {
 }
 
 /** Continues an interrupted turn and runs what is queued. With nothing to do, gives the session's last outcome. */
-export async function resume(host: Host, sessionId: string, options: RunOptions): Promise<Outcome> {
+export async function resume(host: Host, sessionId: string, options: ResumeOptions): Promise<Outcome> {
   const root = sessionId.includes("~") ? await awaitingRoot(host, await readSession(host, sessionId)) : sessionId;
   const ended = await hold(host, root, options.signal, async (journal) => {
     const { session } = journal;
+    const { deferred } = session.turn;
+    // A wait that a wrong clock has set is over once the clock is corrected.
+    const isEarly = deferred && session.updatedAt <= host.now() && host.now() < deferred.retryAt;
+    if (options.whenDue && isEarly) throw new TurnDeferredError(root, deferred);
     const last = await catchUp(journal, { recursionLimit: options.recursionLimit });
     if (last) return last;
     if (!exists(session)) throw new UnknownSessionError(root);

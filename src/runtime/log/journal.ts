@@ -12,7 +12,7 @@ import type { Host } from "../host.js";
 /** How long a record may wait to share a commit with the next ones. Nothing outside is told or done in that time. */
 const LINGER_MS = 4;
 
-const CHANGES_HEAD: ReadonlySet<Entry["type"]> = new Set(["turn", "end", "forked", "settled", "amended"]);
+const CHANGES_HEAD: ReadonlySet<Entry["type"]> = new Set(["turn", "end", "forked", "settled", "amended", "deferred"]);
 
 interface Unwritten {
   records: SessionRecord[];
@@ -74,9 +74,9 @@ export class Journal {
     for (const entry of entries) {
       const record = ts === session.updatedAt ? entry : { ...entry, ts };
       if (observed) for (const event of eventsOf(session, record)) unwritten.events.push([event, ts]);
+      unwritten.head ||= CHANGES_HEAD.has(entry.type) || (entry.type === "step" && session.turn.deferred !== undefined);
       apply(session, record);
       unwritten.records.push(record);
-      unwritten.head ||= CHANGES_HEAD.has(entry.type);
     }
     this.#linger ??= setTimeout(() => this.flushInBackground(), LINGER_MS);
   }

@@ -13,10 +13,10 @@ export function readRecords(store: SessionStore, sessionId: string, from = 0): P
   return store.read(sessionId, from) as Promise<SessionRecord[]>;
 }
 
-/** The log up to its last whole step. The rest is a step in progress, which only a resume needs. */
+/** The log up to its last whole step, or to where its turn was put aside. The rest is a step in progress, which only a resume needs. */
 export async function readWholeSteps({ store }: Reader, sessionId: string): Promise<SessionRecord[]> {
   const records = await readRecords(store, sessionId);
-  records.length = records.findLastIndex(({ type }) => type === "step") + 1;
+  records.length = records.findLastIndex(({ type }) => type === "step" || type === "deferred") + 1;
   return records;
 }
 

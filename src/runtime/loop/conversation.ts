@@ -1,10 +1,11 @@
 // The steps of a conversation with a model, which the agent and a grader take alike: ask, run the calls, finish.
+import { limits } from "../../base/limits.js";
 import { quoted } from "../../base/text.js";
 import { ModelError } from "../../model/errors.js";
 import type { ModelAnswer, ToolCall } from "../../model/port.js";
 import { CALL_AS_TEXT_NOTE, CUT_OFF_NOTE, EMPTY_NOTE } from "../../prompt/platform.js";
 import { agentRequest, graderRequest } from "../../prompt/request.js";
-import { isMisfire } from "../../session/fold-calls.js";
+import { isMisfire, signatureOf } from "../../session/fold-calls.js";
 import { carryOut, note, routeFailure } from "../../session/moves.js";
 import { isTerminal } from "../../session/next-step.js";
 import type { AnswerEntry, Entry } from "../../session/records.js";
@@ -67,7 +68,20 @@ export async function runCalls(turn: Turn, signal: AbortSignal): Promise<Entry[]
     return dispatch(turn, caller, { id, tool: name, args, problem });
   };
 
-  const answers = await Promise.all(calls.filter(({ name }) => !MOVE_TOOLS.has(name)).map((call) => run(call)));
+  const copies = new Map<string, number>();
+  const surplus = (call: ToolCall): string | undefined => {
+    if (calls.length <= limits.repeatedCalls) return undefined;
+    const key = signatureOf(call);
+    const count = (copies.get(key) ?? 0) + 1;
+    copies.set(key, count);
+    return count > limits.repeatedCalls
+      ? `This message makes the same call more than ${limits.repeatedCalls} times.`
+      : undefined;
+  };
+
+  const answers = await Promise.all(
+    calls.filter(({ name }) => !MOVE_TOOLS.has(name)).map((call) => run(call, surplus(call))),
+  );
   if (answers.includes(undefined)) return [{ type: "answered", held: true }];
   const unwritten = calls.some(
     ({ id, name }) => name === setVariables.name && session.work.calls.get(id)?.result?.error,

@@ -1,7 +1,9 @@
 // The loop: ask what happens next, perform it, append the result.
 
+import { messageOf } from "../../base/errors.js";
 import { limits } from "../../base/limits.js";
 import { ModelError } from "../../model/errors.js";
+import { Outage } from "../../model/outages.js";
 import { end, routeFailure, STEP } from "../../session/moves.js";
 import { type NextStep, nextStep } from "../../session/next-step.js";
 import type { Ending, Entry } from "../../session/records.js";
@@ -16,6 +18,7 @@ import {
   TurnAbandonedError,
   TurnCancelledError,
 } from "../errors.js";
+import { putAside } from "../outage.js";
 import type { Turn } from "../turn.js";
 import { openGraderRun, runCodeState, settleRun, withinGraderRun } from "./automated-run.js";
 import { ask, finishAgent, runCalls } from "./conversation.js";
@@ -25,7 +28,7 @@ const COUNTED_STEPS: ReadonlySet<NextStep["type"]> = new Set(["ask", "calls", "c
 
 /**
  * Runs a turn to its ending, from wherever its log stands. Resolves with what the turn threw, if it did, once that is
- * recorded. Rejects only with a `Halt`, which leaves the turn for another process to continue.
+ * recorded. Rejects only with a `Halt`, or a child's `Outage`, which leave the turn to be continued.
  */
 export async function runTurn(turn: Turn): Promise<{ error: unknown } | undefined> {
   const { journal, session } = turn;
@@ -56,14 +59,20 @@ export async function runTurn(turn: Turn): Promise<{ error: unknown } | undefine
   } catch (thrown) {
     await Promise.allSettled(turn.calls);
     journal.throwIfHalted();
+    if (thrown instanceof Outage && !turn.signal.aborted) {
+      // A child stays as it is, and its caller goes on with it.
+      if (turn.caller) throw thrown;
+      putAside(turn, thrown);
+      journal.throwIfHalted();
+    }
     const error = turn.signal.aborted ? new TurnCancelledError({ cause: turn.signal.reason }) : thrown;
     // A reply-only turn cannot unpark the session, even by failing.
     const ending: Ending = session.pending ? { kind: "parked", pending: session.pending } : endingFor(error);
     if (ending.kind === "failed") await cancelChildren(journal);
-    journal.record([end(ending), STEP]);
-    if (!(error instanceof BudgetExceeded)) return { error };
-    if (session.pending) turn.host.emit(session, { type: "warning", message: `Nothing was said: ${error.message}` });
-    return undefined;
+    const unanswered = session.pending && messageOf(error);
+    journal.record([{ type: "end", ending, unanswered }, STEP]);
+    if (unanswered) turn.host.emit(session, { type: "warning", message: `Nothing was said: ${unanswered}` });
+    return error instanceof BudgetExceeded ? undefined : { error };
   } finally {
     journal.deaths = 0;
     turn.trace?.end();

@@ -1,17 +1,24 @@
 import { untilAborted, withDeadline } from "../../base/abort.js";
 import { mergedOptions } from "../../model/ai-sdk/provider-options.js";
 import { costOf } from "../../model/cost.js";
-import type { ModelAnswer, ModelPurpose, ModelRequest, Prices } from "../../model/port.js";
+import { ModelError } from "../../model/errors.js";
+import { Outage } from "../../model/outages.js";
+import type { Model, ModelAnswer, ModelPurpose, ModelRequest, Prices } from "../../model/port.js";
 import { answerWithRetries } from "../../model/retry.js";
 import type { LiveEvent } from "../../session/events.js";
 import type { UsageEntry } from "../../session/records.js";
 import type { Machine, ModelOptions, State } from "../../spec/machine.js";
 import { checkBudget } from "../budget.js";
 import { StateFailure } from "../errors.js";
+import { givenUp, waitsOutOutages } from "../outage.js";
 import type { Turn } from "../turn.js";
 import { fileSourceOf } from "./file-source.js";
 
 const CHARS_PER_TOKEN = 3;
+/** For a turn that can be put aside, which then holds no slot while it waits. */
+const ATTEMPTS_BEFORE_WAITING = 3;
+
+type Answering = ReturnType<typeof answerWithRetries>;
 
 /** Every model call goes through here: within the budget, after all before it is stored, and with its usage recorded. */
 export async function callModel(
@@ -39,10 +46,11 @@ export async function callModel(
     await turn.journal.flush();
     parent.throwIfAborted();
     emit({ type: "model-start", state: state.slug, model: models[0]?.id ?? "", purpose });
-    const ask = (): ReturnType<typeof answerWithRetries> =>
+    const askOnce = (attempts?: number): Answering =>
       withDeadline(parent, { ms, reason }, (signal) => {
         const answering = answerWithRetries(models, request, {
           signal,
+          attempts,
           onText: speaks ? (text) => emit({ type: "agent-text-delta", state: state.slug, text }) : undefined,
           onWarning: (message) => emit({ type: "warning", message }),
           onRetry: (retry) => emit({ type: "model-retry", state: state.slug, ...retry }),
@@ -50,12 +58,34 @@ export async function callModel(
         });
         return untilAborted(answering, signal);
       });
+    const ask = (): Answering => throughOutages(turn, models, askOnce);
     const { answer, model } = await (turn.trace?.modelCall(models, request, ask) ?? ask());
     turn.journal.record([usageEntry(model, request, answer, host.pricesOf?.(model))]);
     return answer;
   } finally {
     turn.modelCallsInFlight--;
   }
+}
+
+async function throughOutages(turn: Turn, models: readonly Model[], ask: (attempts?: number) => Answering): Answering {
+  const { outages } = turn.host;
+  const endpoint = `model ${models.map(({ id }) => id).join()}`;
+  if (!waitsOutOutages(turn)) {
+    const answered = await ask();
+    outages.answered(endpoint);
+    return answered;
+  }
+  try {
+    return await outages.reach(endpoint, (isProbe) => ask(isProbe ? 1 : ATTEMPTS_BEFORE_WAITING), outageIn);
+  } catch (error) {
+    const reason = error instanceof Outage ? givenUp(turn, error) : undefined;
+    throw reason === undefined ? error : new StateFailure(reason);
+  }
+}
+
+function outageIn(error: unknown): Outage | undefined {
+  const isDown = error instanceof ModelError && (error.fault === "transient" || error.fault === "unreachable");
+  return isDown ? new Outage(error.message, error.retryAfterMs) : undefined;
 }
 
 function modelOptionsOf({ settings }: Machine, { modelOptions: own }: State): ModelOptions | undefined {

@@ -87,6 +87,13 @@ export const inputRoutes = [
   ),
 
   route(
+    "POST /v1/sessions/:id/retry",
+    { id: "retry", summary: "Continue a failed or rejected turn", needs: "operate", ...anInput },
+    async ({ identity, params, headers, http }, { intake }) =>
+      withStatus(http, await intake.retry(identity, params.id, optionsOf(headers))),
+  ),
+
+  route(
     "POST /hooks/:slug/:trigger",
     {
       id: "hook",

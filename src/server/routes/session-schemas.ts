@@ -60,7 +60,7 @@ const shared = z.object({
 export const outcome: z.ZodType<Outcome> = shared
   .extend({
     kind: z.enum(["completed", "parked", "failed", "rejected"]),
-    disposition: z.enum(["turn", "decide", "reply", "deliver", "resume"]),
+    disposition: z.enum(["turn", "decide", "reply", "deliver", "retry", "resume"]),
     terminal: z.boolean(),
     reply: text,
   })

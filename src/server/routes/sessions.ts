@@ -60,7 +60,10 @@ const session = sessionSummary.and(
       z.object({ sessionId: text, workflow: text, status: z.enum(STATUSES), state: text, title: optionalText }),
     ),
     files: z.array(file),
-    may: z.record(z.enum(["decide", "message", "deliver", "cancel", "fork", "settle", "downloadCase"]), z.boolean()),
+    may: z.record(
+      z.enum(["decide", "message", "deliver", "cancel", "fork", "retry", "settle", "downloadCase"]),
+      z.boolean(),
+    ),
   }),
 );
 
@@ -311,6 +314,8 @@ function actionsOn(identity: Identity, session: SessionSummary): SessionView["ma
     deliver: has(identity, "send") && status === "awaiting_input",
     cancel: has(identity, "send") && isTopLevel && (status === "running" || pending !== undefined),
     fork: has(identity, "operate") && isTopLevel && steps > 0,
+    retry:
+      has(identity, "operate") && isTopLevel && (status === "failed" || status === "rejected") && session.state !== "",
     settle: has(identity, "operate") && status !== "running" && session.unsettled !== undefined,
     downloadCase: has(identity, "inspect") && isTopLevel && status !== "running",
   };
