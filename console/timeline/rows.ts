@@ -17,7 +17,8 @@ export type LineEvent = EventOf<
   | "variables-set"
   | "hook-result"
   | "summarised"
-  | "firing-refused" | "turn-deferred"
+  | "firing-refused"
+  | "turn-deferred"
   | "forked"
   | "call-settled"
 >;

@@ -43,7 +43,8 @@ function begin(turn: Turn, caller: CallSource, call: Call): Promise<Answer | und
 
     const input = (progress.entry.input ?? call.args) as Record<string, unknown>;
     const admitted = { turn, caller, progress, input, interrupted: earlier !== undefined, settle };
-    run(admitted).catch((error) => {
+    run(admitted)
+      .catch((error) => {
         if (turn.signal.aborted) reject(turn.signal.reason);
         else if (error instanceof Outage) reject(error);
         else settle({ error: messageOf(error), undone: saysNothingDone(error) });
