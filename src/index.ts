@@ -4,6 +4,7 @@ export type { McpServerOptions } from "./mcp/server-options.js";
 export { ModelError, ModelNotConfiguredError } from "./model/errors.js";
 export type { Model, ModelAnswer, ModelMessage, ModelRequest, Prices } from "./model/port.js";
 export type { JudgedCall, PathAccess, PolicyRule } from "./policy/scope.js";
+export type { Erasure, Kept } from "./runtime/care/removal.js";
 export {
   GraphRecursionError,
   outcomeOfError,
@@ -41,7 +42,7 @@ export type { Outcome, SessionSummary } from "./session/views.js";
 export { type Diagnostic, WorkflowLoadError } from "./spec/diagnostics.js";
 export type { Machine, State, Trigger } from "./spec/machine.js";
 export { ClaimLostError, StoreError, StoreFormatError } from "./store/errors.js";
-export type { SessionQuery, SessionStatus, SessionStore } from "./store/port.js";
+export type { Attention, SessionQuery, SessionStatus, SessionStore } from "./store/port.js";
 export { openPostgresStore } from "./store/postgres/open.js";
 export type { PostgresStoreOptions } from "./store/postgres/options.js";
 export { openSqliteStore } from "./store/sqlite/index.js";

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { Command, CommanderError, Option } from "commander";
 import { define, printErrorDocument } from "./program.js";
 import { stderr, stdout } from "./terminal.js";
-import { jsonObject, namedPaths, percentage, portNumber, positiveInteger, UsageError } from "./usage.js";
+import { jsonObject, namedPaths, namedValue, percentage, portNumber, positiveInteger, UsageError } from "./usage.js";
 
 // Stdout holds results alone, whatever a config file or a host tool logs.
 globalThis.console = new Console(process.stderr);
@@ -70,7 +70,10 @@ define(
   .option("--failed", "every session that failed or was rejected")
   .option("--workflow <slug>", "only this workflow's")
   .option("--since <age>", "only those that ended within this time, such as 2h");
-define(program, "cancel <session>", "end a running or parked session", () => import("./commands/cancel.js"));
+define(program, "cancel <session>", "end a running or parked session", () => import("./commands/cancel.js")).option(
+  "--by <name>",
+  "who cancels it",
+);
 define(
   program,
   "settle <session> <call>",
@@ -85,6 +88,8 @@ define(program, "mcp", "serve the triggers as MCP tools on stdio", () => import(
 program.commandsGroup("Sessions:");
 define(program, "sessions [session]", "list sessions, or show one's timeline", () => import("./commands/sessions.js"))
   .option("--workflow <slug>", "only this workflow's")
+  .option("--search <text>", "only those with these words in their id, title or a variable")
+  .option("--attention", "only those that need someone")
   .addOption(
     new Option("--status <status>", "only those in this status").choices([
       "running",
@@ -109,6 +114,9 @@ define(program, "export <session>", "print a whole session as JSON", () => impor
 define(program, "prune", "delete old finished sessions", () => import("./commands/prune.js"))
   .requiredOption("--older-than <age>", "like 30d or 12h")
   .option("--dry-run", "only list them");
+define(program, "erase", "delete every session that holds a value", () => import("./commands/erase.js"))
+  .requiredOption("--variable <name=value>", "like customer=ada@example.com", namedValue)
+  .option("--yes", "delete them; without this they are only listed");
 
 program.commandsGroup("Many machines:");
 define(program, "worker", "run queued work, timers and schedules, without HTTP", () => import("./commands/worker.js"))

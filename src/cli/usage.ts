@@ -44,3 +44,10 @@ export function namedPaths(text: string, earlier: Record<string, string> = {}): 
   if (Object.hasOwn(earlier, name)) throw new InvalidArgumentError(`'${name}' already has a file. Use another name.`);
   return { ...earlier, [name]: path };
 }
+
+export function namedValue(text: string, earlier: unknown): { variable: string; value: string } {
+  const [, variable, value] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (!variable || !value) throw new InvalidArgumentError("Write it as name=value, such as customer=ada@example.com.");
+  if (earlier) throw new InvalidArgumentError("Give one variable at a time.");
+  return { variable, value };
+}

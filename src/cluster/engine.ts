@@ -8,7 +8,7 @@ import { Database } from "../store/postgres/database.js";
 import type { PostgresStore } from "../store/postgres/index.js";
 import { handOver, type Job, retryOf, runSessionJob } from "./jobs.js";
 import { launch } from "./launch.js";
-import { deleteFinishedJobs, strayFinder, takeOver } from "./upkeep.js";
+import { adoptFormerQueue, deleteFinishedJobs, strayFinder, takeOver } from "./upkeep.js";
 
 const TAKE_OVER_MS = 300;
 const FIRE_TICKS_MS = 250;
@@ -57,6 +57,7 @@ export function clusterEngine({ runtime, concurrency, report }: EngineOptions, s
         repeat(() => takeOver(database), { pauseMs: TAKE_OVER_MS, signal, report }),
         repeat(async () => schedules.fireDue(await now()), { pauseMs: FIRE_TICKS_MS, signal, report }),
         repeat(strayFinder(store.owner.id, running), { pauseMs: FIND_STRAYS_MS, signal, report }),
+        repeat(adoptFormerQueue, { pauseMs: DELETE_FINISHED_MS, signal, report }),
         repeat(() => deleteFinishedJobs(signal), { pauseMs: DELETE_FINISHED_MS, signal, report }),
       ]);
     },

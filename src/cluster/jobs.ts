@@ -1,18 +1,16 @@
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../base/errors.js";
-import { limits } from "../base/limits.js";
 import type { Runtime } from "../sdk/runtime.js";
 import { decode } from "../store/encoding.js";
 import type { Database } from "../store/postgres/database.js";
-import type { Queue } from "./schema.js";
+import { queueName } from "./schema.js";
 
 const FIRST_RETRY_MS = 1_000;
 const LAST_RETRY_MS = 60_000;
 
 /** A reminder to look at a session. The store says what there is to do, so running one twice is safe. */
 export interface Job {
-  queue: Queue;
   type: "resume" | "wake";
   /** The session's id, as the store encodes it. */
   subject: string;
@@ -24,9 +22,9 @@ export interface Job {
 
 /** Jobs added with `unique` are one job if they have the same type, subject and time. */
 export async function addJob(database: Database, job: Job, { unique = false } = {}): Promise<void> {
-  const { queue, type, subject, at, tries } = job;
+  const { type, subject, at, tries } = job;
   const id = unique ? `${type}:${at}:${createHash("sha256").update(subject).digest("base64url")}` : null;
-  await database.query("SELECT archmax.add_job($1, $2, $3, $4, $5, $6)", [queue, id, type, subject, at, tries]);
+  await database.query("SELECT archmax.add_job($1, $2, $3, $4, $5, $6)", [queueName, id, type, subject, at, tries]);
 }
 
 /** The next try of a job that failed. It waits in DBOS, where it takes no worker's slot. */
@@ -54,26 +52,18 @@ export async function handOver(
   }
 }
 
-/**
- * A session that kills its worker takes all the others on it down too, and they move to the next worker together.
- * After this many deaths each is tried apart from the rest, so that only the culprit uses up its tries.
- */
-const DEATHS_OF_A_SUSPECT = limits.turnTries / 2;
-
 interface Standing {
   running: boolean;
   /** The number of the newest firing that waits. */
   firing: string | null;
   wake: number | null;
-  deaths: number;
 }
 
 const selectStanding = `
   SELECT
     status IS NOT DISTINCT FROM 'running' AS running,
     (SELECT max(number) FROM archmax.firings WHERE session = $1) AS firing,
-    wake,
-    (SELECT count(*)::int FROM archmax.deaths WHERE session = $1) AS deaths
+    wake
   FROM (SELECT) one LEFT JOIN archmax.sessions ON id = $1`;
 
 const selectFiring = "SELECT FROM archmax.firings WHERE session = $1 AND number = $2";
@@ -89,9 +79,6 @@ export async function runSessionJob(runtime: Runtime, database: Database, job: J
     return;
   }
   if (!standing?.running && !standing?.firing) return;
-  if (standing.deaths >= DEATHS_OF_A_SUSPECT && job.queue !== "suspects") {
-    return addJob(database, { ...job, queue: "suspects", at: null });
-  }
   await runtime.resume(sessionId, { whenDue: true });
   // A cancel that falls between two turns stops the later ones without an error.
   const left = standing.firing && (await database.query(selectFiring, [job.subject, standing.firing])).length > 0;

@@ -10,7 +10,7 @@ import { openPool } from "../store/postgres/pool.js";
 import { locks } from "../store/postgres/schema.js";
 import { dbosSchema, registerLocalQueue } from "./dbos-internals.js";
 import type { Job } from "./jobs.js";
-import { applicationName, applicationVersion, clusterMigrations, queues, workflowName } from "./schema.js";
+import { applicationName, applicationVersion, clusterMigrations, queueName, workflowName } from "./schema.js";
 
 const POOL_SIZE = 5;
 const LOCK_PAUSE_MS = 50;
@@ -42,7 +42,7 @@ export async function launch({ store, concurrency, run, report }: LaunchOptions)
   await store.queueLength();
   await Promise.all([store.owner.announce(), store.relay.open()]);
 
-  registerLocalQueue(queues.sessions, {
+  registerLocalQueue(queueName, {
     partitionConcurrency: 1,
     workerConcurrency: concurrency,
     minPollingIntervalMs: POLL_MS,
@@ -79,11 +79,6 @@ export async function launch({ store, concurrency, run, report }: LaunchOptions)
   });
   try {
     await oneAtATime(store, () => DBOS.launch());
-    await DBOS.registerQueue(queues.suspects, {
-      partitionConcurrency: 1,
-      workerConcurrency: 1,
-      minPollingIntervalMs: 250,
-    });
     await store.database.migrate("cluster", clusterMigrations);
     watchingClock = repeat(clockWatcher(), { pauseMs: POLL_MS, signal: stopping.signal, report });
     return shutDown;

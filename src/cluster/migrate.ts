@@ -2,7 +2,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { ConfigurationError } from "../base/errors.js";
-import { headsOf } from "../runtime/care/removal.js";
+import { headsOf } from "../runtime/log/listing.js";
 import { encode } from "../store/encoding.js";
 import { missingBlob, StoreError } from "../store/errors.js";
 import type { Blob, SessionHead, SessionStore } from "../store/port.js";

@@ -6,14 +6,10 @@ export const applicationName = "archmax";
 export const applicationVersion = "1";
 export const workflowName = "job";
 
-export const queues = {
-  /** One job of a session at a time, in order. */
-  sessions: "sessions",
-  /** The same, one job to a worker, for sessions whose workers keep dying. */
-  suspects: "suspects",
-} as const;
-
-export type Queue = keyof typeof queues;
+/** One job of a session at a time, in order. */
+export const queueName = "sessions";
+/** A second queue, in which format 1 may have left jobs. */
+export const formerQueueName = "suspects";
 
 /**
  * Triggers give each firing and each timer its job in the transaction that stores it, whichever process that is. Adding
@@ -39,13 +35,13 @@ const jobs = `
 
   CREATE FUNCTION archmax.on_firing() RETURNS trigger LANGUAGE plpgsql AS $$
   BEGIN
-    PERFORM archmax.add_job('${queues.sessions}', NULL, 'resume', NEW.session, NULL);
+    PERFORM archmax.add_job('${queueName}', NULL, 'resume', NEW.session, NULL);
     RETURN NULL;
   END $$;
 
   CREATE FUNCTION archmax.on_timer() RETURNS trigger LANGUAGE plpgsql AS $$
   BEGIN
-    PERFORM archmax.add_job('${queues.sessions}', NULL, 'wake', NEW.id, NEW.wake);
+    PERFORM archmax.add_job('${queueName}', NULL, 'wake', NEW.id, NEW.wake);
     RETURN NULL;
   END $$;
 
@@ -55,8 +51,8 @@ const jobs = `
     FOR EACH ROW WHEN (NEW.wake IS NOT NULL AND NEW.wake IS DISTINCT FROM OLD.wake) EXECUTE FUNCTION archmax.on_timer();
   CREATE TRIGGER new_firing AFTER INSERT ON archmax.firings FOR EACH ROW EXECUTE FUNCTION archmax.on_firing();
 
-  PERFORM archmax.add_job('${queues.sessions}', NULL, 'wake', id, wake) FROM archmax.sessions WHERE wake IS NOT NULL;
-  PERFORM archmax.add_job('${queues.sessions}', NULL, 'resume', session, NULL) FROM archmax.firings;
+  PERFORM archmax.add_job('${queueName}', NULL, 'wake', id, wake) FROM archmax.sessions WHERE wake IS NOT NULL;
+  PERFORM archmax.add_job('${queueName}', NULL, 'resume', session, NULL) FROM archmax.firings;
 
   -- Frees dead processes' sessions, and gives a job to each turn that nobody runs: one begun by a request or a
   -- command has none. Gives the jobs that dead workers had taken. A caller continues its own children.
@@ -74,7 +70,7 @@ const jobs = `
       RETURN QUERY SELECT id FROM ${storedJobs} WHERE is_taken AND executor = ANY (_dead);
     END IF;
     PERFORM archmax.add_job(
-      '${queues.sessions}',
+      '${queueName}',
       concat_ws(':', 'interrupted', key, (SELECT max(length) FROM archmax.log WHERE session = key)),
       'resume', id, NULL
     )
@@ -85,4 +81,4 @@ const jobs = `
   END $$;
 `;
 
-export const clusterMigrations: readonly string[] = [jobs + indexWithout(Object.values(queues))];
+export const clusterMigrations: readonly string[] = [jobs + indexWithout([queueName, formerQueueName])];

@@ -1,6 +1,7 @@
 // DBOS recovers only the work of an executor that comes back under its own name, and keeps finished jobs for ever.
-import { DBOS } from "@dbos-inc/dbos-sdk";
+import { DBOS, type GetWorkflowsInput } from "@dbos-inc/dbos-sdk";
 import type { Database } from "../store/postgres/database.js";
+import { formerQueueName, queueName } from "./schema.js";
 
 /** Long enough that nothing is still about to add a job of the same name. */
 const KEEP_FINISHED_MS = 5 * 60_000;
@@ -36,12 +37,17 @@ export async function deleteFinishedJobs(signal: AbortSignal): Promise<void> {
   }
 }
 
-/** Unless it is told the queue, DBOS resumes a job on one of its own, outside the limits and the order. */
 async function requeue(workflowIDs: string[]): Promise<void> {
-  if (workflowIDs.length === 0) return;
-  const jobs = await DBOS.listWorkflows({ workflowIDs, status: "PENDING", loadInput: false, loadOutput: false });
-  for (const queueName of new Set(jobs.map((job) => job.queueName))) {
-    const ids = jobs.filter((job) => job.queueName === queueName).map((job) => job.workflowID);
-    await DBOS.resumeWorkflows(ids, { queueName });
-  }
+  if (workflowIDs.length > 0) await resumeAll({ workflowIDs, status: "PENDING" });
+}
+
+export function adoptFormerQueue(): Promise<void> {
+  return resumeAll({ queueName: formerQueueName, status: ["ENQUEUED", "DELAYED"] });
+}
+
+/** Unless it is told the queue, DBOS resumes a job on one of its own, outside the limits and the order. */
+async function resumeAll(query: GetWorkflowsInput): Promise<void> {
+  const jobs = await DBOS.listWorkflows({ ...query, loadInput: false, loadOutput: false });
+  const ids = jobs.map((job) => job.workflowID);
+  if (ids.length > 0) await DBOS.resumeWorkflows(ids, { queueName });
 }

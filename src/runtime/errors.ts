@@ -15,19 +15,23 @@ export class TurnCancelledError extends ArchmaxError {
 
   /** Whether `cancel` was asked of the session. Otherwise the turn's own sender gave it up, which is its `cause`. */
   readonly requested: boolean;
+  /** Who asked, if they were named. */
+  readonly by: string | undefined;
 
-  constructor(options?: ErrorOptions) {
+  constructor(options: ErrorOptions & { by?: string } = {}) {
     super("The turn was cancelled.", options);
-    this.requested = options === undefined || (options.cause instanceof TurnCancelledError && options.cause.requested);
+    const first = options.cause instanceof TurnCancelledError ? options.cause : undefined;
+    this.requested = first?.requested ?? !("cause" in options);
+    this.by = first?.by ?? options.by;
   }
 }
 
 export class TurnAbandonedError extends ArchmaxError {
   override readonly name = "TurnAbandonedError";
 
-  constructor(tries: number) {
+  constructor(sessionId: string, tries: number) {
     super(
-      `The turn was given up after ${tries} tries, because each process that ran it died or stalled. ` +
+      `The turn of session '${sessionId}' was given up after ${tries} tries, because each process that ran it died or stalled. ` +
         "Look for a host tool that crashes, blocks or runs out of memory.",
     );
   }
@@ -69,7 +73,12 @@ export class Halt extends Error {}
 export function endingFor(error: unknown): Ending {
   const reason = messageOf(error);
   if (error instanceof TurnCancelledError)
-    return { kind: "failed", code: "turn-cancelled", reason, ...(error.requested && { requested: true }) };
+    return {
+      kind: "failed",
+      code: "turn-cancelled",
+      reason,
+      ...(error.requested && { requested: true, by: error.by }),
+    };
   if (error instanceof GraphRecursionError) return { kind: "failed", code: "recursion-limit", reason };
   return { kind: "failed", code: error instanceof BudgetExceeded ? "budget-exceeded" : "turn-error", reason };
 }

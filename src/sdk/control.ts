@@ -4,10 +4,10 @@ import { InvalidInputError, messageOf } from "../base/errors.js";
 import { Lane } from "../base/lane.js";
 import { cancelSession } from "../runtime/care/cancel.js";
 import { forkSession } from "../runtime/care/fork.js";
-import { headsOf } from "../runtime/care/removal.js";
 import { settleCall } from "../runtime/care/settle.js";
 import { outcomeOfError } from "../runtime/errors.js";
 import { type ResumeOptions, type RunOptions, resume, send } from "../runtime/input/send.js";
+import { headsOf } from "../runtime/log/listing.js";
 import { nextQueued } from "../runtime/log/queue.js";
 import { readSession } from "../runtime/log/reading.js";
 import { SessionConflictError, UnknownSessionError } from "../session/errors.js";
@@ -77,7 +77,7 @@ export interface SessionControl {
   /** The same for every session that failed or was rejected. Those that were cancelled, or raised, are left. */
   retryFailed(filter?: RetryFilter, options?: RunOptions): Promise<Outcome[]>;
   /** Ends a running, parked or queued session, and its children, as failed with `turn-cancelled`. */
-  cancel(sessionId: string): Promise<Outcome>;
+  cancel(sessionId: string, options?: { by?: string }): Promise<Outcome>;
   /** Makes a new session from a stored step. One forked in mid-turn is `running`, and `resume` continues it. */
   fork(sessionId: string, options: ForkOptions): Promise<SessionSummary>;
   /** Records what became of a call that threw, timed out or was cut off. It runs nothing. */
@@ -184,11 +184,12 @@ export function sessionControl({ host, track }: Assembly, workflow?: string): Se
         if (workflow !== undefined && (await host.store.head(sessionId))) await headOf(sessionId);
         return resume(host, sessionId, options);
       })) as SessionControl["resume"],
-    cancel: (sessionId) =>
+    cancel: (sessionId, { by } = {}) =>
       track(async () => {
+        if (by !== undefined) checkLabel(by, "'by'");
         const queued = typeof sessionId === "string" && (await nextQueued(host, sessionId));
         const isOursToStart = queued && (workflow === undefined || queued.workflow === workflow);
-        return cancelSession(host, isOursToStart ? sessionId : (await headOf(sessionId)).sessionId);
+        return cancelSession(host, isOursToStart ? sessionId : (await headOf(sessionId)).sessionId, by);
       }),
     settle: (sessionId, settlement) =>
       track(async () => settleCall(host, (await headOf(sessionId)).sessionId, readSettlement(settlement))),

@@ -1,9 +1,10 @@
 import { InvalidInputError } from "../base/errors.js";
 import { withTodaysTerms } from "../runtime/care/amend.js";
-import { deleteSession, headsOf, pruneSessions } from "../runtime/care/removal.js";
+import { deleteSession, type Erasure, eraseHolders, type Kept, pruneSessions } from "../runtime/care/removal.js";
 import { readSessionFile, seedFiles } from "../runtime/care/session-files.js";
 import { hold } from "../runtime/log/hold.js";
 import { readBlob } from "../runtime/log/journal.js";
+import { headsOf, indexOldHeads } from "../runtime/log/listing.js";
 import { nextQueued } from "../runtime/log/queue.js";
 import { readWholeSteps } from "../runtime/log/reading.js";
 import { UnknownSessionError } from "../session/errors.js";
@@ -15,7 +16,7 @@ import { messagesOf, type SessionSummary, summaryOf } from "../session/views.js"
 import { parseDuration } from "../spec/duration.js";
 import type { SessionQuery } from "../store/port.js";
 import type { Assembly } from "./assembly.js";
-import { bytesOf, checkNewSessionId } from "./inputs.js";
+import { bytesOf, checkLabel, checkNewSessionId } from "./inputs.js";
 import {
   type EventOptions,
   type SessionEvent,
@@ -25,7 +26,7 @@ import {
 } from "./session-events.js";
 import { Summaries } from "./summaries.js";
 
-export type SessionFilter = Omit<SessionQuery, "limit" | "cursor">;
+export type SessionFilter = Omit<SessionQuery, "limit" | "cursor" | "unindexed">;
 
 export interface SessionDetail extends SessionSummary {
   /** As `archmax_get_history` gives them. */
@@ -59,8 +60,16 @@ export interface Sessions {
   export(sessionId: string): Promise<SessionExport>;
   /** Deletes a session and its children. Says whether it was there. */
   delete(sessionId: string): Promise<boolean>;
-  /** Deletes the finished sessions last changed more than `olderThan` ago (`30d`, or milliseconds). Gives their ids. */
-  prune(options: { olderThan: string | number; dryRun?: boolean }): Promise<string[]>;
+  /**
+   * Deletes the finished sessions last changed more than `olderThan` ago (`30d`, or milliseconds), and gives their ids.
+   * It keeps those with an unspent approval or an unsettled call, and tells `onKept` of each.
+   */
+  prune(options: { olderThan: string | number; dryRun?: boolean; onKept?(kept: Kept): void }): Promise<string[]>;
+  /**
+   * Lists every session, of any workflow, in which the variable has ever had the value. With `confirm` it deletes them,
+   * with their children, forks, files and queued inputs, once any turn that is running has ended.
+   */
+  erase(options: { variable: string; value: string | number; confirm?: boolean }): Promise<Erasure>;
 }
 
 /** With `workflow`, listing and pruning cover only that workflow's sessions unless a filter says otherwise. */
@@ -69,6 +78,10 @@ export function openSessions(assembly: Assembly, workflow?: string): Sessions {
   const summaries = new Summaries(host);
   const read = async (sessionId: string): Promise<Session> => fold(sessionId, await readWholeSteps(host, sessionId));
   const detailOf = (session: Session): SessionDetail => ({ ...summaryOf(session), messages: messagesOf(session) });
+
+  async function indexFor({ search, attention }: SessionFilter): Promise<void> {
+    if (search || attention) await track(() => indexOldHeads(host));
+  }
 
   async function existing(sessionId: string): Promise<Session> {
     const session = await read(sessionId);
@@ -93,6 +106,7 @@ export function openSessions(assembly: Assembly, workflow?: string): Sessions {
 
   return {
     async list({ limit = Number.POSITIVE_INFINITY, ...filter } = {}) {
+      await indexFor(filter);
       const sessions: SessionSummary[] = [];
       for await (const head of headsOf(host, { workflow, ...filter })) {
         if (sessions.length >= limit) break;
@@ -101,6 +115,7 @@ export function openSessions(assembly: Assembly, workflow?: string): Sessions {
       return sessions;
     },
     async page(query) {
+      await indexFor(query);
       const { heads, next } = await host.store.list({ workflow, ...query });
       return { sessions: (await Promise.all(heads.map((head) => summaries.of(head)))).flat(), next };
     },
@@ -133,12 +148,20 @@ export function openSessions(assembly: Assembly, workflow?: string): Sessions {
       }),
     export: exportSession,
     delete: (sessionId) => track(() => deleteSession(host, sessionId)),
-    prune: ({ olderThan, dryRun }) =>
+    prune: ({ olderThan, ...options }) =>
       track(async () => {
         const age = typeof olderThan === "string" ? parseDuration(olderThan) : olderThan;
         if (age === undefined || !(age >= 0))
           throw new InvalidInputError(`'${olderThan}' is not an age. Write it like 30d, 12h or 90m.`);
-        return pruneSessions(host, { before: host.now() - age, workflow, dryRun });
+        return pruneSessions(host, { ...options, before: host.now() - age, workflow });
+      }),
+    erase: ({ variable, value, confirm }) =>
+      track(async () => {
+        checkLabel(variable, "The variable's name");
+        if (typeof value !== "number" && (typeof value !== "string" || value.trim() === "")) {
+          throw new InvalidInputError(`Give the value of '${variable}' to erase by, as text or a number.`);
+        }
+        return eraseHolders(host, { variable, value: String(value), confirm: confirm === true });
       }),
   };
 }

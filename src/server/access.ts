@@ -14,13 +14,14 @@ const RIGHTS = {
   /** The sessions that `maySee` allows. */
   follow: { roles: ["user", "caller", "approver", "viewer", "admin"], what: "read sessions" },
   read: { roles: ["caller", "approver", "viewer", "admin"], what: "read workflows" },
+  search: { roles: ["caller", "approver", "viewer", "admin"], what: "search sessions" },
   talk: { roles: ["user", "caller", "admin"], what: "start sessions or send them messages" },
   send: { roles: ["caller", "admin"], what: "deliver events, cancel sessions, use MCP or make user tokens" },
   /** Where `canDecide` allows. */
   decide: { roles: ["user", "caller", "approver", "admin"], what: "make decisions" },
   listDecisions: { roles: ["approver", "viewer", "admin"], what: "list decisions" },
   inspect: { roles: ["viewer", "admin"], what: "see all that graders and scripts did" },
-  operate: { roles: ["admin"], what: "fork or repair sessions" },
+  operate: { roles: ["admin"], what: "fork, repair or erase sessions" },
 } satisfies Record<string, { roles: Role[]; what: string }>;
 
 export type Right = keyof typeof RIGHTS;

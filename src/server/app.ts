@@ -10,6 +10,7 @@ import { z } from "zod";
 import { hidePasswords } from "../base/text.js";
 import type { Role } from "../sdk/server-options.js";
 import { demand, has } from "./access.js";
+import { isInReach } from "./health.js";
 import { HttpError, toHttpError } from "./http-error.js";
 import { route, type Services, type TypesOf } from "./route.js";
 import { chatRoutes } from "./routes/chat.js";
@@ -30,7 +31,10 @@ const ROUTES = [
       needs: "nothing",
       answers: { 200: z.object({ status: z.literal("ok") }) },
     },
-    async () => ({ status: "ok" as const }),
+    async (_, { runtime }) => {
+      if (!(await isInReach(runtime.store))) throw new HttpError("unavailable", "The session store does not answer.");
+      return { status: "ok" as const };
+    },
   ),
   route(
     "GET /v1/me",

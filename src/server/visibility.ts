@@ -69,7 +69,7 @@ const file = row({ everyone: "path size" });
 const session = row({
   everyone: "sessionId workflow status kind reply parkedChannel queued retryAt createdAt updatedAt may",
   trusted:
-    "state title terminal disposition steps variables returns rejected issues unanswered cause usage principal parentSessionId forkedFrom",
+    "state attention title terminal disposition steps variables returns rejected issues unanswered cause usage principal parentSessionId forkedFrom",
   nested: {
     pending,
     messages: message,

@@ -226,6 +226,6 @@ export interface EndEntry {
 export type Ending =
   | { kind: "completed"; returns?: Record<string, unknown> }
   | { kind: "parked"; pending: Pending }
-  /** `requested` marks a cancel of the session itself, not only of one sender's turn. */
-  | { kind: "failed"; code: string; reason: string; requested?: true }
+  /** `requested` marks a cancel of the session itself, not only of one sender's turn, and `by` who asked. */
+  | { kind: "failed"; code: string; reason: string; requested?: true; by?: string }
   | { kind: "rejected"; reason: string };

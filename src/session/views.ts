@@ -1,7 +1,8 @@
 // What callers, scripts and the store are shown of a session.
 
-import type { SessionHead, SessionStatus } from "../store/port.js";
+import type { Attention, SessionHead, SessionStatus } from "../store/port.js";
 import { messageDetails } from "./attachments.js";
+import { attentionOf, textsOf } from "./attention.js";
 import { type UnsettledCall, unsettledCalls } from "./effects.js";
 import type { HistoryMessage, TrailStep } from "./history.js";
 import type { Pending } from "./park.js";
@@ -51,6 +52,8 @@ export interface Issue {
 
 export interface SessionSummary extends SharedFields {
   status: SessionStatus;
+  /** Why it needs someone, if it does. */
+  attention?: Attention;
   title?: string;
   parentSessionId?: string;
   forkedFrom?: ForkOrigin;
@@ -90,12 +93,13 @@ export function summaryOf(session: Session): SessionSummary {
     pending,
     turn: { ending, deferred },
   } = session;
-  const { status, title, parentSessionId, principal } = headOf(session);
+  const { status, attention, title, parentSessionId, principal } = headOf(session);
   return {
     // A park stands while a message to it is being answered.
     ...sharedFields(session, ending ?? (pending && { kind: "parked", pending })),
     ...(deferred && { retryAt: new Date(deferred.retryAt).toISOString(), cause: deferred.cause }),
     status,
+    ...(attention && { attention }),
     ...(title !== undefined && { title }),
     ...(parentSessionId !== undefined && { parentSessionId }),
     ...(principal !== undefined && { principal }),
@@ -165,6 +169,8 @@ export function headOf(session: Session): SessionHead {
     approvers: own?.channel === "decision" ? own.approvers : undefined,
     asked: asked.size > 0 ? [...asked.values()] : undefined,
     wakeAt: own?.resumeAt === undefined ? undefined : Date.parse(own.resumeAt),
+    attention: attentionOf(session),
+    texts: textsOf(session),
   };
 }
 

@@ -1,4 +1,5 @@
 import type { SessionHead, SessionQuery } from "./port.js";
+import { searchText } from "./search.js";
 
 // A caller's string is stored as JSON, because a database's text has no room for NUL or for half a character.
 
@@ -19,10 +20,21 @@ const wholeInbox = "all";
 /** The inbox of the sessions that name no approvers. */
 const openInbox = "open";
 
-export const indexedColumns = ["workflow", "status", "principal", "parent", "created", "updated", "wake"] as const;
+export const indexedColumns = [
+  "workflow",
+  "status",
+  "principal",
+  "parent",
+  "created",
+  "updated",
+  "wake",
+  "attention",
+  "search",
+] as const;
 
 /** A head as it is stored. */
 export type HeadRow = Record<(typeof indexedColumns)[number], string | number | null> & {
+  search: string | null;
   head: string;
   inboxes: string[];
 };
@@ -36,6 +48,8 @@ export function rowOf(head: SessionHead): HeadRow {
     created: head.createdAt,
     updated: head.updatedAt,
     wake: head.wakeAt ?? null,
+    attention: head.attention?.reason ?? null,
+    search: head.texts ? searchText(head.texts) : null,
     head: JSON.stringify(head),
     inboxes: inboxesOf(head),
   };

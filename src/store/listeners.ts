@@ -1,3 +1,6 @@
+import { decode } from "./encoding.js";
+import type { Claim } from "./port.js";
+
 /** Calls a listener whose failure is no concern of the store, or of the other listeners. */
 export function notify(listener: () => void): void {
   try {
@@ -7,26 +10,32 @@ export function notify(listener: () => void): void {
   }
 }
 
-export type Cause = "cancel" | "lost";
+export type InterruptListener = Parameters<Claim["onInterrupt"]>[0];
+
+/** The requests to stop on a ticket, as they are stored. */
+export interface Cancels {
+  cancels: number;
+  canceller?: string | null;
+}
 
 /** Whether a claim still stands, and the one listener that hears when it is cancelled or lost. */
 export class Interrupts {
-  #listener: ((cause: Cause) => void) | undefined;
-  #cause: Cause | undefined;
+  #listener: InterruptListener | undefined;
+  #latest: Parameters<InterruptListener> | undefined;
   #cancels = 0;
   /** Set once the claim has been released or lost. Nothing is announced after that. */
   ended = false;
 
-  listen(listener: (cause: Cause) => void): void {
+  listen(listener: InterruptListener): void {
     this.#listener = listener;
-    if (this.#cause) listener(this.#cause);
+    if (this.#latest) listener(...this.#latest);
   }
 
-  /** Takes note of the count of cancel requests on the claim's ticket. */
-  sawCancels(cancels: number): void {
+  sawCancels({ cancels, canceller }: Cancels): void {
     if (this.ended || cancels <= this.#cancels) return;
     this.#cancels = cancels;
-    this.#announce("cancel");
+    if (canceller) this.#announce("cancel", decode(canceller));
+    else this.#announce("cancel");
   }
 
   lose(): void {
@@ -35,8 +44,8 @@ export class Interrupts {
     this.#announce("lost");
   }
 
-  #announce(cause: Cause): void {
-    this.#cause = cause;
-    notify(() => this.#listener?.(cause));
+  #announce(...interrupt: Parameters<InterruptListener>): void {
+    this.#latest = interrupt;
+    notify(() => this.#listener?.(...interrupt));
   }
 }

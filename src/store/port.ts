@@ -9,16 +9,27 @@ export interface SessionStore {
    */
   claim(sessionId: string, options?: { signal?: AbortSignal }): Promise<Claim>;
   /** Asks the current holder, in whichever process, to stop. Does nothing when there is none. */
-  requestCancel(sessionId: string): Promise<void>;
+  requestCancel(sessionId: string, by?: string): Promise<void>;
   head(sessionId: string): Promise<SessionHead | undefined>;
   /** The records from index `from` on; none for an unknown session. */
   read(sessionId: string, from?: number): Promise<unknown[]>;
   readBlob(hash: string): Promise<Uint8Array | undefined>;
   list(query: SessionQuery): Promise<{ heads: SessionHead[]; next?: string }>;
+  /** The sessions with a commit or a waiting firing whose JSON contains every one of `texts`. It reads the whole store. */
+  containing(texts: readonly string[]): Promise<string[]>;
+  /** Frees the room that erasing needs on a full disk, if the store keeps any. */
+  makeRoom?(): void;
+  /**
+   * Removes from the store's files whatever erased sessions have left there, or says what remains. One that `mayWait`
+   * is put off while purges come often, until `close` at the latest.
+   */
+  purge(options: { mayWait: boolean }): Promise<string | undefined>;
   /** Stores a firing to be run later. Does nothing if one with the same `id` is still waiting. */
   enqueue(firing: QueuedFiring, blobs: readonly Blob[]): Promise<void>;
   /** The oldest of the session's waiting firings. */
   nextQueued(sessionId: string): Promise<QueuedFiring | undefined>;
+  /** All of them, oldest first. */
+  queued(sessionId: string): Promise<QueuedFiring[]>;
   /** How many firings are waiting, in all sessions. */
   queueLength(): Promise<number>;
   /** The sessions that are `running` or have a firing waiting, and that no live process holds or waits for. */
@@ -39,10 +50,12 @@ export interface Claim {
   readonly stored: { uid: string; length: number } | undefined;
   /** The firings queued before the claim was asked for and still waiting when it was granted, oldest first. */
   readonly queued: readonly QueuedFiring[];
-  /** How many holders in a row died or stalled while they held the session, if the store counts them. */
-  readonly deaths?: number;
+  /** How many holders in a row died or stalled while they held the session, since the last commit with `progress`. */
+  readonly deaths: number;
+  /** Whether nobody can have taken over since the last append, or be about to. If not, an empty append finds out. */
+  stands(): boolean;
   /** Sets the one listener, which is called at once if either has already happened. */
-  onInterrupt(listener: (cause: "cancel" | "lost") => void): void;
+  onInterrupt(listener: (cause: "cancel" | "lost", by?: string) => void): void;
   /**
    * Stores the commit whole or not at all, and resolves once it would survive a power loss. Rejects with
    * `ClaimLostError` when another holder has taken over. The caller awaits one append before it starts the next.
@@ -70,6 +83,8 @@ export interface Commit {
   /** The calls that no longer count against any limit. This comes before `tally`. */
   giveBack?: readonly string[];
   tally?: Tally;
+  /** The session has got past whatever its earlier holders died of. */
+  progress?: boolean;
   /** Releases the claim in the same transaction. */
   release?: boolean;
 }
@@ -111,6 +126,13 @@ export interface QueuedFiring {
 
 export type SessionStatus = "running" | "awaiting_decision" | "awaiting_input" | "completed" | "failed" | "rejected";
 
+/** Why a session needs someone. */
+export interface Attention {
+  reason: "cancelled" | "failed" | "rejected" | "retrying" | "outcome-unknown";
+  /** Who cancelled it, if they were named. */
+  by?: string;
+}
+
 export interface SessionHead {
   /** Well-formed text with no control characters. */
   sessionId: string;
@@ -131,6 +153,9 @@ export interface SessionHead {
   asked?: string[][];
   /** When a timed wait or a human state's timeout is due. */
   wakeAt?: number;
+  attention?: Attention;
+  /** What `search` looks in. A head from store format 1 has neither this nor `attention`. */
+  texts?: string[];
 }
 
 export interface SessionQuery {
@@ -143,6 +168,12 @@ export interface SessionQuery {
   decidableBy?: string | readonly string[] | true;
   /** In place of `decidableBy`: sessions that have at some time waited for someone of these names and groups to decide. */
   askedOf?: readonly string[];
+  /** Words of the id, the title or a variable's short text, in any case. The last may be only the start of a word. */
+  search?: string;
+  /** Only sessions that need someone. */
+  attention?: boolean;
+  /** Only heads without `texts`. */
+  unindexed?: boolean;
   dueBy?: number;
   updatedBefore?: number;
   /** `newest` by creation, the default; `waiting` by least recent update; `due`, of those with a `wakeAt`, by earliest. */

@@ -31,6 +31,8 @@ it.each([2_000, 15_000])("works again within 15 s of a partition of %i ms", { ti
 
   proxy.cut();
   const cutAt = Date.now();
+  expect(await health()).toBe(503);
+  expect(Date.now() - cutAt).toBeLessThan(5_000);
   await fire("gated", "during");
   writeFileSync(join(root, "open"), "");
   await sleep(cutAt + cutMs - Date.now());

@@ -2,6 +2,7 @@ import { afterEach, describe, expect, it } from "vitest";
 import { ConfigurationError } from "../../src/base/errors.js";
 import { ClaimLostError, StoreFormatError } from "../../src/store/errors.js";
 import { createPostgresStore } from "../../src/store/postgres/index.js";
+import { careSuite } from "../support/care-suite.js";
 import { blobOf, erase, eventually, headOf, save } from "../support/store-fixtures.js";
 import { storeSuite } from "../support/store-suite.js";
 import { postgresForThisFile } from "./cluster.js";
@@ -13,6 +14,8 @@ storeSuite("the PostgreSQL store", async () => {
   const url = await postgres.createDatabase();
   return () => createPostgresStore({ url });
 });
+
+careSuite(async () => createPostgresStore({ url: await postgres.createDatabase() }));
 
 describe("on PostgreSQL alone", () => {
   const opened = [];
@@ -58,7 +61,7 @@ describe("on PostgreSQL alone", () => {
     }
   });
 
-  it("fences a holder whose lock is gone, and counts its death until a release", async () => {
+  it("fences a holder whose lock is gone, and counts its death until the session makes progress", async () => {
     const url = await postgres.createDatabase();
     const [stalled, next] = [open(url), open(url)];
     const old = await stalled.claim("s");
@@ -66,7 +69,7 @@ describe("on PostgreSQL alone", () => {
     await stalled.owner.close();
     const claim = await next.claim("s");
     await expect(old.append({ records: ["late"] })).rejects.toThrow(ClaimLostError);
-    await claim.append({ records: [2], release: true });
+    await claim.append({ records: [2], progress: true, release: true });
     expect([await next.read("s"), claim.deaths, (await next.claim("s")).deaths]).toEqual([[1, 2], 1, 0]);
   });
 

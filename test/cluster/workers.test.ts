@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { limits } from "../../src/base/limits.js";
 import { chunk, startChatServer } from "../support/chat-server.js";
+import { deathSuite } from "../support/death-suite.js";
 import { archmax, writeFiles } from "../support/workspace.js";
 import { clusterOf, postgresForThisFile, scripted, soon } from "./cluster.js";
 import { sql } from "./postgres.mjs";
@@ -110,29 +110,16 @@ it("on SIGTERM takes no more, finishes what it can, and hands over the rest", as
   expect(ledger("before")).toHaveLength(1);
 });
 
-it("fails a session that keeps killing its workers, and none of those beside it", { timeout: 150_000 }, async () => {
-  const poison = scripted("poison", `await tools.effect({ what: "poison", ms: 300 }); await tools.crash({});`);
-  const { root, fleet, fire, ledger, status, runtime } = await cluster({ ...gated, ...poison });
-  const bystanders = ["a", "b", "c"];
-  for (const id of bystanders) await fire("gated", id);
-  await fire("poison", "poison");
-  for (let deaths = 0; deaths < limits.turnTries; deaths++) {
-    if (deaths === limits.turnTries / 2) openGate(root);
-    // It may die before it has said that it is ready.
-    await fleet.worker().then(
-      ({ exited }) => exited,
-      () => {},
-    );
-  }
+deathSuite(() => postgres.createDatabase());
+
+it("runs a job that format 1 left in its queue of suspects", async () => {
+  const { env, fleet, fire, status } = await cluster(scripted("once", ""));
   await fleet.worker();
-  await soon(() => Promise.all(["poison", ...bystanders].map(status))).toEqual([
-    "failed",
-    "completed",
-    "completed",
-    "completed",
-  ]);
-  expect(ledger("crash")).toHaveLength(limits.turnTries);
-  expect(JSON.stringify(await runtime.sessions.get("poison"))).toContain(`given up after ${limits.turnTries} tries`);
+  await fleet.close();
+  await fire("once", "s");
+  await sql(env.ARCHMAX_DATABASE_URL, "UPDATE archmax_dbos.workflow_status SET queue_name = 'suspects'");
+  await fleet.worker();
+  await soon(() => status("s")).toBe("completed");
 });
 
 it("keeps a firing whose workflow is broken, and runs it after the repair", async () => {

@@ -28,6 +28,8 @@ const MATRIX = [
   ["GET /mcp", undefined,                                                         [401, 401, 405, 405, 403, 403, 405, 405, 403, 403]],
   ["GET /v1/decisions", undefined,                                                [401, 401, 403, 403, 200, 200, 200, 200, 403, 200]],
   ["GET /v1/sessions", undefined,                                                 [401, 401, 200, 200, 200, 200, 200, 200, 200, 200]],
+  ["GET /v1/sessions?q=a&attention=true", undefined,                              [401, 401, 200, 200, 200, 200, 200, 200, 403, 200]],
+  ["POST /v1/erase", { variable: "order_id", value: "A-1" },                      [401, 401, 403, 403, 403, 403, 200, 200, 403, 403]],
   ["GET /v1/sessions/REFUND", undefined,                                          [401, 401, 200, 404, 200, 404, 200, 200, 404, 200]],
   ["GET /v1/sessions/WAITING", undefined,                                         [401, 401, 200, 404, 404, 404, 200, 200, 404, 200]],
   ["GET /v1/sessions/REFUND/steps", undefined,                                    [401, 401, 200, 404, 200, 404, 200, 200, 404, 200]],

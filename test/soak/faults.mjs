@@ -1,13 +1,14 @@
 // The faults that befall running workers. Each gives its findings, and figures that show how hard it struck.
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { startProxy } from "../cluster/proxy.mjs";
 import { noFindings } from "../support/payout-audit.mjs";
 import { Site } from "./site.mjs";
 
 const WORKERS = 4;
 const CHARGES_PER_SESSION = 13;
 const RESERVATIONS_PER_SESSION = 2;
-const SHORT_LEASE_MS = 400;
+const SHORT_LEASE_MS = 500;
 
 const between = (random, least, most) => least + Math.floor(random() * (most - least + 1));
 
@@ -26,8 +27,8 @@ function figuresOf(sites) {
 }
 
 /** Each kill follows a seeded number of the worker's ledger entries, and a seeded pause. */
-export async function kills({ directory, random, times }) {
-  const site = new Site(directory, random);
+export async function kills({ location, random, times }) {
+  const site = new Site(location, random);
   const moments = Array.from({ length: times }, () => ({
     entries: between(random, 1, 120),
     pauseMs: between(random, 0, 4),
@@ -45,8 +46,8 @@ export async function kills({ directory, random, times }) {
 }
 
 /** Freezes one worker after another for longer than its lease, while the rest carry on. */
-export async function stalls({ directory, random, times }) {
-  const site = new Site(directory, random);
+export async function stalls({ location, random, times }) {
+  const site = new Site(location, random);
   const workers = Array.from({ length: WORKERS - 1 }, () => site.startWorker({ leaseMs: SHORT_LEASE_MS }));
   for (let stall = 0; stall < times; stall++) {
     const worker = workers[stall % workers.length];
@@ -57,6 +58,25 @@ export async function stalls({ directory, random, times }) {
   }
   await Promise.all(workers.map((worker) => worker.passes(20).then(worker.kill)));
   const findings = await site.audit({ expected: ["ClaimLostError"], stalls: true });
+  const fenced = site.count(({ name }) => name === "ClaimLostError");
+  return { findings, figures: { ...figuresOf([site]), "turns fenced off": fenced } };
+}
+
+/** Drops all traffic between one worker after another and the database, for less than its lease or for longer. */
+export async function partitions({ location, random, times }) {
+  const site = new Site(location, random);
+  const proxies = await Promise.all(Array.from({ length: WORKERS - 1 }, () => startProxy(location)));
+  const workers = proxies.map(({ url }) => site.startWorker({ leaseMs: 2 * SHORT_LEASE_MS, location: url }));
+  for (let cut = 0; cut < times; cut++) {
+    const index = cut % workers.length;
+    await workers[index].passes(between(random, 1, 60));
+    proxies[index].cut();
+    await sleep(between(random, 200, 3000));
+    proxies[index].heal();
+  }
+  await Promise.all(workers.map((worker) => worker.passes(20).then(worker.kill)));
+  for (const proxy of proxies) proxy.close();
+  const findings = await site.audit({ expected: ["ClaimLostError", "StoreError"], stalls: true });
   const fenced = site.count(({ name }) => name === "ClaimLostError");
   return { findings, figures: { ...figuresOf([site]), "turns fenced off": fenced } };
 }

@@ -2,9 +2,10 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { createAgent, openSqliteStore } from "../../dist/index.js";
+import { createAgent } from "../../dist/index.js";
 import { payoutOptions } from "../support/payout.mjs";
 import { audit } from "../support/payout-audit.mjs";
+import { openStore } from "./open-store.mjs";
 
 const WORKER = fileURLToPath(new URL("worker.mjs", import.meta.url));
 const OPEN_SESSIONS = 8;
@@ -25,14 +26,15 @@ export class Site {
   #open = new Set();
   #random;
 
-  constructor(directory, random) {
-    this.directory = directory;
+  /** `location` is a folder, or a database's URL. */
+  constructor(location, random) {
+    this.location = location;
     this.#random = random;
   }
 
   /** Starts a worker and keeps it busy. `fileBlocks` limits the size of its files, in blocks of 512 bytes. */
-  startWorker({ leaseMs = ENDLESS_LEASE_MS, fileBlocks = "unlimited" } = {}) {
-    const command = [process.execPath, WORKER, this.directory, String(leaseMs)];
+  startWorker({ leaseMs = ENDLESS_LEASE_MS, fileBlocks = "unlimited", location = this.location } = {}) {
+    const command = [process.execPath, WORKER, location, String(leaseMs)];
     const child = spawn("sh", ["-c", `ulimit -f ${fileBlocks} && exec "$@"`, "sh", ...command], {
       stdio: ["pipe", "inherit", "inherit", "pipe"],
     });
@@ -83,7 +85,7 @@ export class Site {
 
   /** Call it when no worker is left. Any error in the ledger but those named in `expected` is a finding. */
   async audit({ expected = [], stalls = false } = {}) {
-    const store = openSqliteStore({ directory: this.directory });
+    const store = await openStore(this.location);
     const agent = await createAgent(payoutOptions(store, (entry) => this.ledger.push(entry)));
     const findings = await audit(agent, this.ledger, this.sessionIds, { stalls });
     if ((await store.queueLength()) > 0) findings.stuck.push("inputs are left in the queue");

@@ -2,12 +2,13 @@
 // The writes are synchronous, so whatever this process did is in the ledger however it ends.
 import { writeSync } from "node:fs";
 import { createInterface } from "node:readline";
-import { ClaimLostError, createAgent, openSqliteStore, StoreError } from "../../dist/index.js";
+import { ClaimLostError, createAgent, StoreError } from "../../dist/index.js";
 import { drive, payoutOptions } from "../support/payout.mjs";
+import { openStore } from "./open-store.mjs";
 
-const [directory, leaseMs] = process.argv.slice(2);
+const [location, leaseMs] = process.argv.slice(2);
 const witness = (entry) => writeSync(3, `${JSON.stringify(entry)}\n`);
-const store = openSqliteStore({ directory, leaseMs: Number(leaseMs) });
+const store = await openStore(location, Number(leaseMs));
 const agent = await createAgent(payoutOptions(store, witness));
 
 async function perform({ finish }) {

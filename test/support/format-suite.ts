@@ -34,6 +34,13 @@ export function formatSuite(openCopy: () => SessionStore | Promise<SessionStore>
     expect(Buffer.from(await sessions.readFile("completed", variables.invoice.value)).toString()).toBe(INVOICE);
   });
 
+  it("finds the sessions of a format 1 store by their variables", async () => {
+    const { sessions } = await openFormat1();
+    expect((await sessions.list({ search: "b-9" })).map(({ sessionId }) => sessionId)).toEqual(["completed"]);
+    expect((await sessions.erase({ variable: "reference", value: "B-9", confirm: true })).sessions).toHaveLength(4);
+    expect(await sessions.list({ search: "b-9" })).toEqual([]);
+  });
+
   it("resumes what a format 1 store has interrupted or queued", async () => {
     const outcomes = await (await openFormat1()).workflow.resume();
     const standing = outcomes.map(({ sessionId, kind, state }) => `${sessionId}: ${kind} in ${state}`);

@@ -99,6 +99,8 @@ function witnessed(store, witness) {
       return {
         stored: claim.stored,
         queued: claim.queued,
+        deaths: claim.deaths,
+        stands: () => claim.stands(),
         onInterrupt: (listener) => claim.onInterrupt(listener),
         erase: () => claim.erase(),
         release: () => claim.release(),

@@ -3,7 +3,7 @@ import { expect, it } from "vitest";
 import { InvalidInputError } from "../../src/base/errors.js";
 import type { SessionHead, SessionQuery, SessionStatus, SessionStore } from "../../src/store/port.js";
 import type { Handles } from "./store-fixtures.js";
-import { awkwardText, headOf, save } from "./store-fixtures.js";
+import { awkwardText, erase, headOf, save } from "./store-fixtures.js";
 
 const optional = <Value>(value: fc.Arbitrary<Value>): fc.Arbitrary<Value | undefined> =>
   fc.oneof(fc.constant(undefined), value);
@@ -113,5 +113,58 @@ export function listSuite(handles: Handles): void {
     const cursors = ["", "nonsense", awkwardText, `${next}!`].map((cursor) => ({ limit: 1, cursor }));
     const others: SessionQuery[] = [{ limit: 1, cursor: next, order: "waiting" }, { limit: 0 }, { limit: 1.5 }];
     for (const query of [...cursors, ...others]) await expect(store.list(query)).rejects.toThrow(InvalidInputError);
+  });
+}
+
+export function searchSuite(handles: Handles): void {
+  const found = async (search: string, query: Partial<SessionQuery> = {}) =>
+    (await handles.other.list({ search, limit: 10, ...query })).heads.map(({ sessionId }) => sessionId);
+  const put = (id: string, texts: string[], createdAt = 1) =>
+    save(handles.store, id, { head: headOf(id, { texts, createdAt }) });
+
+  it("finds words in any case, with or without accents, and takes no character as an operator", async () => {
+    await put("a", ["Zoë Müller", "zoe@example.com", "ORD-1234", "東京都の注文"]);
+    await put("b", ["zoe@other.org", "bob@example.com", awkwardText], 2);
+    const expected = {
+      ZOE: ["b", "a"],
+      "mull zoë": ["a"],
+      "zoe@example.com": ["a"],
+      "zoe@ex": ["a"],
+      "example.com": ["b", "a"],
+      "#1234": ["a"],
+      "ord-1235": [],
+      "com-ord": [],
+      京都: ["a"],
+      "%": [],
+      z_e: [],
+      " ": ["b", "a"],
+      [awkwardText]: ["b"],
+    };
+    for (const [search, ids] of Object.entries(expected)) expect([search, await found(search)]).toEqual([search, ids]);
+    expect(await found("zoe", { workflow: "another" })).toEqual([]);
+    await expect(found("x".repeat(201))).rejects.toThrow(InvalidInputError);
+  });
+
+  it("finds what a head holds now, a page at a time", async () => {
+    const text = fc.array(fc.constantFrom("a", "ab", "b", "7"), { maxLength: 3 }).map((words) => words.join("-"));
+    const changes = fc.array(fc.tuple(fc.constantFrom("p", "q", "r"), fc.option(fc.array(text, { maxLength: 2 }))));
+    const now = new Map<string, string[]>();
+    const property = fc.asyncProperty(changes, text.filter(Boolean), async (made, search) => {
+      for (const [id, texts] of made) {
+        await (texts ? put(id, texts, id.charCodeAt(0)) : erase(handles.store, id));
+        now.set(id, texts ?? []);
+      }
+      const ids: string[] = [];
+      let cursor: string | undefined;
+      do {
+        const page = await handles.other.list({ search, limit: 1, cursor });
+        ids.push(...page.heads.map(({ sessionId }) => sessionId));
+        cursor = page.next;
+      } while (cursor);
+      expect(ids).toEqual(
+        ["r", "q", "p"].filter((id) => now.get(id)?.some((held) => `-${held}`.includes(`-${search}`))),
+      );
+    });
+    await fc.assert(property, { seed: 1, numRuns: 25 });
   });
 }

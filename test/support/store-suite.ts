@@ -5,7 +5,7 @@ import type { SessionStore } from "../../src/store/port.js";
 import { claimSuite } from "./store-claim-suite.js";
 import { countSuite } from "./store-count-suite.js";
 import { awkwardText, blobOf, erase, eventually, type Handles, headOf, save } from "./store-fixtures.js";
-import { listSuite } from "./store-list-suite.js";
+import { listSuite, searchSuite } from "./store-list-suite.js";
 
 /** Opens one more handle on a store, as another process would. A store with only one handle may give it again. */
 export type OpenHandle = () => SessionStore | Promise<SessionStore>;
@@ -29,6 +29,7 @@ export function storeSuite(name: string, factory: () => OpenHandle | Promise<Ope
     describe("claims", () => claimSuite(handles));
     describe("counts", () => countSuite(handles));
     describe("list", () => listSuite(handles));
+    describe("search", () => searchSuite(handles));
   });
 }
 

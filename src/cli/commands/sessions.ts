@@ -2,7 +2,7 @@ import type { Runtime } from "../../sdk/runtime.js";
 import type { Sessions } from "../../sdk/sessions.js";
 import { UnknownSessionError } from "../../session/errors.js";
 import type { StoredEvent } from "../../session/events.js";
-import type { SessionStatus } from "../../store/port.js";
+import type { Attention, SessionStatus } from "../../store/port.js";
 import type { Context } from "../context.js";
 import { brief, lineOf } from "../event-lines.js";
 import { printNextCommands, printPending, usageOf } from "../outcome.js";
@@ -11,6 +11,8 @@ import { printTable, type Span, type Style, stderr, stdout } from "../terminal.j
 interface Options {
   workflow?: string;
   status?: SessionStatus;
+  search?: string;
+  attention?: boolean;
   limit?: number;
 }
 
@@ -32,25 +34,32 @@ export async function run(context: Context<Options>, [sessionId]: [string | unde
 }
 
 async function list(context: Context<Options>, { sessions, store }: Runtime): Promise<void> {
-  const { workflow, status, json, limit } = context.options;
-  const filter = { workflow, statuses: status && [status] };
+  const { workflow, status, search, attention, json, limit } = context.options;
+  const filter = { workflow, statuses: status && [status], search, attention };
   if (json) return stdout.json(await sessions.list({ ...filter, limit }), 2);
 
-  // The heads hold all that a row shows, so no log is read.
-  const { heads, next } = await store.list({ ...filter, limit: limit ?? ROWS });
-  if (heads.length === 0) return stdout.line("No sessions.");
+  // The heads hold all that a row shows, so a plain list reads no log.
+  const query = { ...filter, limit: limit ?? ROWS };
+  const { next, ...page } = search || attention ? await sessions.page(query) : await store.list(query);
+  const rows = "heads" in page ? page.heads : page.sessions;
+  if (rows.length === 0) return stdout.line("No sessions.");
   printTable(
     ["SESSION", "WORKFLOW", "STATUS", "STATE", "UPDATED", "TITLE"],
-    heads.map(({ sessionId, workflow, status, state, updatedAt, title }) => [
+    rows.map(({ sessionId, workflow, status, attention, state, updatedAt, title }) => [
       sessionId,
       workflow,
-      [STYLES[status], status],
+      attention ? ["red", describeAttention(status, attention)] : [STYLES[status], status],
       state,
       new Date(updatedAt).toISOString().replace(/\.\d+/, ""),
       brief(title, 60),
     ]),
   );
-  if (next !== undefined) stderr.line(["dim", `These are the newest ${heads.length}. Raise --limit for more.`]);
+  if (next !== undefined) stderr.line(["dim", `These are the newest ${rows.length}. Raise --limit for more.`]);
+}
+
+function describeAttention(status: SessionStatus, { reason, by }: Attention): string {
+  if (reason === status) return status;
+  return `${status} (${reason.replace("-", " ")}${by === undefined ? "" : ` by ${brief(by, 40)}`})`;
 }
 
 async function show(context: Context, sessions: Sessions, sessionId: string): Promise<void> {

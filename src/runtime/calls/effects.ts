@@ -120,6 +120,8 @@ export async function storeIntent({ turn, caller }: AllowedCall): Promise<void> 
   turn.acted = true;
   for (const { journal } of approvedCallers(turn)) await journal.flush();
   await turn.journal.flush();
+  // A process that froze or was cut off during that commit must not start what its successor has reported as unknown.
+  while (!turn.journal.claim.stands() && !caller.signal.aborted) await turn.journal.renewClaim();
   caller.signal.throwIfAborted();
 }
 

@@ -6,7 +6,7 @@ import { isRunning } from "../../session/session.js";
 import type { Host } from "../host.js";
 import { todaysDefinition } from "../log/definitions.js";
 import { hold } from "../log/hold.js";
-import { headsOf } from "./removal.js";
+import { headsOf } from "../log/listing.js";
 
 export async function withTodaysTerms<View extends { workflow: string; pending?: Pending }>(
   host: Host,

@@ -13,9 +13,9 @@ import { endUnstarted, nextQueued, type QueuedInput, queuedInputs, refuseQueued 
 import { awaitingRoot, readRecords, readSession } from "../log/reading.js";
 
 /** Stops a session that is running, in any process, parked, or queued to start, and its children with it. */
-export async function cancelSession(host: Host, sessionId: string): Promise<Outcome> {
+export async function cancelSession(host: Host, sessionId: string, by?: string): Promise<Outcome> {
   const isUnstarted = (await nextQueued(host, sessionId)) && !(await host.store.head(sessionId));
-  return stop(host, sessionId, isUnstarted ? 0 : await checkCancellable(host, sessionId));
+  return stop(host, sessionId, isUnstarted ? 0 : await checkCancellable(host, sessionId), by);
 }
 
 /** Gives the length of the session's log. */
@@ -39,7 +39,7 @@ async function checkCancellable(host: Host, sessionId: string): Promise<number> 
  * A live holder ends its own turn. What is in line behind it is not waited for: it is refused when its turn comes.
  * Any other session is ended here, under its claim. `seen` is the length of the log before the request.
  */
-async function stop(host: Host, sessionId: string, seen: number): Promise<Outcome> {
+async function stop(host: Host, sessionId: string, seen: number, by: string | undefined): Promise<Outcome> {
   const outcomeOf = async (session: Session): Promise<Outcome> =>
     outcomeNow(session, await definitionOfTurn(host, session));
   const landed = new AbortController();
@@ -57,13 +57,13 @@ async function stop(host: Host, sessionId: string, seen: number): Promise<Outcom
   // A look that fails is made again under the claim, which reports the failure.
   const unwatch = host.store.watch(sessionId, () => void look().catch(() => {}));
   try {
-    await host.store.requestCancel(sessionId);
+    await host.store.requestCancel(sessionId, by);
     return await hold(host, sessionId, landed.signal, async (journal) => {
       unwatch();
       await look();
       const queued = queuedInputs(journal);
-      if (!exists(journal.session)) await cancelStart(journal, queued.shift());
-      else if (!cancelled) await endCancelled(journal);
+      if (!exists(journal.session)) await cancelStart(journal, queued.shift(), by);
+      else if (!cancelled) await endCancelled(journal, by);
       for (const input of queued) await refuseQueued(journal, input, cancelledInLine(journal.session).message);
       return cancelled ?? outcomeOf(journal.session);
     });
@@ -75,9 +75,9 @@ async function stop(host: Host, sessionId: string, seen: number): Promise<Outcom
   }
 }
 
-function cancelStart(journal: Journal, first: QueuedInput | undefined): Promise<void> {
+function cancelStart(journal: Journal, first: QueuedInput | undefined, by: string | undefined): Promise<void> {
   if (!first) throw new UnknownSessionError(journal.session.id);
-  endUnstarted(journal, first, endingFor(new TurnCancelledError()));
+  endUnstarted(journal, first, endingFor(new TurnCancelledError({ by })));
   journal.dequeue(first.id);
   return journal.flush();
 }
@@ -99,9 +99,9 @@ export async function finishCancelling(journal: Journal, childId: string): Promi
   await journal.flush();
 }
 
-async function endCancelled(journal: Journal): Promise<void> {
+async function endCancelled(journal: Journal, by?: string): Promise<void> {
   const { session } = journal;
   if (!exists(session) || !(isRunning(session) || session.pending)) return;
   await cancelChildren(journal);
-  journal.record([end(endingFor(new TurnCancelledError())), STEP]);
+  journal.record([end(endingFor(new TurnCancelledError({ by }))), STEP]);
 }

@@ -1,29 +1,42 @@
+// Deleting sessions: one by its id, the old ones, or all that hold one customer's value.
+import { approvalsOf } from "../../session/approvals.js";
+import { unsettledCalls } from "../../session/effects.js";
 import { SessionConflictError } from "../../session/errors.js";
+import { fold } from "../../session/fold.js";
+import { unspentApprovals } from "../../session/guarantees.js";
+import type { SessionRecord } from "../../session/records.js";
 import { emptySession, exists, isRunning, type Session } from "../../session/session.js";
-import type { SessionHead, SessionQuery } from "../../store/port.js";
 import type { Host } from "../host.js";
+import { definitionOfPark } from "../log/definitions.js";
 import { hold } from "../log/hold.js";
 import type { Journal } from "../log/journal.js";
-import { awaitingRoot } from "../log/reading.js";
+import { headsOf } from "../log/listing.js";
+import { allQueued } from "../log/queue.js";
+import { awaitingRoot, readRecords } from "../log/reading.js";
 
 const FINISHED = ["completed", "failed", "rejected"] as const;
-const PAGE = 500;
 
-export async function* headsOf(
-  { store }: Pick<Host, "store">,
-  query: Omit<SessionQuery, "limit">,
-): AsyncGenerator<SessionHead> {
-  let { cursor } = query;
-  do {
-    const page = await store.list({ ...query, cursor, limit: PAGE });
-    yield* page.heads;
-    cursor = page.next;
-  } while (cursor !== undefined);
+/** A session that was not deleted, and why. */
+export interface Kept {
+  sessionId: string;
+  reason: string;
+}
+
+export interface Erasure {
+  /** False if the sessions were only listed. */
+  erased: boolean;
+  /** Those that hold the value or once did, their forks, and the children of all these. */
+  sessions: string[];
+  /** The sessions that may still hold the text. */
+  kept: Kept[];
+  /** What is left in the store's files, if anything, and how to remove it. */
+  remains?: string;
 }
 
 /** Deletes a session and its descendants, once any turn that is running has ended. Says whether it was there. */
-export function deleteSession(host: Host, sessionId: string): Promise<boolean> {
-  return hold(host, sessionId, undefined, async (journal) => {
+export async function deleteSession(host: Host, sessionId: string): Promise<boolean> {
+  host.store.makeRoom?.();
+  const existed = await hold(host, sessionId, undefined, async (journal) => {
     const { session } = journal;
     if (!exists(session)) return false;
     const root = await awaitingRoot(host, session);
@@ -35,13 +48,16 @@ export function deleteSession(host: Host, sessionId: string): Promise<boolean> {
     await eraseFamily(journal);
     return true;
   });
+  if (existed) await purgeOrWarn(host);
+  return existed;
 }
 
 /** Deletes the finished top-level sessions last changed before `before`, whose descendants have all finished too. */
 export async function pruneSessions(
   host: Host,
-  { before, workflow, dryRun }: { before: number; workflow?: string; dryRun?: boolean },
+  options: { before: number; workflow?: string; dryRun?: boolean; onKept?(kept: Kept): void },
 ): Promise<string[]> {
+  const { before, workflow, dryRun, onKept } = options;
   const pruned: string[] = [];
   const query = {
     workflow,
@@ -50,16 +66,22 @@ export async function pruneSessions(
     updatedBefore: before,
     order: "waiting",
   } as const;
+  host.store.makeRoom?.();
   for await (const { sessionId } of headsOf(host, query)) {
-    const done = await hold(host, sessionId, undefined, async (journal) => {
+    await hold(host, sessionId, undefined, async (journal) => {
       const { session, claim } = journal;
-      const stale = isFinished(session) && session.updatedAt < before && claim.queued.length === 0;
-      if (!stale || (session.counts.children > 0 && !(await descendantsFinished(host, sessionId)))) return false;
+      if (!isFinished(session) || session.updatedAt >= before || claim.queued.length > 0) return;
+      let reason: string | undefined;
+      for await (const member of familyOf(host, session)) {
+        if (!isFinished(member)) return;
+        reason ??= await stillOwed(host, member);
+      }
+      if (reason !== undefined) return onKept?.({ sessionId, reason });
       if (!dryRun) await eraseFamily(journal);
-      return true;
+      pruned.push(sessionId);
     });
-    if (done) pruned.push(sessionId);
   }
+  if (pruned.length > 0 && !dryRun) await purgeOrWarn(host);
   return pruned;
 }
 
@@ -67,12 +89,94 @@ function isFinished(session: Session): boolean {
   return exists(session) && !isRunning(session) && !session.pending;
 }
 
-async function descendantsFinished(host: Host, parentSessionId: string): Promise<boolean> {
-  for await (const { sessionId, status } of headsOf(host, { parentSessionId })) {
-    if (!FINISHED.some((finished) => finished === status) || !(await descendantsFinished(host, sessionId)))
-      return false;
+async function* familyOf(host: Host, session: Session): AsyncGenerator<Session> {
+  yield session;
+  if (session.counts.children === 0) return;
+  for await (const { sessionId } of headsOf(host, { parentSessionId: session.id })) {
+    yield* familyOf(host, fold(sessionId, await readRecords(host.store, sessionId)));
   }
-  return true;
+}
+
+/** What would be forgotten with a finished session, though someone may be waiting for it. */
+async function stillOwed(host: Host, session: Session): Promise<string | undefined> {
+  const [call] = unsettledCalls(session);
+  if (call) return `The outcome of a call of ${call.tool} is unknown. Run 'archmax settle ${session.id} ${call.id}'.`;
+  if (approvalsOf(session).length === 0) return undefined;
+  const [approval] = unspentApprovals(session, await definitionOfPark(host, session), host);
+  return (
+    approval &&
+    `A call of ${approval.tool} was approved at '${approval.state}' in '${session.id}', and has not been made.`
+  );
+}
+
+async function purgeOrWarn(host: Host): Promise<void> {
+  const message = await host.store.purge({ mayWait: true });
+  if (message !== undefined) host.emit(undefined, { type: "warning", message });
+}
+
+/** Finds every session in which the variable has ever had the value, whatever its status, and with `confirm` deletes it. */
+export async function eraseHolders(
+  host: Host,
+  { variable, value, confirm }: { variable: string; value: string; confirm: boolean },
+): Promise<Erasure> {
+  if (confirm) host.store.makeRoom?.();
+  const found = await findHolders(host, variable, value);
+  const sessions = new Set<string>();
+  const kept = new Map<string, string>();
+  // A caller's id sorts before those of its children.
+  for (const sessionId of [...found.keys()].sort()) {
+    if (sessions.has(sessionId)) continue;
+    const session = fold(sessionId, await readRecords(host.store, sessionId));
+    const root = await awaitingRoot(host, session);
+    if (root !== sessionId) {
+      kept.set(sessionId, `Session '${root}' is waiting for it. Cancel '${root}', and erase again.`);
+      continue;
+    }
+    if (session.parent) {
+      kept.set(session.parent.sessionId, `It called '${sessionId}', and holds what it passed to that and got back.`);
+    }
+    for await (const { id } of familyOf(host, session)) sessions.add(id);
+    if (!confirm) continue;
+    await hold(host, sessionId, undefined, async (journal) => {
+      // The id may have passed to another session since the search.
+      const uid = found.get(sessionId);
+      if (uid === undefined || uid === journal.session.uid) await eraseFamily(journal);
+    });
+  }
+  const remains = confirm ? await host.store.purge({ mayWait: false }) : undefined;
+  return {
+    erased: confirm,
+    sessions: [...sessions],
+    kept: Array.from(kept, ([sessionId, reason]) => ({ sessionId, reason })),
+    ...(remains !== undefined && { remains }),
+  };
+}
+
+/** By id, the uid of each; none for a session that is only queued so far. */
+async function findHolders(host: Host, variable: string, value: string): Promise<Map<string, string | undefined>> {
+  const { store } = host;
+  const isValue = (held: unknown): boolean => ["string", "number"].includes(typeof held) && String(held) === value;
+  const found = new Map<string, string | undefined>();
+  for (const sessionId of await store.containing([JSON.stringify(variable), JSON.stringify(value).slice(1, -1)])) {
+    const queued = await allQueued(host, sessionId);
+    const records = await readRecords(store, sessionId);
+    const holds =
+      queued.some(({ content }) => "variables" in content && isValue(content.variables?.[variable])) ||
+      records.some((record) => record.type === "variables" && isValue(record.set[variable]?.value));
+    if (holds) found.set(sessionId, lineageOf(records).at(-1));
+  }
+  // A fork from before the variable was set has the same person's messages.
+  const uids = new Set(found.values());
+  for (const sessionId of found.size > 0 ? await store.containing(['"type":"forked"']) : []) {
+    const lineage = lineageOf(await readRecords(store, sessionId));
+    if (lineage.some((uid) => uids.has(uid))) found.set(sessionId, lineage.at(-1));
+  }
+  return found;
+}
+
+/** The uids of the sessions that a log was forked from, and last its own. */
+function lineageOf(records: readonly SessionRecord[]): string[] {
+  return records.flatMap((record) => (record.type === "created" || record.type === "forked" ? record.uid : []));
 }
 
 /** Children go first: one left behind would be taken for the child of a later session with the same id. */

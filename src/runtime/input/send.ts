@@ -6,6 +6,7 @@ import type { Input } from "../../session/input.js";
 import { emptySession, exists, isRunning } from "../../session/session.js";
 import type { Outcome } from "../../session/views.js";
 import type { Definition } from "../../spec/machine.js";
+import { holdOnProbation } from "../care/probation.js";
 import { TurnDeferredError, withOutcome } from "../errors.js";
 import type { Host } from "../host.js";
 import { definitionOfTurn, outcomeNow } from "../log/definitions.js";
@@ -106,7 +107,7 @@ async function route(host: Host, sent: Input): Promise<Input> {
 /** Continues an interrupted turn and runs what is queued. With nothing to do, gives the session's last outcome. */
 export async function resume(host: Host, sessionId: string, options: ResumeOptions): Promise<Outcome> {
   const root = sessionId.includes("~") ? await awaitingRoot(host, await readSession(host, sessionId)) : sessionId;
-  const ended = await hold(host, root, options.signal, async (journal) => {
+  const ended = await holdOnProbation(host, root, options.signal, async (journal) => {
     const { session } = journal;
     const { deferred } = session.turn;
     // A wait that a wrong clock has set is over once the clock is corrected.

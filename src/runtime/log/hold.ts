@@ -30,8 +30,8 @@ export async function hold<Result>(
       waiting.signal.throwIfAborted();
       const held = new Journal(host, session, claim);
       journal = held;
-      claim.onInterrupt((cause) =>
-        cause === "cancel" ? held.cancel(new TurnCancelledError()) : held.halt(new ClaimLostError(sessionId)),
+      claim.onInterrupt((cause, by) =>
+        cause === "cancel" ? held.cancel(new TurnCancelledError({ by })) : held.halt(new ClaimLostError(sessionId)),
       );
       try {
         return await work(held);

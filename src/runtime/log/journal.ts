@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { eventsOf, type StoredEvent } from "../../session/events.js";
 import { apply } from "../../session/fold.js";
 import type { Entry, SessionRecord } from "../../session/records.js";
@@ -13,6 +14,8 @@ import type { Host } from "../host.js";
 const LINGER_MS = 4;
 
 const CHANGES_HEAD: ReadonlySet<Entry["type"]> = new Set(["turn", "end", "forked", "settled", "amended", "deferred"]);
+
+const LEASE_PAUSE_MS = 50;
 
 interface Unwritten {
   records: SessionRecord[];
@@ -35,6 +38,8 @@ export class Journal {
   readonly #controller = new AbortController();
   /** Bytes that the store does not have yet. */
   readonly #bytes = new Map<string, Uint8Array>();
+  /** Whether the store still counts deaths against the session. */
+  #hasDeaths: boolean;
   #unwritten = nothingUnwritten();
   #writing = Promise.resolve();
   #linger: NodeJS.Timeout | undefined;
@@ -44,7 +49,8 @@ export class Journal {
     this.host = host;
     this.session = session;
     this.claim = claim;
-    this.deaths = claim.deaths ?? 0;
+    this.deaths = claim.deaths;
+    this.#hasDeaths = claim.deaths > 0;
     setMaxListeners(0, this.signal);
   }
 
@@ -121,6 +127,16 @@ export class Journal {
     return count > this.session.counts.records - this.#unwritten.records.length ? this.flush() : this.#writing;
   }
 
+  /** For a claim that no longer surely `stands`. Asks the store, and halts the turn if another holder has taken over. */
+  renewClaim(): Promise<void> {
+    this.#writing = this.#writing.then(async () => {
+      if (this.claim.stands()) return;
+      await this.#append({ records: [] });
+      if (!this.claim.stands()) await sleep(LEASE_PAUSE_MS);
+    });
+    return this.#writing;
+  }
+
   /** A failure reaches the turn through `signal`. */
   flushInBackground(): void {
     this.flush().catch(() => {});
@@ -132,15 +148,26 @@ export class Journal {
     const { records, events, blobs, head, dequeue } = this.#unwritten;
     if (records.length === 0 && dequeue === undefined) return;
     this.#unwritten = nothingUnwritten();
+    const progress = this.#hasDeaths && records.some(isProgress);
+    if (progress) this.#hasDeaths = false;
+    await this.#append({ records, blobs, dequeue, release, progress, head: head ? headOf(this.session) : undefined });
+    for (const { hash } of blobs) this.#bytes.delete(hash);
+    for (const [event, ts] of events) this.host.emit(this.session, event, ts);
+  }
+
+  async #append(commit: Commit): ReturnType<Claim["append"]> {
     try {
-      await this.claim.append({ records, blobs, dequeue, release, head: head ? headOf(this.session) : undefined });
+      return await this.claim.append(commit);
     } catch (error) {
       this.halt(error);
       throw this.#halt;
     }
-    for (const { hash } of blobs) this.#bytes.delete(hash);
-    for (const [event, ts] of events) this.host.emit(this.session, event, ts);
   }
+}
+
+/** An error is none, since a call that killed its process is answered with one. */
+function isProgress(record: SessionRecord): boolean {
+  return record.type === "end" || record.type === "move" || (record.type === "result" && !record.error);
 }
 
 function nothingUnwritten(): Unwritten {

@@ -41,6 +41,10 @@ export async function nextQueued({ store }: Pick<Host, "store">, id: string): Pr
   return queued && inputOf(queued);
 }
 
+export async function allQueued({ store }: Pick<Host, "store">, id: string): Promise<QueuedInput[]> {
+  return (await store.queued(id)).map(inputOf);
+}
+
 /** What was in line when the session was claimed, oldest first. */
 export function queuedInputs({ claim }: Journal): QueuedInput[] {
   return claim.queued.map(inputOf);

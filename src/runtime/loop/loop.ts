@@ -10,6 +10,7 @@ import type { Ending, Entry } from "../../session/records.js";
 import { activeThread, isGrading, isRunning } from "../../session/session.js";
 import { runHooks } from "../calls/hooks.js";
 import { cancelChildren } from "../care/cancel.js";
+import { probation } from "../care/probation.js";
 import {
   BudgetExceeded,
   endingFor,
@@ -35,7 +36,12 @@ export async function runTurn(turn: Turn): Promise<{ error: unknown } | undefine
   try {
     const tracing = turn.host.trace?.(turn);
     if (tracing) turn.trace = await tracing;
-    if (journal.deaths >= limits.turnTries) throw new TurnAbandonedError(journal.deaths);
+    if (journal.deaths >= limits.turnTries) {
+      const error = new TurnAbandonedError(session.id, journal.deaths);
+      turn.host.emit(session, { type: "warning", message: error.message });
+      probation.pardon();
+      throw error;
+    }
     while (isRunning(session)) {
       turn.signal.throwIfAborted();
       turn.trace?.step();

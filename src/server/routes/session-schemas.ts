@@ -69,6 +69,10 @@ export const outcome: z.ZodType<Outcome> = shared
 export const sessionSummary: z.ZodType<SessionSummary> = shared
   .extend({
     status: z.enum(STATUSES),
+    attention: z
+      .object({ reason: z.enum(["cancelled", "failed", "rejected", "retrying", "outcome-unknown"]), by: optionalText })
+      .optional()
+      .describe("Why the session needs someone, and who cancelled it."),
     createdAt: text,
     updatedAt: text,
     steps: z.int(),

@@ -10,6 +10,7 @@ import type { SessionQuery } from "../../store/port.js";
 import {
   canDecide,
   childrenOf,
+  demand,
   has,
   maySee,
   principalOf,
@@ -104,11 +105,40 @@ export const sessionRoutes = [
           .describe(`Any of ${STATUSES.join(", ")}, with commas between.`),
         parent: optionalText.describe("Lists the children of this session, in place of top-level sessions."),
         principal: optionalText.describe("Who started it."),
+        q: optionalText.describe("Words of the id, the title or a variable's short text. The last may be cut short."),
+        attention: z.stringbool().optional().describe("Only sessions that need someone."),
       }),
       answers: { 200: z.object({ sessions: z.array(sessionSummary), next: optionalText }) },
     },
-    async ({ identity, query: { status, parent, ...query } }, { runtime }) =>
-      runtime.sessions.page({ ...query, statuses: status, ...(await scopeOf(runtime, identity, parent)) }),
+    async ({ identity, query: { status, parent, q, ...query } }, { runtime }) => {
+      // An end user could otherwise guess at variables that they are not shown.
+      if (q || query.attention) demand(identity, "search");
+      return runtime.sessions.page({
+        ...query,
+        search: q,
+        statuses: status,
+        ...(await scopeOf(runtime, identity, parent)),
+      });
+    },
+  ),
+
+  route(
+    "POST /v1/erase",
+    {
+      id: "erase",
+      summary: "List, or with confirm delete, every session in which a variable has had a value",
+      needs: "operate",
+      body: z.strictObject({ variable: text, value: z.union([text, z.number()]), confirm: z.boolean().optional() }),
+      answers: {
+        200: z.object({
+          erased: z.boolean(),
+          sessions: z.array(text),
+          kept: z.array(z.object({ sessionId: text, reason: text })),
+          remains: optionalText.describe("What is left in the store's files, if anything."),
+        }),
+      },
+    },
+    ({ body }, { runtime }) => runtime.sessions.erase(body),
   ),
 
   route(
@@ -186,7 +216,7 @@ export const sessionRoutes = [
     { id: "cancel", summary: "Cancel a session", needs: "send", shows: "session", answers: { 200: outcome } },
     async ({ identity, params: { id } }, { runtime }) => {
       await visibleHead(runtime, identity, id);
-      return runtime.cancel(id);
+      return runtime.cancel(id, { by: principalOf(identity) });
     },
   ),
 

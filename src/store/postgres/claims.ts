@@ -1,5 +1,6 @@
 import { encode } from "../encoding.js";
 import { closed } from "../errors.js";
+import type { Cancels } from "../listeners.js";
 import type { Claim } from "../port.js";
 import type { Database } from "./database.js";
 import { type GrantRow, HeldClaim } from "./held-claim.js";
@@ -109,7 +110,7 @@ export class Claims {
     };
     const claim = new HeldClaim(sessionId, row, {
       database: this.#database,
-      owner: this.#owner.id,
+      owner: this.#owner,
       onRemoved: forget,
       leave: () => {
         this.#leaving.add(serial);
@@ -125,11 +126,11 @@ export class Claims {
   /** Finds out which tickets other processes have cancelled or deleted, and which should not be there. */
   async #compareWithStore(): Promise<void> {
     this.#unsure = false;
-    const rows = await this.#database.query<{ serial: string; cancels: number }>(
-      "SELECT serial, cancels FROM archmax.tickets WHERE owner = $1",
+    const rows = await this.#database.query<{ serial: string } & Cancels>(
+      "SELECT serial, cancels, canceller FROM archmax.tickets WHERE owner = $1",
       [this.#owner.id],
     );
-    const stored = new Map(rows.map((row) => [Number(row.serial), row.cancels]));
+    const stored = new Map(rows.map((row) => [Number(row.serial), row]));
     for (const [serial, claim] of this.#held) {
       const cancels = stored.get(serial);
       if (cancels === undefined) claim.sawNoTicket();

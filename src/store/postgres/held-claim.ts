@@ -1,8 +1,10 @@
 import { decode, encode, encodeOptional, rowOf } from "../encoding.js";
 import { ClaimLostError, missingHead } from "../errors.js";
-import { type Cause, Interrupts } from "../listeners.js";
+import type { Lease } from "../lease.js";
+import { type Cancels, type InterruptListener, Interrupts } from "../listeners.js";
 import type { Blob, Claim, Commit, QueuedFiring, SessionHead } from "../port.js";
 import type { Database } from "./database.js";
+import type { Owner } from "./owner.js";
 
 /** A row of `archmax.serve`: the session as the grant found it. */
 export interface GrantRow {
@@ -17,7 +19,7 @@ export interface GrantRow {
 /** What a claim needs from the line that granted it. */
 export interface Line {
   database: Database;
-  owner: string;
+  owner: Owner;
   /** The ticket is no longer in the store. */
   onRemoved(): void;
   /** Takes the ticket out of the store. Never rejects. */
@@ -32,6 +34,9 @@ interface Written {
 const append = "archmax.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
 const appendAndCount = `SELECT stored, CASE WHEN stored THEN archmax.count_calls($11, $12) END AS exceeded FROM ${append} stored`;
 
+const forgetDeaths = `
+  DELETE FROM archmax.deaths WHERE session = $3 AND EXISTS (SELECT FROM archmax.tickets WHERE owner = $1 AND serial = $2)`;
+
 export class HeldClaim implements Claim {
   readonly stored: Claim["stored"];
   readonly queued: readonly QueuedFiring[];
@@ -43,6 +48,8 @@ export class HeldClaim implements Claim {
   #length: number | undefined;
   readonly #interrupts = new Interrupts();
   #writing = false;
+  /** The lease under which the last write got past the fence. */
+  #lease: Lease | undefined;
 
   constructor(sessionId: string, row: GrantRow, line: Line) {
     const head: SessionHead | null = JSON.parse(row.head ?? "null");
@@ -51,13 +58,17 @@ export class HeldClaim implements Claim {
     this.deaths = row.deaths;
     this.#sessionId = sessionId;
     this.#line = line;
-    this.#fence = [line.owner, row.serial, encode(sessionId)];
+    this.#fence = [line.owner.id, row.serial, encode(sessionId)];
     this.#length = this.stored?.length;
-    this.sawCancels(row.cancels);
+    this.sawCancels(row);
   }
 
-  onInterrupt(listener: (cause: Cause) => void): void {
+  onInterrupt(listener: InterruptListener): void {
     this.#interrupts.listen(listener);
+  }
+
+  stands(): boolean {
+    return !this.#interrupts.ended && this.#line.owner.lease !== undefined && this.#lease?.stands === true;
   }
 
   async append(commit: Commit): Promise<number | undefined> {
@@ -65,6 +76,7 @@ export class HeldClaim implements Claim {
     if (this.#interrupts.ended) throw new ClaimLostError(this.#sessionId);
     const exists = head !== undefined || this.#length !== undefined;
     if (!exists && (records.length > 0 || blobs?.length)) throw missingHead(this.#sessionId);
+    if (commit.progress) await this.#line.database.query(forgetDeaths, this.#fence);
     const length = (this.#length ?? 0) + records.length;
     const row = head && rowOf(head);
     const values = [
@@ -98,7 +110,7 @@ export class HeldClaim implements Claim {
     await this.#line.leave();
   }
 
-  sawCancels(cancels: number): void {
+  sawCancels(cancels: Cancels): void {
     this.#interrupts.sawCancels(cancels);
   }
 
@@ -113,9 +125,11 @@ export class HeldClaim implements Claim {
   }
 
   async #write(sql: string, values: unknown[]): Promise<Written> {
+    const { lease } = this.#line.owner;
     this.#writing = true;
     try {
       const [row] = await this.#line.database.query<Written>(sql, [...this.#fence, ...values]);
+      this.#lease = lease;
       if (row?.stored) return row;
     } finally {
       this.#writing = false;

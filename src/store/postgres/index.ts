@@ -1,11 +1,11 @@
 import { ConfigurationError } from "../../base/errors.js";
-import { decode, encode } from "../encoding.js";
+import { decode, encode, encodeOptional } from "../encoding.js";
 import { checkPosition } from "../paging.js";
-import type { SessionStore } from "../port.js";
+import type { QueuedFiring, SessionStore } from "../port.js";
 import { Claims } from "./claims.js";
 import { Database } from "./database.js";
 import { blobColumns } from "./held-claim.js";
-import { listSessions } from "./list-sessions.js";
+import { listSessions, sessionsContaining } from "./list-sessions.js";
 import { namedValues } from "./named-values.js";
 import type { PostgresStoreOptions } from "./options.js";
 import { Owner } from "./owner.js";
@@ -37,6 +37,11 @@ const selectAbandoned = `
 
 const deleteTickets = "SELECT archmax.leave($1, array(SELECT serial FROM archmax.tickets WHERE owner = $1))";
 
+const leftUntilVacuum =
+  "No query can reach the deleted rows, but PostgreSQL keeps their text in its files until VACUUM FULL has rewritten " +
+  "the tables of the schema 'archmax', and in its WAL, replicas and backups until those are replaced. " +
+  "The jobs in 'archmax_dbos' keep a session's id until five minutes after they have run.";
+
 /** Nothing is read or created until the store is used. */
 export function createPostgresStore({ url, leaseMs = defaultLeaseMs }: PostgresStoreOptions): PostgresStore {
   if (!(Number.isInteger(leaseMs) && leaseMs >= shortestLeaseMs && leaseMs <= longestLeaseMs)) {
@@ -51,6 +56,12 @@ export function createPostgresStore({ url, leaseMs = defaultLeaseMs }: PostgresS
   const relay = new PostgresRelay(database, owner);
   let closing: Promise<void> | undefined;
 
+  async function queued(sessionId: string, limit?: number): Promise<QueuedFiring[]> {
+    const sql = "SELECT id, body FROM archmax.firings WHERE session = $1 ORDER BY number LIMIT $2";
+    const rows = await database.query<{ id: string; body: string }>(sql, [encode(sessionId), limit]);
+    return rows.map(({ id, body }) => ({ id: decode(id), sessionId, body: JSON.parse(body) }));
+  }
+
   async function close(): Promise<void> {
     // Writes that were already asked for finish first. Tickets that were left would be counted as deaths.
     await database.close({ text: deleteTickets, values: [owner.id] });
@@ -64,9 +75,9 @@ export function createPostgresStore({ url, leaseMs = defaultLeaseMs }: PostgresS
     database,
     owner,
     claim: (sessionId, options) => claims.claim(sessionId, options?.signal),
-    async requestCancel(sessionId) {
-      const sql = "UPDATE archmax.tickets SET cancels = cancels + 1 WHERE session = $1 AND granted";
-      await database.query(sql, [encode(sessionId)]);
+    async requestCancel(sessionId, by) {
+      const sql = "UPDATE archmax.tickets SET cancels = cancels + 1, canceller = $2 WHERE session = $1 AND granted";
+      await database.query(sql, [encode(sessionId), encodeOptional(by)]);
     },
     async head(sessionId) {
       const sql = "SELECT head FROM archmax.sessions WHERE id = $1";
@@ -84,16 +95,15 @@ export function createPostgresStore({ url, leaseMs = defaultLeaseMs }: PostgresS
       return row && new Uint8Array(row.bytes.buffer, row.bytes.byteOffset, row.bytes.byteLength);
     },
     list: (query) => listSessions(database, query),
+    containing: (texts) => sessionsContaining(database, texts),
+    purge: async ({ mayWait }) => (mayWait ? undefined : leftUntilVacuum),
     async enqueue({ id, sessionId, body }, blobs) {
       const values = [encode(id), encode(sessionId), JSON.stringify(body ?? null), ...blobColumns(blobs)];
       // A worker may take the firing off the queue before a second try, which would then queue it again.
       await database.query("SELECT archmax.enqueue($1, $2, $3, $4, $5)", values, { once: true });
     },
-    async nextQueued(sessionId) {
-      const sql = "SELECT id, body FROM archmax.firings WHERE session = $1 ORDER BY number LIMIT 1";
-      const [row] = await database.query<{ id: string; body: string }>(sql, [encode(sessionId)]);
-      return row && { id: decode(row.id), sessionId, body: JSON.parse(row.body) };
-    },
+    nextQueued: async (sessionId) => (await queued(sessionId, 1))[0],
+    queued: (sessionId) => queued(sessionId),
     async queueLength() {
       const [row] = await database.query<{ count: number }>("SELECT count(*)::int FROM archmax.firings");
       return row?.count ?? 0;

@@ -63,7 +63,7 @@ const format1 = `
     PRIMARY KEY (owner, serial)
   );
   CREATE INDEX ON archmax.tickets USING hash (session);
-  -- One row for each holder that died, until a holder gives the session up in good order.
+  -- One row for each holder that died, until the session makes progress.
   CREATE TABLE archmax.deaths (session text COLLATE "C" NOT NULL);
   CREATE INDEX ON archmax.deaths USING hash (session);
 
@@ -71,6 +71,26 @@ const format1 = `
 `;
 
 const format2 = `
+  ALTER TABLE archmax.sessions ADD attention text, ADD search text COLLATE "C";
+  CREATE INDEX ON archmax.sessions (created, key) WHERE attention IS NOT NULL;
+  CREATE INDEX ON archmax.sessions (created, key) WHERE search IS NULL;
+  CREATE TABLE archmax.words (word text COLLATE "C", session bigint, PRIMARY KEY (word, session));
+
+  CREATE FUNCTION archmax.index_words() RETURNS trigger LANGUAGE plpgsql AS $$
+  DECLARE _old text[] := regexp_split_to_array(OLD.search, '[ |]+'); _new text[] := regexp_split_to_array(NEW.search, '[ |]+');
+  BEGIN
+    DELETE FROM archmax.words
+    WHERE session = OLD.key AND word = ANY (ARRAY(SELECT unnest(_old) EXCEPT SELECT unnest(_new)));
+    INSERT INTO archmax.words
+    SELECT word, NEW.key FROM (SELECT unnest(_new) EXCEPT SELECT unnest(_old)) added (word) WHERE word <> '';
+    RETURN NULL;
+  END $$;
+  CREATE TRIGGER new_words AFTER INSERT OR DELETE ON archmax.sessions FOR EACH ROW EXECUTE FUNCTION archmax.index_words();
+  CREATE TRIGGER changed_words AFTER UPDATE ON archmax.sessions
+    FOR EACH ROW WHEN (NEW.search IS DISTINCT FROM OLD.search) EXECUTE FUNCTION archmax.index_words();
+
+  ALTER TABLE archmax.tickets ADD canceller text;
+
   -- The total is the counter's up to and including this row, in the order of the key.
   CREATE TABLE archmax.counts (
     counter text COLLATE "C",
@@ -131,8 +151,7 @@ const lineFunctions = `
 
   CREATE OR REPLACE FUNCTION archmax.leave(_owner bigint, _serials bigint[]) RETURNS void LANGUAGE plpgsql AS $$
   BEGIN
-    WITH gone AS (DELETE FROM archmax.tickets WHERE owner = _owner AND serial = ANY (_serials) RETURNING session, granted)
-    DELETE FROM archmax.deaths WHERE session IN (SELECT session FROM gone WHERE granted);
+    DELETE FROM archmax.tickets WHERE owner = _owner AND serial = ANY (_serials);
   END $$;
 
   -- Lines up the tickets that are not in line, and grants those of the owner's that are first in these lines.
@@ -232,12 +251,14 @@ const writeFunctions = `
       SELECT key INTO _key FROM archmax.sessions WHERE id = _session;
     ELSE
       _row := json_populate_record(_row, _head);
-      UPDATE archmax.sessions SET (workflow, status, principal, parent, created, updated, wake, inboxes, head) =
-        (_row.workflow, _row.status, _row.principal, _row.parent, _row.created, _row.updated, _row.wake, _row.inboxes, _row.head)
+      UPDATE archmax.sessions SET (workflow, status, principal, parent, created, updated, wake, inboxes, head, attention, search) =
+        (_row.workflow, _row.status, _row.principal, _row.parent, _row.created, _row.updated, _row.wake, _row.inboxes, _row.head,
+         _row.attention, _row.search)
       WHERE id = _session RETURNING key INTO _key;
       IF NOT FOUND THEN
         INSERT INTO archmax.sessions VALUES (DEFAULT, _session,
-          _row.workflow, _row.status, _row.principal, _row.parent, _row.created, _row.updated, _row.wake, _row.inboxes, _row.head)
+          _row.workflow, _row.status, _row.principal, _row.parent, _row.created, _row.updated, _row.wake, _row.inboxes, _row.head,
+         _row.attention, _row.search)
         RETURNING key INTO _key;
       END IF;
     END IF;
@@ -261,6 +282,7 @@ const writeFunctions = `
     IF NOT FOUND THEN RETURN false; END IF;
     DELETE FROM archmax.sessions WHERE id = _session RETURNING key INTO _key;
     DELETE FROM archmax.log WHERE session = _key;
+    DELETE FROM archmax.deaths WHERE session = _session;
     WITH gone AS (DELETE FROM archmax.firings WHERE session = _session AND number <= _newest RETURNING number)
     SELECT array_agg(-number) INTO _referrers FROM gone;
     PERFORM archmax.drop_blobs(_referrers || _key, NULL);

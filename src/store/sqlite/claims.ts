@@ -11,8 +11,9 @@ import {
   abandonedSessions,
   addTicket,
   cancelFrontTicket,
+  evictOwner,
   frontTicket,
-  removeOwner,
+  grantFrontTicket,
   removeTicket,
   type TicketRow,
   ticketOwners,
@@ -74,13 +75,13 @@ export class Claims implements Poller {
     }
   }
 
-  async requestCancel(sessionId: string): Promise<void> {
+  async requestCancel(sessionId: string, by?: string): Promise<void> {
     if (!(await this.#database.read((connection) => frontTicket(connection, sessionId)))) return;
     const front = await this.#database.write("volatile", (connection) => {
-      cancelFrontTicket(connection, sessionId);
+      cancelFrontTicket(connection, sessionId, by);
       return frontTicket(connection, sessionId);
     });
-    if (front) this.#own(front)?.claim?.sawCancels(front.cancels);
+    if (front) this.#own(front)?.claim?.sawCancels(front);
   }
 
   async abandoned(): Promise<string[]> {
@@ -122,7 +123,7 @@ export class Claims implements Poller {
     const stored = new Map(ticketsOf(connection, this.#owner.id).map((row) => [row.serial, row]));
     for (const ticket of this.#tickets.values()) {
       const row = stored.get(ticket.serial);
-      if (row) ticket.claim?.sawCancels(row.cancels);
+      if (row) ticket.claim?.sawCancels(row);
       else if (ticket.claim) ticket.claim.lose();
       else if (ticket.inLine) this.#join(ticket);
     }
@@ -134,7 +135,7 @@ export class Claims implements Poller {
       "volatile",
       (connection) => {
         if (this.#owner.announce()) {
-          for (const other of ticketOwners(connection)) if (this.#owner.isGone(other)) removeOwner(connection, other);
+          for (const other of ticketOwners(connection)) if (this.#owner.isGone(other)) evictOwner(connection, other);
         }
         ticket.newestFiring ??= newestFiring(connection, ticket.sessionId);
         addTicket(connection, ticket.sessionId, this.#owner.id, ticket.serial);
@@ -178,23 +179,25 @@ export class Claims implements Poller {
     while (front && !isLive(front)) {
       // A stalled owner's tickets go together, so that they rejoin in their own order.
       if (front.owner === this.#owner.id) removeTicket(connection, sessionId, front.owner, front.serial);
-      else removeOwner(connection, front.owner, sessionId);
+      else evictOwner(connection, front.owner, sessionId);
       front = frontTicket(connection, sessionId);
     }
     const ticket = front && this.#own(front);
     if (!front || !ticket || ticket.claim) return undefined;
+    grantFrontTicket(connection, sessionId);
     const claim = new HeldClaim(connection, {
       database: this.#database,
       sessionId,
       owner: this.#owner.id,
       serial: ticket.serial,
       newestFiring: ticket.newestFiring ?? 0,
+      lease: () => this.#owner.lease(),
       isAlone: () => this.#tickets.size === 1,
       onAppend: () => this.#onAppend(sessionId),
       onRemoved: () => this.#forget(ticket),
       leave: () => this.#leave(ticket),
     });
-    claim.sawCancels(front.cancels);
+    claim.sawCancels(front);
     return () => {
       if (!this.#stopWaiting(ticket)) return;
       ticket.claim = claim;

@@ -3,6 +3,7 @@ import { setImmediate, setTimeout } from "node:timers";
 import { closed } from "../errors.js";
 import { type Connection, connectToFile, connectToMemory } from "./connection.js";
 import { explain, isBusy } from "./failures.js";
+import { Purger, Reserve } from "./purge.js";
 
 /** With the pauses between them, about a minute. They are counted, so that a stall of this process uses none up. */
 const attemptsWhileBusy = 2500;
@@ -21,6 +22,9 @@ interface Write {
 
 /** Opens the store when it is first needed, waits out other processes' locks, and gathers writes into one commit. */
 export class Database {
+  /** A store in memory has neither. */
+  readonly purger: Purger | undefined;
+  readonly reserve: Reserve | undefined;
   readonly #file: string | undefined;
   readonly #location: string;
   #connection: Connection | undefined;
@@ -34,6 +38,8 @@ export class Database {
   constructor(directory: string | undefined) {
     this.#file = directory && join(directory, "store.db");
     this.#location = this.#file ? `at ${this.#file}` : "in memory";
+    this.purger = this.#file ? new Purger(this.#file) : undefined;
+    this.reserve = this.#file ? new Reserve(this.#file) : undefined;
   }
 
   /** Gives `undefined` while the store does not exist. */
@@ -79,6 +85,7 @@ export class Database {
         this.#onFlushed = resolve;
       });
     }
+    await this.purger?.finish();
     this.#connection?.close();
   }
 
@@ -105,6 +112,7 @@ export class Database {
   #commit(writes: Write[], lastAttempt: boolean): Write[] {
     try {
       const connection = this.#connect(true) as Connection;
+      this.reserve?.keep();
       const durable = writes.some((write) => write.durable);
       const results = connection.transaction(durable, () => writes.map((write) => write.work(connection)));
       for (const [index, write] of writes.entries()) write.resolve(results[index]);

@@ -1,6 +1,7 @@
 import { type HeadRow, rowOf } from "../encoding.js";
 import { ClaimLostError, missingHead } from "../errors.js";
-import { type Cause, Interrupts } from "../listeners.js";
+import type { Lease } from "../lease.js";
+import { type Cancels, type InterruptListener, Interrupts } from "../listeners.js";
 import type { Claim, Commit, QueuedFiring, SessionHead } from "../port.js";
 import { dropBlobs, referToBlobs } from "./blobs.js";
 import type { Connection } from "./connection.js";
@@ -16,7 +17,7 @@ import {
   insertHead,
   updateHead,
 } from "./sessions.js";
-import { frontTicket, removeTicket } from "./tickets.js";
+import { deathsOf, forgetDeaths, frontTicket, removeTicket } from "./tickets.js";
 
 /** What a claim needs from the line that granted it. */
 export interface Grant {
@@ -26,6 +27,7 @@ export interface Grant {
   serial: number;
   /** The number of the newest firing that was waiting when the claim was asked for. */
   newestFiring: number;
+  lease(): Lease | undefined;
   /** Whether this is the only claim that its handle holds or waits for. */
   isAlone(): boolean;
   onAppend(): void;
@@ -45,13 +47,18 @@ interface Session {
 export class HeldClaim implements Claim {
   readonly stored: Claim["stored"];
   readonly queued: readonly QueuedFiring[];
+  readonly deaths: number;
   readonly #grant: Grant;
+  /** The lease under which the ticket was last seen at the front. */
+  #lease: Lease | undefined;
   #session: Session | undefined;
   readonly #interrupts = new Interrupts();
 
   /** Reads the session in the transaction that grants the claim. */
   constructor(connection: Connection, grant: Grant) {
     this.#grant = grant;
+    this.#lease = grant.lease();
+    this.deaths = deathsOf(connection, grant.sessionId);
     this.queued = firingsUpTo(connection, grant.sessionId, grant.newestFiring);
     const found = findSession(connection, grant.sessionId);
     if (!found) return;
@@ -61,8 +68,12 @@ export class HeldClaim implements Claim {
     this.stored = { uid: head.uid, length };
   }
 
-  onInterrupt(listener: (cause: Cause) => void): void {
+  onInterrupt(listener: InterruptListener): void {
     this.#interrupts.listen(listener);
+  }
+
+  stands(): boolean {
+    return !this.#interrupts.ended && this.#lease?.stands === true;
   }
 
   async append(commit: Commit): Promise<number | undefined> {
@@ -82,6 +93,7 @@ export class HeldClaim implements Claim {
       if (commit.dequeue !== undefined) dequeue(connection, sessionId, commit.dequeue);
       for (const call of commit.giveBack ?? []) giveBack(connection, call);
       exceeded = commit.tally && countCall(connection, commit.tally);
+      if (commit.progress) forgetDeaths(connection, sessionId);
       if (commit.release) removeTicket(connection, sessionId, owner, serial);
       return session && { key: session.key, length: session.length + count, row: session.row };
     });
@@ -96,10 +108,11 @@ export class HeldClaim implements Claim {
   erase(): Promise<void> {
     return this.#write((connection) => {
       for (const { id } of this.queued) dequeue(connection, this.#grant.sessionId, id);
+      forgetDeaths(connection, this.#grant.sessionId);
       if (!this.#session) return undefined;
       deleteRecords(connection, this.#session.key);
       dropBlobs(connection, this.#session.key);
-      deleteHead(connection, this.#session.key);
+      deleteHead(connection, this.#session.key, this.#session.row);
       return undefined;
     });
   }
@@ -110,7 +123,7 @@ export class HeldClaim implements Claim {
     await this.#grant.leave();
   }
 
-  sawCancels(cancels: number): void {
+  sawCancels(cancels: Cancels): void {
     this.#interrupts.sawCancels(cancels);
   }
 
@@ -123,6 +136,7 @@ export class HeldClaim implements Claim {
   async #write(work: (connection: Connection) => Session | undefined): Promise<void> {
     const { database, sessionId, owner, serial } = this.#grant;
     if (this.#interrupts.ended) throw new ClaimLostError(sessionId);
+    const lease = this.#grant.lease();
     const outcome = await database.write(
       "durable",
       (connection) => {
@@ -136,6 +150,7 @@ export class HeldClaim implements Claim {
       throw new ClaimLostError(sessionId);
     }
     this.#session = outcome;
+    this.#lease = lease;
   }
 
   #saveHead(connection: Connection, row: HeadRow, added: number): Session {

@@ -62,7 +62,9 @@ describe("the store's files", () => {
     await createAndClose();
     expect([statSync(directory).mode & 0o777, statSync(file).mode & 0o777]).toEqual([0o700, 0o600]);
     expect(readFileSync(join(directory, ".gitignore"), "utf8")).toContain("/store.db*");
-    expect(readdirSync(directory, { recursive: true }).sort()).toEqual([".gitignore", "owners", "store.db"]);
+    // Only a disk that is nearly full gets a reserve.
+    const names = readdirSync(directory, { recursive: true }).filter((name) => name !== "store.db-reserve");
+    expect(names.sort()).toEqual([".gitignore", "owners", "store.db"]);
   });
 
   it.each([

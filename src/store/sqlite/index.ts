@@ -7,8 +7,8 @@ import { Claims } from "./claims.js";
 import { type Connection, checkDriver } from "./connection.js";
 import { exceededBy } from "./counts.js";
 import { Database } from "./database.js";
-import { countFirings, enqueue, oldestFiring } from "./firings.js";
-import { listSessions } from "./list-sessions.js";
+import { countFirings, enqueue, firingsUpTo, oldestFiring } from "./firings.js";
+import { listSessions, sessionsContaining } from "./list-sessions.js";
 import { namedValues } from "./named-values.js";
 import { Owner } from "./owner.js";
 import { Poll } from "./poll.js";
@@ -58,7 +58,7 @@ export function openSqliteStore(options: SqliteStoreOptions): SessionStore {
 
   return {
     claim: (sessionId, claimOptions) => claims.claim(sessionId, claimOptions?.signal),
-    requestCancel: (sessionId) => claims.requestCancel(sessionId),
+    requestCancel: (sessionId, by) => claims.requestCancel(sessionId, by),
     head: (sessionId) =>
       database.read((connection): SessionHead | undefined => {
         const session = findSession(connection, sessionId);
@@ -70,8 +70,13 @@ export function openSqliteStore(options: SqliteStoreOptions): SessionStore {
     },
     readBlob: (hash) => database.read((connection) => readBlob(connection, hash)),
     list: (query) => listSessions(database, query),
+    containing: (texts) => sessionsContaining(database, texts),
+    makeRoom: () => database.reserve?.release(),
+    purge: async ({ mayWait }) => database.purger?.purge(mayWait),
     enqueue: (firing, blobs) => database.write("durable", (connection) => enqueue(connection, firing, blobs)),
     nextQueued: (sessionId) => database.read((connection) => oldestFiring(connection, sessionId)),
+    queued: async (sessionId) =>
+      (await database.read((connection) => firingsUpTo(connection, sessionId, Number.MAX_SAFE_INTEGER))) ?? [],
     queueLength: async () => (await database.read(countFirings)) ?? 0,
     abandoned: () => claims.abandoned(),
     async exceededBy(tally) {

@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import type Sqlite from "better-sqlite3";
 import { uptimeMs } from "../../base/uptime.js";
+import { Lease } from "../lease.js";
 import { openDatabase } from "./connection.js";
 
 /** Time enough for an owner that is running to reach its next poll and renew its lease. */
@@ -20,6 +21,7 @@ export class Owner {
   #lock: Sqlite.Database | undefined;
   #heartbeat: NodeJS.Timeout | undefined;
   #renewedAt = 0;
+  #lease: Lease | undefined;
   /** The other owners whose lease has run out, and when this process first saw that. */
   readonly #overdue = new Map<string, { leaseEnd: number; since: number }>();
 
@@ -58,6 +60,13 @@ export class Owner {
     if (this.#lock && Date.now() - this.#renewedAt > this.#leaseMs / 2) this.#renew(this.#lock.name);
   }
 
+  /** The latest renewal, made now if the last is no longer safe. Nobody can take over a store in memory. */
+  lease(): Lease | undefined {
+    if (!this.#folder) return new Lease(Number.POSITIVE_INFINITY);
+    if (this.#lock && !this.#lease?.stands) this.#renew(this.#lock.name);
+    return this.#lease;
+  }
+
   /**
    * Whether another owner is running and within its lease. Every lease runs out at once when the machine sleeps or its
    * clock is set, so `withGrace` gives an owner that still has its lock a moment to renew.
@@ -86,11 +95,12 @@ export class Owner {
   }
 
   #renew(file: string): void {
-    const now = Date.now();
+    const [now, lease] = [Date.now(), new Lease(this.#leaseMs)];
     const leaseEnd = new Date(now + this.#leaseMs);
     try {
       utimesSync(file, leaseEnd, leaseEnd);
       this.#renewedAt = now;
+      this.#lease = lease;
     } catch {
       // The next beat tries again. If none succeeds the lease runs out, and the fence keeps the sessions safe.
     }

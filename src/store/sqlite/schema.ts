@@ -71,6 +71,16 @@ const format1 = `
 `;
 
 const format2 = `
+  ALTER TABLE sessions ADD attention TEXT;
+  ALTER TABLE sessions ADD search TEXT;
+  CREATE INDEX sessions_by_attention ON sessions (created) WHERE attention IS NOT NULL;
+  CREATE INDEX sessions_by_unindexed ON sessions (created) WHERE search IS NULL;
+  CREATE TABLE words (word TEXT, key INTEGER, PRIMARY KEY (word, key)) WITHOUT ROWID;
+
+  ALTER TABLE tickets ADD canceller TEXT;
+  ALTER TABLE tickets ADD granted INTEGER NOT NULL DEFAULT 0;
+  CREATE TABLE deaths (session TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
+
   -- The total is the counter's up to and including this row, in the order of the key.
   CREATE TABLE counts (
     counter TEXT,

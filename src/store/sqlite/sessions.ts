@@ -1,5 +1,6 @@
 import { crc32 } from "node:zlib";
 import { encode, type HeadRow, indexedColumns } from "../encoding.js";
+import { indexedWords } from "../search.js";
 import type { Connection } from "./connection.js";
 import { damaged } from "./failures.js";
 
@@ -34,12 +35,13 @@ export function findSession(connection: Connection, sessionId: string): FoundSes
 export function insertHead(connection: Connection, sessionId: string, row: HeadRow, length: number): number {
   const key = connection.insert(
     `INSERT INTO sessions
-     VALUES (NULL, ?, @workflow, @status, @principal, @parent, @created, @updated, @wake, ?, @head)`,
+     VALUES (NULL, ?, @workflow, @status, @principal, @parent, @created, @updated, @wake, ?, @head, @attention, @search)`,
     encode(sessionId),
     length,
     row,
   );
   enterInboxes(connection, key, row);
+  indexWords(connection, key, null, row.search);
   return key;
 }
 
@@ -50,13 +52,24 @@ export function updateHead(connection: Connection, key: number, before: HeadRow,
     if (row[column] !== before[column]) assignments += `, ${column} = @${column}`;
   }
   connection.run(`UPDATE sessions SET ${assignments} WHERE key = ?`, length, key, row);
+  indexWords(connection, key, before.search, row.search);
   if (before.inboxes.length > 0) leaveInboxes(connection, key);
   enterInboxes(connection, key, row);
 }
 
-export function deleteHead(connection: Connection, key: number): void {
+export function deleteHead(connection: Connection, key: number, row: HeadRow): void {
+  indexWords(connection, key, row.search, null);
   connection.run("DELETE FROM sessions WHERE key = ?", key);
   leaveInboxes(connection, key);
+}
+
+function indexWords(connection: Connection, key: number, before: string | null, after: string | null): void {
+  if (before === after) return;
+  const stale = indexedWords(before);
+  for (const word of indexedWords(after)) {
+    if (!stale.delete(word)) connection.run("INSERT OR IGNORE INTO words VALUES (?, ?)", word, key);
+  }
+  for (const word of stale) connection.run("DELETE FROM words WHERE word = ? AND key = ?", word, key);
 }
 
 function enterInboxes(connection: Connection, key: number, row: HeadRow): void {

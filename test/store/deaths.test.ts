@@ -1,0 +1,3 @@
+import { deathSuite } from "../support/death-suite.js";
+
+deathSuite(() => "");
