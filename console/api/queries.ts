@@ -1,5 +1,6 @@
 import {
   type InfiniteData,
+  keepPreviousData,
   QueryCache,
   QueryClient,
   skipToken,
@@ -64,6 +65,8 @@ export function useSessions(
   return useQuery({
     queryKey: ["sessions", query],
     queryFn: () => api("GET /v1/sessions", { query }),
+    // While someone types, the last results stand until the next have come.
+    placeholderData: query.q ? keepPreviousData : undefined,
     refetchInterval: POLL_MS,
   });
 }
@@ -74,6 +77,8 @@ export function useSession(id: string | undefined): UseQueryResult<SessionView> 
     queryKey: ["session", id],
     queryFn: id === undefined ? skipToken : () => api("GET /v1/sessions/:id", { params: { id } }),
     gcTime: 0,
+    // No event tells of an input that joins the queue, or of a session that has been erased.
+    refetchInterval: ({ state }) => (state.data?.status === "running" || state.data?.queued ? POLL_MS : 5 * POLL_MS),
   });
 }
 

@@ -2,6 +2,8 @@ import { type UseMutationResult, useMutation, useQueryClient } from "@tanstack/r
 import { forgetDraft } from "../ui/form.js";
 import { isRefusal } from "./http.js";
 
+export const ASYNC = { prefer: "respond-async" };
+
 /**
  * Sends something that changes a session, and is answered once that is stored: a request that waited for the turn would
  * hold one of the browser's six connections. Until an answer comes, the same input under the same `name` carries the same
@@ -17,7 +19,7 @@ export function useSubmission<Input, Answer>(
     mutationFn(input: Input) {
       const attempt = sessionStorage.getItem(unanswered) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
       sessionStorage.setItem(unanswered, attempt);
-      return send(input, { "idempotency-key": `${attempt}-${checksumOf(input)}`, prefer: "respond-async" });
+      return send(input, { "idempotency-key": `${attempt}-${checksumOf(input)}`, ...ASYNC });
     },
     onSuccess: () => forgetDraft(name),
     onSettled(_, error) {

@@ -78,7 +78,7 @@ function Decision({ session, request, earlier, me, nextHref, onSent }: DecisionP
     session.pending?.channel === "decision" && session.pending.seq === request.pending.seq
       ? session.pending
       : undefined;
-  // A session is not parked while its agent answers a message, though the request still stands.
+  // The request as it last stood, which an edit or a late input may have changed since its timeline recorded it.
   const [known, setKnown] = useState<{ pending: PendingDecision; mayDecide: boolean }>();
   if (current && (current !== known?.pending || session.may.decide !== known.mayDecide)) {
     setKnown({ pending: current, mayDecide: session.may.decide });
@@ -201,6 +201,6 @@ function wholeResult(request: Asked, session: SessionView, top: ReturnType<typeo
   const own = resultOf(request.sequel, session.unsettled);
   const above = requestsIn(top.rows ?? []).findLast(({ pending }) => pending.child?.sessionId === session.sessionId);
   if (!above || own.end?.type !== "turn-end" || own.end.kind !== "completed") return own;
-  const { end, faults } = resultOf(above.sequel, top.session?.unsettled);
-  return { end, faults: [...own.faults, ...faults] };
+  const whole = resultOf(above.sequel, top.session?.unsettled);
+  return { ...whole, faults: [...own.faults, ...whole.faults] };
 }

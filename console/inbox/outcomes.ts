@@ -16,6 +16,8 @@ export interface Asked {
 export interface Result {
   /** How the work that followed ended. Absent while it goes on. */
   end?: LineEvent & { type: "turn-end" | "parked" };
+  /** What is down, while the work waits for it. */
+  outage?: string;
   /** What went wrong on the way, each as a sentence. */
   faults: string[];
 }
@@ -38,8 +40,8 @@ export function requestsIn(rows: readonly Row[]): Asked[] {
   return requests;
 }
 
-function endsRequest({ type }: LineEvent): boolean {
-  return type === "decided" || type === "advance" || type === "turn-end";
+function endsRequest(event: LineEvent): boolean {
+  return event.type === "turn-end" ? event.kind !== "parked" : event.type === "decided" || event.type === "advance";
 }
 
 /**
@@ -49,8 +51,10 @@ function endsRequest({ type }: LineEvent): boolean {
 export function resultOf(sequel: readonly Row[], unsettled: SessionView["unsettled"] = []): Result {
   const faults = new Map<string, string>();
   let end: Result["end"];
+  let outage: string | undefined;
   for (const row of sequel) {
-    if (row.kind !== "line") end = undefined;
+    outage = row.kind === "line" && row.event.type === "turn-deferred" ? row.event.cause : undefined;
+    if (row.kind !== "line" || outage) end = undefined;
     if (row.kind === "call" && !CONTROL_TOOLS.has(row.call.tool)) {
       const { call, result } = row;
       if (call.type === "tool-blocked") faults.set(call.tool, `${call.tool} was blocked. ${call.reason}`);
@@ -61,12 +65,12 @@ export function resultOf(sequel: readonly Row[], unsettled: SessionView["unsettl
     } else if (row.kind === "line") {
       const { event } = row;
       if (event.type === "state-error-routed") faults.set(event.state, `${event.state} failed. ${event.reason ?? ""}`);
-      if (event.type === "turn-end" || event.type === "parked") end = event;
+      if ((event.type === "turn-end" && event.kind !== "parked") || event.type === "parked") end = event;
     }
   }
   for (const { tool, startedAt } of unsettled) {
     const isLater = Date.parse(startedAt) >= (sequel[0]?.ts ?? Number.POSITIVE_INFINITY);
     if (isLater && !faults.has(tool)) faults.set(tool, `It is not known whether ${tool} took effect.`);
   }
-  return { end, faults: [...faults.values()] };
+  return { end, outage, faults: [...faults.values()] };
 }

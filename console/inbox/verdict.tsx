@@ -71,18 +71,19 @@ function endingOf({ ending }: Ended): string {
 }
 
 /** `label` completes the title. */
-function lookOf({ end, faults }: Result, isMine: boolean): Look {
+function lookOf({ end, outage, faults }: Result, isMine: boolean): Look {
   if (end?.type === "turn-end" && end.kind !== "completed") {
     return { icon: CircleX, tone: "red", label: ", but the work did not finish" };
   }
   if (faults.length > 0) return { icon: TriangleAlert, tone: "red", label: ", but something then failed" };
-  if (!end) return { icon: LoaderCircle, tone: "blue", label: "" };
+  if (!end) return { icon: LoaderCircle, tone: outage ? "amber" : "blue", label: "" };
   return end.type === "turn-end" && isMine
     ? { icon: CircleCheck, tone: "green", label: "" }
     : { icon: Info, tone: "blue", label: "" };
 }
 
-function sentenceOf({ end }: Result): string {
+function sentenceOf({ end, outage }: Result): string {
+  if (outage) return `The session is waiting out an outage, and goes on by itself. ${outage}`;
   if (!end) return "The session is still working on it.";
   if (end.type === "parked") {
     const { pending } = end;

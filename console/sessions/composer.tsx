@@ -1,7 +1,10 @@
-import { SendHorizontal } from "lucide-react";
+import { Hourglass, SendHorizontal } from "lucide-react";
 import type { KeyboardEvent, ReactNode } from "react";
+import type { SessionView } from "../../src/server/index.js";
 import { api } from "../api/http.js";
 import { useSubmission } from "../api/submission.js";
+import { sentenceCase } from "../format.js";
+import { Badge } from "../ui/badge.js";
 import { Button } from "../ui/button.js";
 import { ErrorNotice } from "../ui/feedback.js";
 import { Form } from "../ui/form.js";
@@ -33,6 +36,25 @@ export function Composer({ sessionId: id }: { sessionId: string }): ReactNode {
         <Button type="submit" icon={SendHorizontal} aria-label="Send" busy={sending.isPending} />
       </Form>
     </>
+  );
+}
+
+/** Inputs that are stored and wait for their turn, which the timeline does not show yet. */
+export function Queued({ inputs = [] }: { inputs?: SessionView["queuedInputs"] }): ReactNode {
+  if (inputs.length === 0) return null;
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: a list that scrolls must be in the keyboard's reach
+    <ul className="queued stack tight" aria-label="Queued" tabIndex={0}>
+      {[...inputs.entries()].map(([position, { type, message, principal }]) => (
+        <li key={position} className="row">
+          <Badge label="Queued" tone="blue" icon={Hourglass} />
+          <span className="truncate" title={message}>
+            {message || sentenceCase(type)}
+          </span>
+          <span className="push muted small">{principal}</span>
+        </li>
+      ))}
+    </ul>
   );
 }
 

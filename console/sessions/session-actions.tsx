@@ -16,6 +16,7 @@ import { Field } from "../ui/field.js";
 import { textIn } from "../ui/form.js";
 import { FormDialog } from "../ui/form-dialog.js";
 import { readJsonText } from "../ui/typed-values.js";
+import { RetryButton } from "./retry.js";
 
 interface DialogProps {
   session: SessionView;
@@ -35,6 +36,7 @@ export function SessionActions({ session, rows, onFork }: SessionActionsProps): 
   const download = useMutation({ mutationFn: () => downloadCase(sessionId) });
   return (
     <>
+      {may.retry && <RetryButton sessionId={sessionId} />}
       {may.deliver && (
         <Button icon={Zap} onClick={() => setOpen("deliver")}>
           Deliver an event

@@ -1,29 +1,48 @@
-import { Activity, ChevronLeft, ChevronRight, ListFilter } from "lucide-react";
-import type { ReactNode } from "react";
-import type { SessionSummary } from "../../src/server/index.js";
+import { Activity, CheckCheck, ChevronLeft, ChevronRight, Eraser, ListFilter, RotateCw } from "lucide-react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
+import type { Identity, SessionSummary } from "../../src/server/index.js";
 import { useSessions, useWorkflows } from "../api/queries.js";
 import { formatCost, formatCount } from "../format.js";
-import { hrefOf, navigate, type Query, sessionHref } from "../route.js";
+import { amendRoute, hrefOf, navigate, type Query, sessionHref } from "../route.js";
 import { Badge, STATUS_LOOKS, sessionLook } from "../ui/badge.js";
 import { Button } from "../ui/button.js";
 import { Empty, Loaded } from "../ui/feedback.js";
 import { PageHeader } from "../ui/page.js";
 import { Deadline, RelativeTime } from "../ui/time.js";
+import { EraseDialog } from "./erase-dialog.js";
+import { RetryDialog } from "./retry.js";
+import { causeOf } from "./standing.js";
 
 const PAGE_SIZE = 25;
 
-interface Filter {
-  workflow: string;
-  status: string;
-}
+const TYPING_MS = 200;
 
-export function SessionListPage({ query }: { query: Query }): ReactNode {
-  const filter = { workflow: query.workflow ?? "", status: query.status ?? "" };
+/** As the address holds it, and as the server takes it. */
+type Filter = Record<"q" | "attention" | "workflow" | "status", string>;
+
+export function SessionListPage({ query, me }: { query: Query; me: Identity }): ReactNode {
+  const { q = "", attention = "", workflow = "", status = "" } = query;
+  const filter = { q, attention, workflow, status };
   const workflows = useWorkflows().data ?? [];
   const change = (part: Partial<Filter>): void => navigate(hrefOf("sessions", { ...filter, ...part }));
+  const [open, setOpen] = useState<"erase" | "retry">();
+  const close = (): void => setOpen(undefined);
 
+  const actions = me.role === "admin" && (
+    <>
+      {(attention || status === "failed" || status === "rejected") && (
+        <Button icon={RotateCw} onClick={() => setOpen("retry")}>
+          Retry in bulk
+        </Button>
+      )}
+      <Button icon={Eraser} onClick={() => setOpen("erase")}>
+        Erase a customer
+      </Button>
+    </>
+  );
   const filters = (
-    <div className="row">
+    <div className="filters">
+      <SearchBox text={q} />
       <select
         className="input"
         aria-label="Workflow"
@@ -55,11 +74,46 @@ export function SessionListPage({ query }: { query: Query }): ReactNode {
 
   return (
     <div className="page">
-      <PageHeader title="Sessions" actions={filters}>
-        Every run of a workflow, newest first.
+      <PageHeader title={attention ? "Needs attention" : "Sessions"} actions={actions}>
+        {attention
+          ? "Sessions that failed, were rejected or cancelled, are retrying, or made a call whose outcome is unknown."
+          : "Every run of a workflow, newest first."}
       </PageHeader>
+      {filters}
       <Pages filter={filter} cursors={query.after?.split(" ") ?? []} />
+      {open === "retry" && <RetryDialog filter={filter} onClose={close} />}
+      {open === "erase" && <EraseDialog onClose={close} />}
     </div>
+  );
+}
+
+/** Searches on Enter, and when the typing pauses. */
+function SearchBox({ text }: { text: string }): ReactNode {
+  const box = useRef<HTMLInputElement>(null);
+  const timer = useRef<ReturnType<typeof setTimeout>>(undefined);
+  useEffect(() => {
+    if (box.current && timer.current === undefined && box.current.value.trim() !== text) box.current.value = text;
+  }, [text]);
+  useEffect(() => () => clearTimeout(timer.current), []);
+
+  function searchIn(ms: number): void {
+    clearTimeout(timer.current);
+    timer.current = setTimeout(() => {
+      timer.current = undefined;
+      amendRoute({ q: box.current?.value.trim(), after: undefined });
+    }, ms);
+  }
+
+  return (
+    <input
+      ref={box}
+      className="input"
+      type="search"
+      aria-label="Search"
+      placeholder="Search by id, title or a variable’s value"
+      onInput={() => searchIn(TYPING_MS)}
+      onKeyDown={({ key }) => key === "Enter" && searchIn(0)}
+    />
   );
 }
 
@@ -68,13 +122,12 @@ function Pages({ filter, cursors }: { filter: Filter; cursors: string[] }): Reac
   const setCursors = (after: string[]): void => navigate(hrefOf("sessions", { ...filter, after: after.join(" ") }));
   const page = useSessions({ ...filter, limit: PAGE_SIZE, cursor: cursors.at(-1) });
   const next = page.data?.next;
-  const filtered = Boolean(filter.workflow || filter.status);
   return (
     <>
       <div className="card session-list">
         <Loaded query={page}>
           {({ sessions }) =>
-            sessions.length > 0 ? <SessionTable sessions={sessions} /> : <NoSessions filtered={filtered} />
+            sessions.length > 0 ? <SessionTable sessions={sessions} /> : <NoSessions filter={filter} />
           }
         </Loaded>
       </div>
@@ -99,15 +152,17 @@ function Pages({ filter, cursors }: { filter: Filter; cursors: string[] }): Reac
   );
 }
 
-function NoSessions({ filtered }: { filtered: boolean }): ReactNode {
+function NoSessions({ filter: { q, attention, workflow, status } }: { filter: Filter }): ReactNode {
+  const filtered = Boolean(q || workflow || status);
+  if (attention && !filtered) return <Empty icon={CheckCheck} tone="green" title="Nothing needs attention" />;
   const action = (
-    <a className="button" href={hrefOf(filtered ? "sessions" : "workflows")}>
+    <a className="button" href={filtered ? hrefOf("sessions", { attention }) : hrefOf("workflows")}>
       {filtered ? "Clear the filters" : "See the workflows"}
     </a>
   );
   return filtered ? (
     <Empty icon={ListFilter} title="No session matches" action={action}>
-      Try another workflow or status.
+      Try other words, or another workflow or status.
     </Empty>
   ) : (
     <Empty icon={Activity} tone="accent" title="No sessions yet" action={action}>
@@ -132,35 +187,43 @@ function SessionTable({ sessions }: { sessions: SessionSummary[] }): ReactNode {
         </tr>
       </thead>
       <tbody>
-        {sessions.map(({ sessionId, title, principal, status, exit, pending, workflow, state, usage, updatedAt }) => (
-          <tr key={sessionId}>
-            <td>
-              <a className="row-link truncate" href={sessionHref(sessionId)}>
-                {title ?? sessionId}
-              </a>
-              <div className="muted small truncate">{[title && sessionId, principal].filter(Boolean).join(" · ")}</div>
-            </td>
-            <td>
-              <Badge {...sessionLook({ status, exit })} />
-              {pending?.resumeAt && (
-                <Deadline verb={pending.channel === "decision" ? "Times out" : "Wakes"} at={pending.resumeAt} />
+        {sessions.map((session) => {
+          const { sessionId, title, principal, pending, attention, workflow, state, usage, updatedAt } = session;
+          return (
+            <tr key={sessionId}>
+              <td>
+                <a className="row-link truncate" href={sessionHref(sessionId)}>
+                  {title ?? sessionId}
+                </a>
+                <div className="muted small truncate">
+                  {[title && sessionId, principal].filter(Boolean).join(" · ")}
+                </div>
+                {attention && <div className="small cause">{causeOf(session)}</div>}
+              </td>
+              <td>
+                <Badge {...sessionLook(session)} />
+                {pending?.resumeAt && (
+                  <Deadline verb={pending.channel === "decision" ? "Times out" : "Wakes"} at={pending.resumeAt} />
+                )}
+              </td>
+              <td className="wide-only truncate">
+                <span className="muted">{workflow} / </span>
+                {state}
+              </td>
+              {counted && (
+                <td className="wide-only figure">
+                  {usage ? formatCount(usage.inputTokens + usage.outputTokens) : "–"}
+                </td>
               )}
-            </td>
-            <td className="wide-only truncate">
-              <span className="muted">{workflow} / </span>
-              {state}
-            </td>
-            {counted && (
-              <td className="wide-only figure">{usage ? formatCount(usage.inputTokens + usage.outputTokens) : "–"}</td>
-            )}
-            {priced && (
-              <td className="wide-only figure">{usage?.costUsd === undefined ? "–" : formatCost(usage.costUsd)}</td>
-            )}
-            <td className="wide-only figure">
-              <RelativeTime at={updatedAt} />
-            </td>
-          </tr>
-        ))}
+              {priced && (
+                <td className="wide-only figure">{usage?.costUsd === undefined ? "–" : formatCost(usage.costUsd)}</td>
+              )}
+              <td className="wide-only figure">
+                <RelativeTime at={updatedAt} />
+              </td>
+            </tr>
+          );
+        })}
       </tbody>
     </table>
   );

@@ -11,7 +11,7 @@ import { ErrorNotice, Loaded, Skeleton } from "../ui/feedback.js";
 import { PageHeader } from "../ui/page.js";
 import { Tabs } from "../ui/tabs.js";
 import { RelativeTime } from "../ui/time.js";
-import { Composer } from "./composer.js";
+import { Composer, Queued } from "./composer.js";
 import { ForkDialog, SessionActions } from "./session-actions.js";
 import { Children, Files, Returns, Variables } from "./session-tabs.js";
 import { Standing } from "./standing.js";
@@ -106,6 +106,7 @@ function Session({ session, timeline, query, me }: SessionProps): ReactNode {
           <footer className="session-footer stack tight">
             <Unsettled session={session} />
             <Standing session={session} me={me} />
+            <Queued inputs={session.queuedInputs} />
             {may.message && <Composer sessionId={sessionId} />}
           </footer>
         </section>

@@ -1,7 +1,7 @@
-import { Activity, Compass, Inbox, Lock, LogOut, Workflow } from "lucide-react";
+import { Activity, Compass, Inbox, Lock, LogOut, TriangleAlert, Workflow } from "lucide-react";
 import { type ReactNode, useEffect, useMemo, useRef } from "react";
 import type { Identity } from "../../src/server/index.js";
-import { useDecisions } from "../api/queries.js";
+import { useDecisions, useSessions } from "../api/queries.js";
 import { saveToken, token } from "../api/token.js";
 import { sentenceCase } from "../format.js";
 import { InboxPage } from "../inbox/inbox-page.js";
@@ -17,9 +17,13 @@ import { Brand } from "./brand.js";
 import { CrashBoundary } from "./crash-boundary.js";
 import { ThemeSwitch } from "./theme.js";
 
+const ATTENTION = { attention: "true" };
+const MOST_COUNTED = 50;
+
 const SECTIONS = [
   { name: "inbox", icon: Inbox, roles: ["approver", "viewer", "admin"] },
   { name: "sessions", icon: Activity, roles: ["caller", "approver", "viewer", "admin"] },
+  { name: "attention", icon: TriangleAlert, roles: ["viewer", "admin"], href: hrefOf("sessions", ATTENTION) },
   { name: "workflows", icon: Workflow, roles: ["caller", "approver", "viewer", "admin"] },
 ];
 
@@ -47,11 +51,17 @@ export function Shell({ me }: { me: Identity }): ReactNode {
         </Button>
         <Brand />
         <nav className="nav" aria-label="Sections">
-          {sections.map(({ name, icon: Icon }) => (
-            <a key={name} className="nav-link" href={hrefOf(name)} aria-current={name === section ? "page" : undefined}>
+          {sections.map(({ name, icon: Icon, href = hrefOf(name) }) => (
+            <a
+              key={name}
+              className="nav-link"
+              href={href}
+              aria-current={name === (route.query.attention ? "attention" : section) ? "page" : undefined}
+            >
               <Icon />
               {sentenceCase(name)}
               {name === "inbox" && me.role !== "viewer" && <WaitingCount />}
+              {name === "attention" && <AttentionCount />}
             </a>
           ))}
         </nav>
@@ -91,7 +101,7 @@ function pageOf(section: string | undefined, { id, query }: Route, me: Identity)
     case "inbox":
       return <InboxPage me={me} selected={id} all={query.all !== undefined || me.role === "viewer"} />;
     case "sessions":
-      return id ? <SessionPage id={id} query={query} me={me} /> : <SessionListPage query={query} />;
+      return id ? <SessionPage id={id} query={query} me={me} /> : <SessionListPage query={query} me={me} />;
     case "workflows":
       return id ? <WorkflowPage slug={id} query={query} me={me} /> : <WorkflowListPage />;
     default:
@@ -105,5 +115,14 @@ function pageOf(section: string | undefined, { id, query }: Route, me: Identity)
 
 function WaitingCount(): ReactNode {
   const { data, hasNextPage } = useDecisions(false);
-  return data?.length ? <span className="count">{hasNextPage ? `${data.length}+` : data.length}</span> : null;
+  return <Count count={data?.length} more={hasNextPage} />;
+}
+
+function AttentionCount(): ReactNode {
+  const { data } = useSessions({ ...ATTENTION, limit: MOST_COUNTED });
+  return <Count count={data?.sessions.length} more={data?.next !== undefined} />;
+}
+
+function Count({ count, more }: { count?: number; more: boolean }): ReactNode {
+  return count ? <span className="count">{more ? `${count}+` : count}</span> : null;
 }

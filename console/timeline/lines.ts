@@ -82,6 +82,8 @@ export function lineOf(event: LineEvent): Line {
     case "forked":
       return { icon: GitFork, tone: "accent", label: `Forked from step ${event.at}`, detail: `of ${event.from}` };
     case "turn-end":
+      if (event.unanswered)
+        return { icon: TriangleAlert, tone: "red", label: "Not answered", detail: event.unanswered };
       return { ...endingLook(event.kind, event.code), detail: event.reason };
   }
 }

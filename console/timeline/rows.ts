@@ -139,7 +139,7 @@ export class Timeline {
         this.update(`child ${event.childSessionId}`, "child", () => ({ status: event.status }));
         break;
       case "turn-end":
-        if (event.kind !== "parked") this.push(event, { kind: "line", event });
+        if (event.kind !== "parked" || event.unanswered) this.push(event, { kind: "line", event });
         break;
       case "turn-start":
       case "state-leave":
@@ -151,6 +151,9 @@ export class Timeline {
   }
 
   private addLine(event: LineEvent & Position): void {
+    // An outage takes one row, however many tries it lasts.
+    const before = this.rows.at(-1);
+    if (event.type === "turn-deferred" && before?.kind === "line" && before.event.type === event.type) this.rows.pop();
     if (event.type === "note" && ECHOES.includes(event.kind)) return;
     const last = this.rows.at(-1);
     const caused = last?.kind === "call" && last.call.type === "tool-called" && last.call.tool === CAUSES[event.type];

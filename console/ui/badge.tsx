@@ -2,6 +2,7 @@ import {
   Ban,
   Bot,
   CircleCheck,
+  CircleHelp,
   CircleStop,
   CircleX,
   Clock,
@@ -9,6 +10,7 @@ import {
   Gauge,
   LoaderCircle,
   type LucideIcon,
+  RotateCw,
   Scale,
   Unplug,
   UserRound,
@@ -42,13 +44,21 @@ const FAILURE_LOOKS = new Map<string | undefined, Look>([
   ["recursion-limit", { label: "Too many steps", tone: "red", icon: Gauge }],
 ]);
 
+export function wasRaised({ exit }: SessionSummary): boolean {
+  return exit?.success === false && !FAILURE_LOOKS.has(exit.code);
+}
+
 export function endingLook(kind: "completed" | "failed" | "rejected" | "parked", code?: string): Look {
   if (kind === "parked") return STATUS_LOOKS.awaiting_input;
   if (kind !== "failed") return STATUS_LOOKS[kind];
   return FAILURE_LOOKS.get(code) ?? { ...STATUS_LOOKS.failed, label: code ? `Failed: ${code}` : "Failed" };
 }
 
-export function sessionLook({ status, exit }: Pick<SessionSummary, "status" | "exit">): Look {
+export function sessionLook({ status, exit, retryAt, attention }: SessionSummary): Look {
+  if (retryAt) return { label: "Retrying", tone: "amber", icon: RotateCw };
+  if (attention?.reason === "outcome-unknown" && status === "completed") {
+    return { label: "Outcome unknown", tone: "amber", icon: CircleHelp };
+  }
   return exit && !exit.success ? endingLook("failed", exit.code) : STATUS_LOOKS[status];
 }
 

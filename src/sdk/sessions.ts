@@ -5,11 +5,12 @@ import { readSessionFile, seedFiles } from "../runtime/care/session-files.js";
 import { hold } from "../runtime/log/hold.js";
 import { readBlob } from "../runtime/log/journal.js";
 import { headsOf, indexOldHeads } from "../runtime/log/listing.js";
-import { nextQueued } from "../runtime/log/queue.js";
+import { allQueued, nextQueued } from "../runtime/log/queue.js";
 import { readWholeSteps } from "../runtime/log/reading.js";
 import { UnknownSessionError } from "../session/errors.js";
 import { fold } from "../session/fold.js";
 import type { HistoryMessage } from "../session/history.js";
+import type { Input } from "../session/input.js";
 import type { SessionRecord } from "../session/records.js";
 import { exists, type Session } from "../session/session.js";
 import { messagesOf, type SessionSummary, summaryOf } from "../session/views.js";
@@ -33,6 +34,13 @@ export interface SessionDetail extends SessionSummary {
   messages: HistoryMessage[];
 }
 
+export interface QueuedInputSummary {
+  type: Input["content"]["type"];
+  message?: string;
+  principal?: string;
+  sentAt: string;
+}
+
 export interface SessionExport extends SessionDetail {
   /** The stored records, from which all the rest is derived. */
   log: SessionRecord[];
@@ -49,6 +57,8 @@ export interface Sessions {
   get(sessionId: string): Promise<SessionDetail | undefined>;
   /** The oldest input that `enqueue` stored for a session and that has not been taken. The session need not exist yet. */
   queued(sessionId: string): Promise<{ workflow: string; principal?: string; queuedAt: number } | undefined>;
+  /** Every such input, oldest first. */
+  queuedInputs(sessionId: string): Promise<QueuedInputSummary[]>;
   /** The numbered steps, which is what `fork` counts in. */
   timeline(sessionId: string): Promise<TimelineStep[]>;
   events(sessionId: string, options?: EventOptions): AsyncIterable<SessionEvent>;
@@ -126,6 +136,14 @@ export function openSessions(assembly: Assembly, workflow?: string): Sessions {
     async queued(sessionId) {
       const input = await nextQueued(host, sessionId);
       return input && { workflow: input.workflow, principal: input.principal, queuedAt: input.sentAt };
+    },
+    async queuedInputs(sessionId) {
+      return (await allQueued(host, sessionId)).map(({ content, principal, sentAt }) => ({
+        type: content.type,
+        message: "message" in content ? content.message : undefined,
+        principal,
+        sentAt: new Date(sentAt).toISOString(),
+      }));
     },
     async timeline(sessionId) {
       const steps = await timelineOf(assembly, sessionId);

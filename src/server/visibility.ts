@@ -79,6 +79,7 @@ const session = row({
   trustedNested: {
     // Whoever approved a call must be able to learn that it may have failed.
     unsettled: choose((_, { role }) => (role === "approver" ? row({ trusted: "tool startedAt" }) : hidden)),
+    queuedInputs: row({ trusted: "type message principal sentAt" }),
     trail: row({ trusted: "to kind reason by workflow status ts" }),
     children: row({ trusted: "sessionId workflow status state title" }),
   },

@@ -35,8 +35,10 @@ test("on PostgreSQL, in German, a claim is started, streamed, approved and found
   await button(dana, APPROVE).click();
   await shows(dana, "The session completed in “Paid”.");
   await shows(admin, "It has been paid.");
-  await visit(dana, "sessions");
-  await link(dana, "berlin").waitFor();
+  await visit(admin, "sessions?q=nobody");
+  await shows(admin, "No session matches");
+  await admin.getByLabel("Search").fill("kim@example.com");
+  await link(admin, "berlin").waitFor();
 });
 
 test("behind a path prefix, every page, stream, file and address stays under it", async () => {
@@ -88,12 +90,12 @@ test("someone whom the host's own login knows needs no token, and is asked for o
   await page.getByLabel("Access token").waitFor();
 });
 
-test("a provider that refuses an approved turn is named, and one that stalls can be watched and cancelled", async () => {
+test("a provider that refuses an approved turn is named, one that is down is waited for, and one that stalls can be cancelled", async () => {
   const chat = await startChatServer();
   onTestFinished(chat.close);
   chat.replyWith(() => "It is with a colleague.");
   const desk = await openDesk(configWith("model: undefined"), { env: chat.env });
-  for (const id of ["refused", "stalled"]) await desk.start("invoice", id);
+  for (const id of ["refused", "down", "stalled"]) await desk.start("invoice", id);
 
   chat.replyWith(() => ({ status: 401, body: { error: { message: "This key has been revoked." } } }));
   const dana = await desk.signIn("dana");
@@ -101,8 +103,19 @@ test("a provider that refuses an approved turn is named, and one that stalls can
   await shows(dana, "You decided this, but the work did not finish");
   await shows(dana, "This key has been revoked.");
 
+  chat.replyWith(() => ({ status: 503 }));
+  await link(dana, "Next decision").click();
+  await button(dana, APPROVE).click();
+  await shows(dana, "The session is waiting out an outage");
+  const admin = await desk.signIn("admin", "sessions?attention=true");
+  await shows(admin.getByRole("row").filter({ hasText: "503" }), "Retrying");
+  await link(admin, "down").click();
+  await shows(admin, "Next try");
+  chat.replyWith(() => "It has been paid.");
+  await shows(dana, "The session completed in “Paid”.");
+
   chat.replyWith(() => ({ chunks: [chunk({ role: "assistant", content: "I am paying it" })], ending: "stall" }));
-  const admin = await desk.signIn("admin", "sessions?id=stalled");
+  await visit(admin, "sessions?id=stalled");
   await shows(admin, "Waiting for a decision");
   await link(dana, "Next decision").click();
   await button(dana, APPROVE).click();

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { unzipSync } from "fflate";
 import { expect, test } from "vitest";
-import { APPROVE, button, isInView, link, sharedDesk, shows, tab } from "./console-desk.js";
+import { APPROVE, button, isInView, link, sharedDesk, shows, tab, visit } from "./console-desk.js";
 
 const returns = [
   { name: "report", type: "file", description: "For the auditors." },
@@ -225,4 +225,24 @@ test("a call whose outcome is unknown is settled", async () => {
   await shows(page, "admin recorded that pay did nothing");
   await button(page, "Settle").waitFor({ state: "detached" });
   expect((await desk.get("admin", "sessions/unsure")).unsettled).toBeUndefined();
+});
+
+test("a message to a running session is shown as queued until it is taken", async () => {
+  await desk.claim("busy");
+  desk.arrange("model-stalls");
+  const page = await desk.signIn("admin", "sessions?id=busy");
+  for (const message of ["Any news?", "Hello again.", "And again."]) {
+    await page.getByLabel("Message").fill(message);
+    await button(page, "Send").click();
+    await expect.poll(() => page.getByLabel("Message").inputValue()).toBe("");
+  }
+  await visit(page, "sessions");
+  await page.goBack();
+  const queued = page.getByRole("list", { name: "Queued" }).getByRole("listitem");
+  await expect
+    .poll(() => queued.allTextContents())
+    .toEqual([expect.stringContaining("Hello again."), expect.stringContaining("And again.")]);
+  desk.mend();
+  await expect.poll(() => queued.count()).toBe(0);
+  await shows(page.getByRole("region", { name: "Steps" }), "And again.");
 });

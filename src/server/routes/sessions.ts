@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import type { Runtime } from "../../sdk/runtime.js";
 import type { Identity } from "../../sdk/server-options.js";
-import type { SessionDetail } from "../../sdk/sessions.js";
+import type { QueuedInputSummary, SessionDetail } from "../../sdk/sessions.js";
 import type { HistoryMessage } from "../../session/history.js";
 import type { SessionSummary } from "../../session/views.js";
 import type { SessionQuery } from "../../store/port.js";
@@ -56,6 +56,7 @@ const decision = pendingDecision.and(
 const session = sessionSummary.and(
   z.object({
     queued: z.boolean().describe("An input that got 202 has not been taken yet, so the rest does not show it."),
+    queuedInputs: z.array(openObject<QueuedInputSummary>()).describe("Those inputs, oldest first."),
     messages: z.array(openObject<HistoryMessage>()),
     children: z.array(
       z.object({ sessionId: text, workflow: text, status: z.enum(STATUSES), state: text, title: optionalText }),
@@ -146,11 +147,12 @@ export const sessionRoutes = [
     { id: "getSession", summary: "A session", needs: "follow", shows: "session", answers: { 200: session } },
     async ({ identity, params: { id } }, { runtime }) => {
       // Asked first, so that an input which is taken meanwhile shows as one or the other.
-      const queued = (await runtime.sessions.queued(id)) !== undefined;
+      const queuedInputs = await runtime.sessions.queuedInputs(id);
       const session = await visibleSession(runtime, identity, id);
       return {
         ...session,
-        queued,
+        queued: queuedInputs.length > 0,
+        queuedInputs,
         children: await visibleChildren(runtime, identity, id),
         files: await filesOf(runtime, identity, session),
         may: actionsOn(identity, session),
