@@ -49,7 +49,12 @@ function refuseUnoffered(scope: Scope, tool: string): Refusal | undefined {
 }
 
 /** Canonicalises the declared paths of a call, and holds each to the rules of its area. */
-function readCall(scope: Scope, tool: string, given: Record<string, unknown>, realPath?: RealPath): Call | Refusal {
+export function readCall(
+  scope: Scope,
+  tool: string,
+  given: Record<string, unknown>,
+  realPath?: RealPath,
+): Call | Refusal {
   let args = given;
   const paths: UsedPath[] = [];
   for (const [argument, access] of Object.entries(pathArgumentsOf(scope, tool))) {

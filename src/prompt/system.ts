@@ -1,6 +1,6 @@
 // The text of a system message, and of a grader's task.
 import type { Scope } from "../policy/scope.js";
-import { constraintsOf, mountsOf, skillsOf } from "../policy/surface.js";
+import { constraintsOf, mountsOf, skillsOf, surfaceOf } from "../policy/surface.js";
 import { isTerminal, stateNamed } from "../session/next-step.js";
 import type { Pending } from "../session/park.js";
 import type { Definition, Machine, State, Trigger } from "../spec/machine.js";
@@ -73,7 +73,16 @@ function reach(hostText: HostText, scope: Scope): (string | undefined)[] {
     list("Mounts:", mounts),
     requires.length > 0 ? `Variables to set before you advance: ${requires.join(", ")}` : undefined,
     list("Argument constraints:", constraintsOf(scope)),
+    confirmedTools(scope),
   ];
+}
+
+function confirmedTools(scope: Scope): string | undefined {
+  const confirmed = surfaceOf(scope).filter((tool) =>
+    scope.machine.rules.some(({ tools, confirm }) => confirm && tools.includes(tool)),
+  );
+  if (confirmed.length === 0 || scope.state.type !== "agent") return undefined;
+  return `Call these without asking first; the runtime gets any confirmation needed: ${confirmed.join(", ")}`;
 }
 
 /** A bare name is among the variables already. */

@@ -57,6 +57,9 @@ export class Turn {
   /** Built-in tools take turns in call order, so that none sees or loses half of another's write. */
   readonly builtIns = new Lane(1);
   readonly moves = new Lane(1);
+  readonly ruledCalls = new Lane(1);
+  /** How many checks have been run. */
+  checks = 0;
   readonly childSlots: Lane;
   /** The children whose spending is not in this session's log yet, by call id. */
   readonly children = new Map<string, Turn>();

@@ -47,12 +47,31 @@ export function defineHook<Variables = Record<string, unknown>, Tools = ScriptTo
   return hook;
 }
 
-/** Lets the session go on. */
-export function ok(): HookVerdict {
-  return { verdict: "ok" };
+export interface CheckInput<Input = Record<string, unknown>, Variables = Record<string, unknown>, Tools = ScriptTools> {
+  tool: string;
+  /** The call's arguments, as the tool's schema has read them. */
+  input: Input;
+  state: string;
+  variables: Variables;
+  /** The session's transcript, oldest first. */
+  messages: HistoryMessage[];
+  /** The host's `readOnly` tools, and those that read files. */
+  tools: Tools;
 }
 
-/** Refuses the move. */
+/** Types a check's default export. */
+export function defineCheck<Input = Record<string, unknown>, Variables = Record<string, unknown>, Tools = ScriptTools>(
+  check: (input: CheckInput<Input, Variables, Tools>) => HookVerdict | Promise<HookVerdict>,
+): typeof check {
+  return check;
+}
+
+/** Lets the session, or the call, go on. A check's `summary` is what a person is asked to confirm. */
+export function ok(summary?: string): HookVerdict {
+  return summary === undefined ? { verdict: "ok" } : { verdict: "ok", summary };
+}
+
+/** Refuses the move, or the call. */
 export function veto(reason: string): HookVerdict {
   return { verdict: "veto", reason };
 }

@@ -62,7 +62,7 @@ export interface ScriptAnswer {
   text: string;
 }
 
-export type HookVerdict = { verdict: "ok" } | { verdict: "veto" | "correct"; reason: string };
+export type HookVerdict = { verdict: "ok"; summary?: string } | { verdict: "veto" | "correct"; reason: string };
 
 export interface EvaluationResult {
   /** Why it failed: a thrown error with the script's file and line, or the setting whose limit tripped. */

@@ -20,7 +20,8 @@ export const PRELUDE = `(hostCall, hostLog, hostFinish, hostFail) => {
   const carrier = Object.freeze({
     defineCodeState: same,
     defineHook: same,
-    ok: () => ({ verdict: "ok" }),
+    defineCheck: same,
+    ok: (summary) => (summary === undefined ? { verdict: "ok" } : { verdict: "ok", summary }),
     veto: (reason) => ({ verdict: "veto", reason }),
     correct: (reason) => ({ verdict: "correct", reason }),
   });
@@ -51,6 +52,7 @@ export const PRELUDE = `(hostCall, hostLog, hostFinish, hostFail) => {
   defineProperty(global, "__archmax", { value: module });
   define("defineCodeState", same);
   define("defineHook", same);
+  define("defineCheck", same);
   define("args");
   define("tools");
 
@@ -180,7 +182,7 @@ export const PRELUDE = `(hostCall, hostLog, hostFinish, hostFail) => {
   function finish(value) {
     if (kind === "repl" && value !== undefined) return hostFinish(stringify(show(value)));
     if (kind !== "hook" || typeof value?.verdict !== "string") return hostFinish();
-    hostFinish(stringify(show(value.reason ?? "")), value.verdict);
+    hostFinish(stringify(show((value.verdict === "ok" ? value.summary : value.reason) ?? "")), value.verdict);
   }
 
   function fail(error) {

@@ -147,7 +147,7 @@ class StepHost implements Host {
       this.ending = { error: `the result of ${file} has ${text.length} characters, more than ${limit}` };
     } else if (isRepl) this.ending = { value: text };
     else if (verdict === "veto" || verdict === "correct") this.ending = { verdict: { verdict, reason: text } };
-    else this.ending = verdict === "ok" ? { verdict: { verdict } } : {};
+    else this.ending = verdict === "ok" ? { verdict: { verdict, ...(text !== "" && { summary: text }) } } : {};
   }
 
   fail(message: string, stack: string): void {

@@ -17,6 +17,7 @@ import type { Diagnostic } from "../spec/diagnostics.js";
 import type { Definition } from "../spec/machine.js";
 import { DEFAULT_TOOLS } from "../spec/tool-names.js";
 import { flushSpans, tracing } from "../telemetry/tracing.js";
+import { builtInTools } from "../tools/built-in.js";
 import { prepareHostTools } from "../tools/host-tool.js";
 import { type Environment, loadEnvironment } from "../workspace/config.js";
 import { inspectWorkflow, listWorkflows, loadDefinition, type WorkspaceFacts } from "../workspace/definition.js";
@@ -123,11 +124,17 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     trace: tracing(options.telemetry, env),
   };
 
+  const propertiesOf = (tool: string): Record<string, { type?: string[] } | undefined> =>
+    Object((tools.get(tool) ?? builtInTools.get(tool))?.parameters.properties);
   const facts = (): WorkspaceFacts => ({
     tools: new Set(tools.keys()),
     argumentsOf(tool) {
-      const names = Object.keys(tools.get(tool)?.parameters.properties ?? {});
+      const names = Object.keys(propertiesOf(tool));
       return names.length > 0 ? names : undefined;
+    },
+    typesOf(tool, argument) {
+      const type = propertiesOf(tool)[argument]?.type;
+      return type && [type].flat();
     },
     requiredOf: (tool) => tools.get(tool)?.parameters.required as string[] | undefined,
     readOnlyTools: new Set([...tools.values()].filter(({ readOnly }) => readOnly).map(({ name }) => name)),

@@ -59,6 +59,8 @@ interface DecisionDetails {
   by?: string;
   /** The groups that they are in, which `approvers` may name. */
   groups?: readonly string[];
+  /** For staff who approve a call: all the arguments to run it with, in place of those shown. */
+  args?: Record<string, unknown>;
   /** The `pending.seq` that the decider saw. */
   seq?: number;
 }
@@ -117,8 +119,8 @@ export function readDelivery(delivery: Delivery): Sent {
 }
 
 export function readDecision(decision: Decision): Sent {
-  checkKeys(decision, ["to", "target", "comment", "by", "groups", "seq"], "A decision");
-  const { to, target = to, comment, by, groups, seq } = decision;
+  checkKeys(decision, ["to", "target", "comment", "by", "groups", "args", "seq"], "A decision");
+  const { to, target = to, comment, by, groups, args, seq } = decision;
   if (to !== undefined && to !== target) throw new InvalidInputError("A decision has one target. Give only 'to'.");
   checkLabel(target, "A decision's 'to'");
   if (by !== undefined) checkLabel(by, "A decision's by");
@@ -126,7 +128,15 @@ export function readDecision(decision: Decision): Sent {
     throw new InvalidInputError("A decision's groups must be a list of names.");
   }
   checkText(comment, "comment");
-  return { content: { type: "decision", target, comment, by, groups, seq } };
+  return { content: { type: "decision", target, comment, by, groups, args: readArguments(args), seq } };
+}
+
+function readArguments(args: Record<string, unknown> | undefined): Record<string, unknown> | undefined {
+  if (args === undefined) return undefined;
+  if (!isRecord(args)) throw new InvalidInputError("A decision's args must be an object of the call's arguments.");
+  const problem = checkSeeds({ args }) ?? lostDigits(JSON.stringify(args));
+  if (problem !== undefined) throw new InvalidInputError(problem);
+  return copyOf(args);
 }
 
 export function addressed(sessionId: string, workflow: string, sent: Sent, options: SendOptions): Input {

@@ -1,13 +1,15 @@
 // The one place that decides what an input does to a session: the records that open its turn, or a refusal.
-import type { ArchmaxError } from "../base/errors.js";
+import { type ArchmaxError, InvalidInputError } from "../base/errors.js";
 import { quoted } from "../base/text.js";
 import type { Variable } from "../policy/scope.js";
 import { seed } from "../policy/variables.js";
 import type { Machine, Trigger } from "../spec/machine.js";
 import { isRefusal } from "../spec/routes.js";
 import { isAutomated } from "../spec/tool-names.js";
+import { decideCall, expireCall, withdrawCalls } from "./admit-confirmation.js";
 import { speaks } from "./attachments.js";
-import { mayDecide, userNameOf } from "./deciders.js";
+import { isForUser, isYes } from "./confirmation.js";
+import { mayDecide, SENDER, userNameOf } from "./deciders.js";
 import { hasActed } from "./effects.js";
 import {
   DeliveryRefusedError,
@@ -35,6 +37,7 @@ import {
 import { isCancellation, note, sentence } from "./moves.js";
 import { isTerminal, stateOf } from "./next-step.js";
 import { changedFacts, listValues, newIn, type Offer, offerIssues, offerOf } from "./offer.js";
+import type { PendingDecision } from "./park.js";
 import type { Entry, TurnEntry } from "./records.js";
 import { retryError, retryNotes } from "./retry.js";
 import { exists, openChildCalls, type Session } from "./session.js";
@@ -248,6 +251,9 @@ function keep(arrival: Arrival, firing: Firing): Admission {
 
   const { message, trigger } = firing;
   const { placed, said } = offer;
+  // A child hears the user only through its callers.
+  const isOwnSender = session.parent ? input.target !== undefined : input.principal === session.principal;
+  if (said && isOwnSender && isForUser(session.pending)) return hearUser(arrival, session.pending, firing, offer);
   const variables = Object.fromEntries(newIn(session, offer).map((name) => [name, offer.values[name]]));
   const files = pathsOf(placed);
   const isEvent = trigger !== undefined && trigger !== "manual" && trigger !== session.trigger.id;
@@ -266,6 +272,36 @@ function keep(arrival: Arrival, firing: Firing): Admission {
     note("event", told.join(" ")),
   ];
   return { entries: [turnEntry(arrival, "reply"), ...(bringsMore ? kept : []), ...(said ? [said] : [])] };
+}
+
+/** The user's message at their own confirmation. A yes to what they had been shown approves; all else withdraws. */
+function hearUser(arrival: Arrival, pending: PendingDecision, { message }: Firing, offer: Offer): Admission {
+  const { session, machine, input } = arrival;
+  const frozen = thawed(arrival, offer);
+  if (frozen.length > 0) return frozenError(session, frozen);
+  const { sentAt = arrival.now, sentAtSeq = pending.seq } = input;
+  const wasShown = !session.parent && sentAtSeq === pending.seq && sentAt >= Date.parse(pending.parkedAt);
+  const approves = wasShown && isYes(message, machine.settings.confirm);
+  const yes: DecisionInput = { type: "decision", target: "approve", by: session.principal ?? SENDER };
+
+  const { child } = pending;
+  let opened: Admission = { entries: [turnEntry(arrival, "turn")] };
+  if (child) opened = relay(arrival, child.sessionId, approves ? yes : { type: "firing", message: message ?? "" });
+  else if (approves) opened = decide(arrival, yes);
+  if (!("entries" in opened)) return opened;
+
+  const { values, placed, said } = offer;
+  const set = seed(machine.triggers.get(session.trigger.id), session.variables, values);
+  const seeds: Entry[] = newIn(session, offer).length > 0 ? [{ type: "variables", set }] : [];
+  const isBare = approves && placed.length === 0;
+  const heard = said?.type === "message" ? [isBare ? { ...said, aside: true as const } : said] : [];
+  const [turn, answer] = [opened.entries.slice(0, 1), opened.entries.slice(1)];
+  return { entries: [...turn, ...placed, ...seeds, ...heard, ...(approves ? answer : withdrawCalls(session))] };
+}
+
+function frozenError({ id }: Session, frozen: string[]): Admission {
+  const { rule, reason } = refuseFrozen(frozen);
+  return { error: new DeliveryRefusedError(`Session '${id}' cannot take this (${rule}): ${reason}.`) };
 }
 
 /** A firing at a wait is a delivery, unless it changes what a person has been shown. */
@@ -301,7 +337,8 @@ function relay(arrival: Arrival, target: string, content: Firing | Resumption): 
   const turn = turnEntry(arrival, content.type === "decision" ? "decide" : "deliver");
   const id = "trigger" in content && !isPlainMessage(content) ? content.trigger : undefined;
   const trigger = id === undefined ? undefined : { id };
-  return { entries: [{ ...turn, trigger, relay: { callId: call.entry.id, target, input: content } }] };
+  const passedOn = { callId: call.entry.id, target, input: content, at: session.counts.records };
+  return { entries: [{ ...turn, trigger, relay: passedOn }] };
 }
 
 function deliver(arrival: Arrival, content: DeliveryInput | Firing): Admission {
@@ -325,10 +362,7 @@ function deliver(arrival: Arrival, content: DeliveryInput | Firing): Admission {
     );
   }
   const frozen = thawed(arrival, offer);
-  if (frozen.length > 0) {
-    const { rule, reason } = refuseFrozen(frozen);
-    return refuse(`Session '${session.id}' cannot take this (${rule}): ${reason}.`);
-  }
+  if (frozen.length > 0) return frozenError(session, frozen);
 
   const event = isPlainMessage(content) ? undefined : (content.trigger ?? session.trigger.id);
   const names = event === undefined ? newIn(session, offer) : Object.keys(values);
@@ -354,7 +388,13 @@ function isPlainMessage(content: DeliveryInput | Firing): boolean {
 }
 
 function decide(arrival: Arrival, decision: DecisionInput): Admission {
-  const { target, comment, by } = decision;
+  const { pending } = arrival.session;
+  if (pending?.channel === "decision" && pending.call) {
+    const answer = decideCall(arrival.session, pending, decision);
+    return Array.isArray(answer) ? { entries: [turnEntry(arrival, "decide"), ...answer] } : { error: answer };
+  }
+  const { target, comment, by, args } = decision;
+  if (args) return { error: new InvalidInputError("This decision is about no call, so it takes no 'args'.") };
   const { slug, transitions, approvers } = stateOf(arrival.session, arrival.machine);
   if (!transitions.some(({ to }) => to === target)) {
     const problem = `'${slug}' has no transition to '${target}'. Choose one of ${quoted(transitions.map(({ to }) => to))}.`;
@@ -380,6 +420,7 @@ function expire(arrival: Arrival): Admission {
   }
   if (channel === "input") return deliver(arrival, { type: "delivery", trigger: "timer" });
   const turn = turnEntry(arrival, "deliver");
+  if (session.agent.batch) return { entries: [turn, ...expireCall(session)] };
   const { slug, timeout } = stateOf(session, machine);
   // An edit may have removed the timeout, in which case the session parks again without one.
   if (!timeout) return { entries: [turn] };

@@ -7,6 +7,7 @@ import type { Pending } from "./park.js";
 import type {
   CallEntry,
   CallOrigin,
+  ConfirmationEntry,
   Disposition,
   Ending,
   HookEntry,
@@ -15,7 +16,7 @@ import type {
   SessionRecord,
   Usage,
 } from "./records.js";
-import type { Session } from "./session.js";
+import type { CallProgress, Session } from "./session.js";
 
 /** `seq` rises along the stream that the event is read from. */
 export type RuntimeEvent = EventBody & { ts: number; seq: number; sessionId?: string };
@@ -55,6 +56,8 @@ export type StoredEvent =
   | ({ type: "tool-blocked"; args: unknown; rule: string; reason: string } & CallFields)
   /** `text` is left out for the history, and for a long result that a script was given. */
   | ({ type: "tool-result"; status: Status; text?: string } & CallFields)
+  /** An answer to a confirmation. After one approval of several the call still waits. */
+  | ({ type: "confirmation" } & Omit<ConfirmationEntry, "type" | "id"> & Omit<CallFields, "origin">)
   | { type: "call-settled"; callId: string; tool: string; done: boolean; by?: string }
   | { type: "code-start"; state: string; script: string }
   | { type: "code-output"; state: string; line: string }
@@ -120,11 +123,21 @@ export function eventsOf(session: Session, record: SessionRecord): StoredEvent[]
       if (record.by === "grader" || record.cut || !record.text?.trim()) return [];
       return [{ type: record.by === "reply" ? "park-message" : "agent-text", state, text: record.text }];
     case "said":
-      return [{ type: "agent-text", state, text: record.text }];
+      return [{ type: record.asks ? "park-message" : "agent-text", state, text: record.text }];
     case "call": {
+      // A call that has rules to pass is announced once it has passed them.
+      if (record.ruled) return [];
       const { tool, args } = madeCall(session, record);
       const call = { ...callFields(state, record, tool), args: record.input ?? args };
       return [record.blocked ? { type: "tool-blocked", ...call, ...record.blocked } : { type: "tool-called", ...call }];
+    }
+    case "cleared": {
+      const call = session.work.calls.get(record.id);
+      return call ? [{ type: "tool-called", ...callWithArguments(state, call) }] : [];
+    }
+    case "confirmation": {
+      const { ts, id, ...answer } = record;
+      return [{ ...answer, state, callId: id, tool: session.work.calls.get(id)?.tool ?? "" }];
     }
     case "result":
       return resultEvents(session, record);
@@ -190,15 +203,21 @@ function callFields(state: string, { id, made }: CallEntry, tool: string): CallF
   return { state, callId: id, tool, ...(made && { origin: made.origin }) };
 }
 
+function callWithArguments(state: string, { entry, tool, args }: CallProgress): CallFields & { args: unknown } {
+  return { ...callFields(state, entry, tool), args: entry.input ?? args };
+}
+
 function resultEvents({ state, work }: Session, { id, error, text, blocked }: ResultEntry): StoredEvent[] {
   const call = work.calls.get(id);
   if (!call || call.entry.blocked) return [];
   const status = error ? "error" : "ok";
   const result: StoredEvent = { type: "tool-result", ...callFields(state, call.entry, call.tool), status, text };
+  const isAnnounced = !call.entry.ruled || call.cleared;
   if (blocked) {
-    const args = call.entry.input ?? call.args;
-    return [result, { type: "tool-blocked", ...callFields(state, call.entry, call.tool), args, ...blocked }];
+    const refusal: StoredEvent = { type: "tool-blocked", ...callWithArguments(state, call), ...blocked };
+    return isAnnounced ? [result, refusal] : [refusal];
   }
+  if (!isAnnounced) return [{ type: "tool-called", ...callWithArguments(state, call) }, result];
   if (!call.child) return [result];
   const { workflow, sessionId } = call.child;
   return [{ type: "sub-workflow-result", state, workflow, childSessionId: sessionId, status }, result];

@@ -118,14 +118,15 @@ function showAnswers(session: Session, thread: Thread, unanswered: (call?: CallP
 
 function whileHeld(call?: CallProgress): string {
   const parked = call?.child?.report?.parked;
-  if (!parked) return "Not run yet: it follows once the sub-workflows called beside it have finished.";
+  if (call?.confirmation?.asking) return "Not run yet: it is waiting for a person's approval.";
+  if (!parked) return "Not run yet: it follows once the calls beside it have finished.";
   const { pending, reply } = parked;
   const awaited = pending.channel === "decision" ? "a person's decision" : `input (${pending.reason})`;
   return `Not finished yet: the sub-workflow is waiting for ${awaited}.${reply && ` It said: ${reply}`}`;
 }
 
 function whenAbandoned(call?: CallProgress): string {
-  return call
+  return call && (call.cleared || !call.entry.ruled)
     ? "Error: the turn ended during this call, so its outcome is unknown. Check before you repeat it."
     : "Error: the turn ended before this call ran.";
 }

@@ -1,4 +1,5 @@
 import { applyPassage, applyShown, giveBack, noteChanges, spend, voidApprovals, withFacts } from "./approvals.js";
+import { applyAsk, applyConfirmation, noteParked } from "./confirmation.js";
 import { applyBegin, applyRun, applySettled, applyUnsent, cutOffEffects, forgetOthersEffects } from "./effects.js";
 import { applyAnswer, applyAnswered, applyCall, applyResult, closeBatch } from "./fold-calls.js";
 import { applyChildReport, applyUsage } from "./fold-usage.js";
@@ -22,6 +23,7 @@ export function apply(session: Session, record: SessionRecord): void {
   switch (record.type) {
     case "created":
       session.uid = record.uid;
+      session.family = record.parent?.family ?? record.uid;
       session.workflow = record.workflow;
       session.parent = record.parent;
       session.principal = record.principal;
@@ -34,8 +36,14 @@ export function apply(session: Session, record: SessionRecord): void {
       applyTurn(session, record);
       break;
     case "message": {
-      const { text, files, sender } = record;
-      session.agent.messages.push({ role: "user", text, ...(files && { files }), ...(sender && { sender }) });
+      const { text, files, sender, aside } = record;
+      session.agent.messages.push({
+        role: "user",
+        text,
+        ...(files && { files }),
+        ...(sender && { sender }),
+        ...(aside && { aside }),
+      });
       break;
     }
     case "note":
@@ -69,6 +77,17 @@ export function apply(session: Session, record: SessionRecord): void {
     case "call":
       applyCall(session, record);
       break;
+    case "ask":
+      applyAsk(session, record);
+      break;
+    case "confirmation":
+      applyConfirmation(session, record);
+      break;
+    case "cleared": {
+      const call = work.calls.get(record.id);
+      if (call) call.cleared = record;
+      break;
+    }
     case "begin":
       applyBegin(session, work.calls.get(record.id));
       break;
@@ -218,6 +237,7 @@ function applyEnd(session: Session, record: EndEntry): void {
     session.askedPerson ||= ending.pending.channel === "decision";
     session.counts.parks = ending.pending.seq;
     noteAsked(session, ending.pending);
+    noteParked(session, ending.pending);
     return;
   }
   if (ending.kind === "failed" && ending.requested) session.cancelledAt = session.updatedAt;

@@ -23,6 +23,8 @@ export interface Input {
   declaredOnly?: boolean;
   /** When it was handed in, which may be long before its turn. */
   sentAt?: number;
+  /** For a message: the `seq` of the park that stood when it was handed in, or 0 if none did. */
+  sentAtSeq?: number;
   /** Set when another session starts this one. */
   parent?: Parent;
 }
@@ -34,6 +36,9 @@ export interface Parent {
   denials: Denials;
   /** The tools that their guarantees are about, which the child may call only while they wait for it. */
   guaranteed?: string[];
+  /** The same for the tools that their rules name. */
+  ruled?: string[];
+  family?: string;
   /** The child can make a call that a person has approved above it, so its inputs are frozen as the facts there are. */
   approved?: true;
 }
@@ -70,6 +75,8 @@ export interface DecisionInput extends Decider {
   type: "decision";
   target: string;
   comment?: string;
+  /** For staff who approve a call: the arguments to run it with, in place of those shown. */
+  args?: Record<string, unknown>;
   seq?: number;
 }
 

@@ -1,8 +1,9 @@
 import { limits } from "../base/limits.js";
 import type { Machine, State } from "../spec/machine.js";
 import { factsOf } from "./approvals.js";
+import { isForUser, parkOfCalls } from "./confirmation.js";
 import { type Pending, parkUnder, termsOf } from "./park.js";
-import { activeThread, isGrading, openChildCalls, type Session, type Thread } from "./session.js";
+import { activeThread, isGrading, type Session, type Thread } from "./session.js";
 
 export type NextStep =
   /** Run the `before` hooks of a state that was not entered by an advance. */
@@ -35,8 +36,8 @@ export function nextStep(session: Session, machine: Machine): NextStep {
     return settled ? { type: "finish" } : nextInThread(grader, state);
   }
   if (agent.batch) {
-    const childPark = agent.batch.held ? parkOfFirstChild(session) : undefined;
-    return childPark ? park(session, childPark) : { type: "calls" };
+    const waiting = agent.batch.held ? parkOfCalls(session) : undefined;
+    return waiting ? park(session, waiting) : { type: "calls" };
   }
   if (visit.failure !== undefined) return { type: "fail", reason: visit.failure };
   if (!visit.admitted && state.before.length > 0) return { type: "admit" };
@@ -92,11 +93,13 @@ export function isTerminal(state: State): boolean {
 }
 
 function park(session: Session, pending: Pending): NextStep {
-  return { type: "park", pending, speak: owesHandoff(session, pending) };
+  const isNew = pending.seq !== session.counts.parks;
+  return { type: "park", pending, speak: isNew && owesHandoff(session, pending) };
 }
 
 /** Whether the park makes a reply-only call. A child says nothing: the top-level session speaks for it. */
 export function owesHandoff(session: Session, pending: Pending): boolean {
+  if (isForUser(pending)) return false;
   return !session.parent && !session.turn.told && (pending.channel === "decision" || session.turn.said.length === 0);
 }
 
@@ -115,14 +118,4 @@ function decisionPark(session: Session, state: State): Pending {
     ...stamp(session),
     ...(timeout && { resumeAt: new Date(session.updatedAt + timeout.afterMs).toISOString() }),
   };
-}
-
-function parkOfFirstChild(session: Session): Pending | undefined {
-  for (const { child } of openChildCalls(session)) {
-    const pending = child.report?.parked?.pending;
-    if (!pending) continue;
-    const { sessionId, workflow } = pending.child ?? child;
-    return { ...pending, seq: session.counts.parks + 1, child: { sessionId, workflow } };
-  }
-  return undefined;
 }

@@ -2,6 +2,7 @@
 import type { ModelFile, Opaque, TokenUsage, ToolCall } from "../model/port.js";
 import type { Variable } from "../policy/scope.js";
 import type { ClockTape } from "../sandbox/port.js";
+import type { Confirm } from "../spec/machine.js";
 import type { NoteKind, TrailKind } from "./history.js";
 import type { Firing, Parent, Resumption } from "./input.js";
 import type { KeptInput, Pending, PendingDecision, PendingInput } from "./park.js";
@@ -13,8 +14,8 @@ export type Entry =
   | { type: "created"; uid: string; workflow: string; parent?: Parent; principal?: string }
   | { type: "forked"; uid: string; from: ForkOrigin; definition: string; principal?: string }
   | TurnEntry
-  /** `sender` is set on a message that someone else sent into an end user's session. */
-  | { type: "message"; text: string; files?: MessageFile[]; sender?: string }
+  /** `sender` is set on a message that someone else sent into an end user's session. An `aside` is a yes. */
+  | { type: "message"; text: string; files?: MessageFile[]; sender?: string; aside?: true }
   | { type: "note"; kind: NoteKind; text: string }
   | { type: "variables"; set: Record<string, Variable> }
   | { type: "file"; path: string; blob: string; size: number }
@@ -22,16 +23,19 @@ export type Entry =
   | MoveEntry
   | UsageEntry
   | AnswerEntry
-  /** A move's message, which the person hears as the agent's text. */
-  | { type: "said"; text: string }
+  /** A move's message, which the person hears as the agent's text; or what `asks` the user to confirm a call. */
+  | { type: "said"; text: string; asks?: true }
   | CallEntry
+  | AskEntry
+  | ConfirmationEntry
+  | ClearedEntry
   /** A call that `waits` starts now, and may have an effect from here on. */
   | { type: "begin"; id: string }
   | ResultEntry
   /** A descendant's call has used this session's approvals, or has turned out to do nothing. */
   | ({ type: "spend" | "give-back" } & Use)
   | SettledEntry
-  /** A message's calls have all been answered; or, if `held`, all but those whose children are parked. */
+  /** A message's calls have all been answered; or, if `held`, all but those that wait for a person or a child. */
   | { type: "answered"; held?: true }
   | { type: "run"; script?: string }
   | { type: "output"; lines: string[] }
@@ -86,6 +90,8 @@ export interface Relay {
   callId: string;
   target: string;
   input: Firing | Resumption;
+  /** Its place in the log, which tells it from the others that one park takes. */
+  at?: number;
 }
 
 export interface MoveEntry {
@@ -122,7 +128,7 @@ export interface AnswerEntry {
   cut?: true;
 }
 
-export type CallOrigin = "script" | "hook";
+export type CallOrigin = "script" | "hook" | "check";
 
 /** The intent to run a call, or its refusal. A script's calls have the ids `<script's id>.<n>`. */
 export interface CallEntry {
@@ -137,6 +143,34 @@ export interface CallEntry {
   waits?: true;
   /** The call of an earlier run of this code state that had the same tool and arguments. */
   repeats?: string;
+  /** A rule names its tool, so it does not start until it is `cleared`. */
+  ruled?: true;
+}
+
+/** A person is to be asked whether the call may run with these arguments. */
+export interface AskEntry {
+  type: "ask";
+  id: string;
+  args: Record<string, unknown>;
+  summary?: string;
+  confirm: Confirm;
+}
+
+export interface ConfirmationEntry {
+  type: "confirmation";
+  id: string;
+  answer: "approved" | "declined" | "withdrawn" | "expired";
+  by?: string;
+  comment?: string;
+  /** What staff have approved in place of the arguments shown. */
+  args?: Record<string, unknown>;
+}
+
+/** The call has passed its rules. If it is `counted`, that is in the same commit. */
+export interface ClearedEntry {
+  type: "cleared";
+  id: string;
+  counted?: true;
 }
 
 /** One call's claim on every approval that stands. `call` is its idempotency key. */

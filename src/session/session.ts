@@ -4,9 +4,12 @@ import type { NoteKind, TrailStep } from "./history.js";
 import type { Parent } from "./input.js";
 import type { KeptInput, Pending } from "./park.js";
 import type {
+  AskEntry,
   CallEntry,
   ChildReportEntry,
   ChosenMove,
+  ClearedEntry,
+  ConfirmationEntry,
   Disposition,
   Ending,
   ForkOrigin,
@@ -22,6 +25,8 @@ import type {
 export interface Session {
   readonly id: string;
   uid: string;
+  /** The uid of the session that it descends from, as a child or a fork, or else its own. They share their limits. */
+  family: string;
   workflow: string;
   parent?: Parent;
   principal?: string;
@@ -128,6 +133,22 @@ export interface CallProgress {
   /** `position` is its place in the log, and so the order in which a script was given its answers. */
   result?: ResultEntry & { position: number };
   child?: { sessionId: string; workflow: string; number: number; report?: ChildReportEntry };
+  /** Set once it has passed its rules. */
+  cleared?: ClearedEntry;
+  confirmation?: Confirmation;
+  /** The park that showed its confirmation, or its child's. */
+  parkedAs?: { seq: number; parkedAt: string; childSeq?: number };
+}
+
+/** What people have been asked about a call, and have answered. */
+export interface Confirmation {
+  /** The question that is open. */
+  asking?: AskEntry;
+  /** The last question about the call's present arguments. */
+  shown?: AskEntry;
+  /** Of the present arguments. `of` says who was asked. */
+  approvals: { of: string; by?: string }[];
+  refused?: ConfirmationEntry;
 }
 
 /** How a state was last left, if that was by one of its own transitions. */
@@ -229,7 +250,7 @@ export interface Thread {
  * its place at a park. An `aside` passed between the runtime and the person, and is no turn of the model's.
  */
 export type Message =
-  | { role: "user"; text: string; files?: MessageFile[]; sender?: string }
+  | { role: "user"; text: string; files?: MessageFile[]; sender?: string; aside?: true }
   | { role: "assistant"; text: string; calls: ToolCall[]; opaque?: Opaque; aside?: true }
   | { role: "tool"; id: string; tool: string; text: string | undefined; files?: ModelFile[]; standIn?: string }
   | { role: "runtime"; note: NoteKind; text: string };
@@ -238,6 +259,7 @@ export function emptySession(id: string): Session {
   return {
     id,
     uid: "",
+    family: "",
     workflow: "",
     createdAt: 0,
     updatedAt: 0,

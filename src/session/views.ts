@@ -3,6 +3,7 @@
 import type { Attention, SessionHead, SessionStatus } from "../store/port.js";
 import { messageDetails } from "./attachments.js";
 import { attentionOf, textsOf } from "./attention.js";
+import { isForUser } from "./confirmation.js";
 import { type UnsettledCall, unsettledCalls } from "./effects.js";
 import type { HistoryMessage, TrailStep } from "./history.js";
 import type { Pending } from "./park.js";
@@ -167,6 +168,7 @@ export function headOf(session: Session): SessionHead {
     createdAt: session.createdAt,
     updatedAt: session.updatedAt,
     approvers: own?.channel === "decision" ? own.approvers : undefined,
+    confirming: isForUser(session.pending) ? session.pending.seq : undefined,
     asked: asked.size > 0 ? [...asked.values()] : undefined,
     wakeAt: own?.resumeAt === undefined ? undefined : Date.parse(own.resumeAt),
     attention: attentionOf(session),

@@ -151,6 +151,8 @@ export interface SessionHead {
   approvers?: string[];
   /** Each list of `approvers` that the session has had, that one included. */
   asked?: string[][];
+  /** The `seq` of the park, while the session waits for its user to confirm a call. */
+  confirming?: number;
   /** When a timed wait or a human state's timeout is due. */
   wakeAt?: number;
   attention?: Attention;

@@ -133,6 +133,8 @@ async function prepareStart(
       callers: callersOf(turn),
       denials,
       guaranteed: guaranteedTools(turn),
+      ruled: [...(turn.session.parent?.ruled ?? []), ...turn.machine.rules.flatMap(({ tools }) => tools)],
+      family: turn.session.family,
       ...(leadsToApprovedCall(turn, progress.tool, target.definition) && { approved: true }),
     },
   };
@@ -155,7 +157,7 @@ async function runChild(call: AllowedCall, sessionId: string, start: Input | und
     }
     const { relay } = turn.session.turn;
     if (relay?.callId === progress.entry.id) {
-      const key = `relay ${turn.session.counts.parks}`;
+      const key = `relay ${turn.session.counts.parks}${relay.at === undefined ? "" : ` ${relay.at}`}`;
       const passedOn = { sessionId, workflow: session.workflow, content: relay.input, target: relay.target, key };
       await startTurn(journal, passedOn, options).catch((error) => {
         if (!(error instanceof SessionConflictError || error instanceof ModelNotConfiguredError)) throw error;

@@ -15,11 +15,13 @@ import type { Answer, Call, CallSource } from "./call.js";
 import { delegate, delegationRefusal } from "./delegation.js";
 import { answerAgain, giveBack, guaranteeRefusal, mayBeMadeAgain } from "./effects.js";
 import { type AllowedCall, type Result, recordResult, storedAnswer } from "./results.js";
+import { giveBackCount, isRuled, underRules } from "./rules.js";
 import { runTool } from "./run-tool.js";
 
 /**
  * Judges before it returns, so calls dispatched in one tick are judged against the same session. Answers arrive in
- * the order of their records. Resolves with nothing while the call's child is parked; rejects only when the turn stops or is put aside.
+ * the order of their records. Resolves with nothing while the call waits for a person or its child is parked; rejects
+ * only when the turn stops or is put aside.
  */
 export function dispatch(turn: Turn, caller: CallSource, call: Call): Promise<Answer | undefined> {
   const stored = turn.session.work.calls.get(call.id)?.result;
@@ -38,11 +40,12 @@ function begin(turn: Turn, caller: CallSource, call: Call): Promise<Answer | und
       const hadBegun = progress.effect?.runningAs === call.id;
       resolve(recordResult(turn, progress, result));
       if (hadBegun && progress.effect?.outcome === "not-done") giveBack(turn, progress);
+      giveBackCount(admitted);
     };
-    if (refusal) return settle(refusal);
-
     const input = (progress.entry.input ?? call.args) as Record<string, unknown>;
     const admitted = { turn, caller, progress, input, interrupted: earlier !== undefined, settle };
+    if (refusal) return settle(refusal);
+
     run(admitted)
       .catch((error) => {
         if (turn.signal.aborted) reject(turn.signal.reason);
@@ -60,7 +63,9 @@ function begin(turn: Turn, caller: CallSource, call: Call): Promise<Answer | und
 }
 
 async function run(call: AllowedCall): Promise<void> {
-  return answerAgain(call) ?? (call.progress.tool.startsWith(WORKFLOW_TOOL_PREFIX) ? delegate(call) : runTool(call));
+  const { tool, entry, child } = call.progress;
+  const perform = tool.startsWith(WORKFLOW_TOOL_PREFIX) ? delegate : runTool;
+  return answerAgain(call) ?? (entry.ruled && !child ? underRules(call, perform) : perform(call));
 }
 
 /** Records the call, and gives its result if it may not run. */
@@ -89,6 +94,7 @@ function admit(turn: Turn, caller: CallSource, call: Call): Result | undefined {
   const unguaranteed = isMade && guaranteeRefusal(turn, scope, { tool, args: verdict.args, use });
   if (unguaranteed) return block(turn, entry, unguaranteed);
 
+  if (origin !== "check" && isRuled(turn, tool)) entry.ruled = true;
   if (repeated) entry.repeats = repeated.id;
   if (verdict.args !== args && JSON.stringify(verdict.args) !== JSON.stringify(args)) entry.input = verdict.args;
   turn.journal.record([entry]);

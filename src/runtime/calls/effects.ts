@@ -62,7 +62,7 @@ function frozenRefusal(turn: Turn, scope: Scope, { tool, args }: Judged): Refusa
   return paths.length > 0 ? refuseFrozen(paths) : undefined;
 }
 
-function isReadOnly({ host }: Turn, tool: string): boolean {
+export function isReadOnly({ host }: Turn, tool: string): boolean {
   return host.tools.get(tool)?.readOnly ?? READING_TOOLS.has(tool);
 }
 

@@ -72,7 +72,7 @@ async function runHook(turn: Turn, state: State, phase: Phase, hook: Hook, conte
     (session.visit.corrections.get(hookKey(named)) ?? 0) >= hook.maxIterations
   ) {
     entry = failed(`ran out of corrections (max_iterations: ${hook.maxIterations}): ${verdict.reason}`);
-  } else entry = { ...named, ...verdict };
+  } else entry = { ...named, ...(verdict.verdict === "ok" ? { verdict: "ok" } : verdict) };
   turn.journal.record([entry]);
   return entry;
 }

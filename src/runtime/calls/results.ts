@@ -30,8 +30,16 @@ export interface AllowedCall {
   interrupted: boolean;
   /** Whether this process has recorded its `begin`. */
   begun?: true;
+  /** Set once its rules have had it read by its schema. */
+  parsed?: ParsedCall;
   /** Records the result and answers the caller, in one tick. */
   settle(result: Result): void;
+}
+
+/** What a host tool's schema makes of a call's arguments, and why that may not run. */
+export interface ParsedCall {
+  input: unknown;
+  refusal?: Refusal;
 }
 
 export type Result =

@@ -14,7 +14,7 @@ import type { Tool } from "../../tools/tool.js";
 import { givenUp, waitsOutOutages } from "../outage.js";
 import { BuiltInCall } from "./built-in-call.js";
 import { beginEffect, idempotencyKeyOf, OUTCOME_UNKNOWN, storeIntent } from "./effects.js";
-import { type AllowedCall, shownFiles } from "./results.js";
+import { type AllowedCall, type ParsedCall, shownFiles } from "./results.js";
 
 export function runTool(call: AllowedCall): Promise<void> {
   const { turn, progress } = call;
@@ -50,8 +50,7 @@ function answerFromMock(call: AllowedCall): boolean {
 async function runHostTool(call: AllowedCall, tool: PreparedHostTool): Promise<void> {
   const { turn, caller } = call;
   const { session } = turn;
-  const input = await parse(tool, call.input);
-  const refusal = refuseParsed(call, input);
+  const { input, refusal } = call.parsed ?? (await parseHostCall(call, tool));
   if (refusal) return call.settle({ blocked: refusal });
   if (answerFromMock(call) || !beginEffect(call)) return;
   await storeIntent(call);
@@ -103,6 +102,27 @@ async function throughOutages(
     turn.journal.record([{ type: "failure", reason }]);
     throw new ToolDownError(reason, { sent: mayHaveActed });
   }
+}
+
+async function parseHostCall(call: AllowedCall, tool: PreparedHostTool): Promise<ParsedCall> {
+  const input = await parse(tool, call.input);
+  return { input, refusal: refuseParsed(call, input) };
+}
+
+/** The arguments as the tool will get them, as JSON. A host tool is then given the very same. Throws if they miss its schema. */
+export async function readInput(call: AllowedCall): Promise<{ args: Record<string, unknown> } | Refusal> {
+  const { turn, progress } = call;
+  const [hostTool, builtIn] = [turn.host.tools.get(progress.tool), builtInTools.get(progress.tool)];
+  if (builtIn) await parse(builtIn, call.input);
+  if (!hostTool) return { args: call.input };
+  call.parsed = await parseHostCall(call, hostTool);
+  const { input, refusal } = call.parsed;
+  if (typeof input !== "object" || input === null) return { args: call.input };
+  return (
+    refusal ?? {
+      args: JSON.parse(JSON.stringify(input, (_, value) => (typeof value === "bigint" ? String(value) : value))),
+    }
+  );
 }
 
 /** A schema's defaults and transforms must not turn allowed arguments into denied ones. Grants go by what was written. */

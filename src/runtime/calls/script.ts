@@ -7,6 +7,7 @@ import { Outage } from "../../model/outages.js";
 import type { Scope } from "../../policy/scope.js";
 import { surfaceOf } from "../../policy/surface.js";
 import type { Evaluation, EvaluationResult, ScriptAnswer, ScriptCall } from "../../sandbox/port.js";
+import type { CallOrigin } from "../../session/records.js";
 import type { CallProgress } from "../../session/session.js";
 import type { Turn } from "../turn.js";
 
@@ -16,6 +17,8 @@ export interface Script extends Pick<Evaluation, "mode" | "file" | "source" | "a
   /** Seeds `Math.random` in place of `id`, so that a code state that runs again makes the same calls. */
   seededBy?: string;
   scope: Scope;
+  /** Whose its calls are said to be, where `mode` does not tell. */
+  origin?: CallOrigin;
 }
 
 const STOPPED: ScriptAnswer = { ok: false, text: "The script has been stopped." };
@@ -28,7 +31,7 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
   const unlink = onAbort(script.signal, (reason) => controller.abort(reason));
 
   const replay = new Replay(session.work.calls, id);
-  const caller = { scope, signal, origin: mode.kind === "hook" ? "hook" : "script" } as const;
+  const caller = { scope, signal, origin: script.origin ?? (mode.kind === "hook" ? "hook" : "script") } as const;
   const unanswered = new Set<Promise<ScriptAnswer>>();
   const inFlight: Promise<unknown>[] = [];
   let stopping: Promise<undefined> | undefined;

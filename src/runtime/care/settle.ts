@@ -7,6 +7,7 @@ import type { Entry, SettledEntry } from "../../session/records.js";
 import { type Effect, exists, isRunning } from "../../session/session.js";
 import { type SessionSummary, summaryOf } from "../../session/views.js";
 import { useAbove } from "../calls/effects.js";
+import { hashOf } from "../calls/tally.js";
 import type { Host } from "../host.js";
 import { hold } from "../log/hold.js";
 import type { Journal } from "../log/journal.js";
@@ -44,6 +45,7 @@ async function record(journal: Journal, callers: Journal[], settled: SettledEntr
     await caller.flush();
   }
   append(journal, settled, note("event", tell(effect, settled)));
+  if (!settled.done) journal.giveBack(hashOf(effect.idempotencyKey));
   return summaryOf(session);
 }
 

@@ -32,12 +32,14 @@ export interface ResumeOptions extends RunOptions {
 /** Runs the input's turn, after whatever was interrupted or queued before it. */
 export async function send(host: Host, sent: Input, options: RunOptions): Promise<Outcome> {
   const input = await route(host, sent);
+  // Not awaited yet, so that the input keeps its place in line.
+  const sentAtSeq = confirmationShown(host, input);
   let isTaken = false;
   const ended = await hold(host, input.sessionId, options.signal, async (journal) => {
     checkAddress(journal.session, input, queuedInputs(journal)[0]);
     await catchUp(journal, {});
     isTaken = true;
-    return startTurn(journal, input, { isAwaited: input.content.type !== "expiry" });
+    return startTurn(journal, { ...input, sentAtSeq: await sentAtSeq }, { isAwaited: input.content.type !== "expiry" });
   }).catch(async (error): Promise<EndedTurn> => {
     // Behind a turn that waits out an outage, the input waits too.
     const { outcome } = error instanceof TurnDeferredError && !isTaken ? await enqueue(host, sent) : {};
@@ -45,6 +47,21 @@ export async function send(host: Host, sent: Input, options: RunOptions): Promis
     throw error;
   });
   return unwrap(ended);
+}
+
+/**
+ * The `seq` of the confirmation that a message's sender can have seen, or 0. A clock cannot tell which of a park and a
+ * message came first within one millisecond. It is left to tell where the store or the workflow cannot be read.
+ */
+async function confirmationShown(host: Host, { sessionId, workflow, content }: Input): Promise<number | undefined> {
+  if (content.type !== "firing" || content.message === undefined) return undefined;
+  try {
+    const { machine } = await host.definition(workflow);
+    if (machine.delegates.size === 0 && !machine.rules.some(({ confirm }) => confirm)) return undefined;
+    return (await host.store.head(sessionId))?.confirming ?? 0;
+  } catch {
+    return undefined;
+  }
 }
 
 /**
@@ -71,7 +88,11 @@ export async function enqueue(host: Host, sent: Input): Promise<{ sessionId: str
     if ("outcome" in checked) return { sessionId, outcome: checked.outcome };
     definition = checked.definition;
   }
-  await queueInput(host, input, content.type === "decision" ? definition : undefined);
+  await queueInput(
+    host,
+    { ...input, sentAtSeq: session.pending?.seq ?? 0 },
+    content.type === "decision" ? definition : undefined,
+  );
   return { sessionId };
 }
 

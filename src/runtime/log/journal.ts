@@ -6,7 +6,7 @@ import type { Entry, SessionRecord } from "../../session/records.js";
 import type { Session } from "../../session/session.js";
 import { headOf } from "../../session/views.js";
 import { isOutage, StoreFormatError } from "../../store/errors.js";
-import type { Blob, Claim, Commit, SessionStore } from "../../store/port.js";
+import type { Blob, Claim, Commit, SessionStore, Tally } from "../../store/port.js";
 import { Halt } from "../errors.js";
 import type { Host } from "../host.js";
 
@@ -23,6 +23,14 @@ interface Unwritten {
   blobs: Blob[];
   head: boolean;
   dequeue?: string;
+  giveBack?: string[];
+  counting?: Counting;
+}
+
+interface Counting {
+  tally: Tally;
+  /** Once it has been flushed: the ceiling that kept it from being counted, if one did. */
+  exceeded?: number;
 }
 
 /**
@@ -106,6 +114,17 @@ export class Journal {
     this.#unwritten.dequeue = id;
   }
 
+  /** Counts a call with the records made in this tick. It must be flushed before another is counted. */
+  count(tally: Tally): Counting {
+    this.#unwritten.counting = { tally };
+    return this.#unwritten.counting;
+  }
+
+  /** Takes a call out of every limit's count, with the records made in this tick. */
+  giveBack(call: string): void {
+    this.#unwritten.giveBack = [...(this.#unwritten.giveBack ?? []), call];
+  }
+
   /** An outage halts the turn, so that it is not stored as the answer of whichever call was reading. */
   readonly readBlob = async (hash: string): Promise<Uint8Array> => {
     try {
@@ -145,12 +164,14 @@ export class Journal {
   async #write({ release }: Pick<Commit, "release">): Promise<void> {
     clearTimeout(this.#linger);
     this.#linger = undefined;
-    const { records, events, blobs, head, dequeue } = this.#unwritten;
-    if (records.length === 0 && dequeue === undefined) return;
+    const { records, events, blobs, head, dequeue, giveBack, counting } = this.#unwritten;
+    if (records.length === 0 && dequeue === undefined && !counting) return;
     this.#unwritten = nothingUnwritten();
     const progress = this.#hasDeaths && records.some(isProgress);
     if (progress) this.#hasDeaths = false;
-    await this.#append({ records, blobs, dequeue, release, progress, head: head ? headOf(this.session) : undefined });
+    const commit = { records, blobs, dequeue, release, progress, giveBack, tally: counting?.tally };
+    const exceeded = await this.#append({ ...commit, head: head ? headOf(this.session) : undefined });
+    if (counting) counting.exceeded = exceeded;
     for (const { hash } of blobs) this.#bytes.delete(hash);
     for (const [event, ts] of events) this.host.emit(this.session, event, ts);
   }

@@ -5,6 +5,7 @@ import { ModelError } from "../../model/errors.js";
 import type { ModelAnswer, ToolCall } from "../../model/port.js";
 import { CALL_AS_TEXT_NOTE, CUT_OFF_NOTE, EMPTY_NOTE } from "../../prompt/platform.js";
 import { agentRequest, graderRequest } from "../../prompt/request.js";
+import { askedCall } from "../../session/confirmation.js";
 import { isMisfire, signatureOf } from "../../session/fold-calls.js";
 import { carryOut, note, routeFailure } from "../../session/moves.js";
 import { isTerminal } from "../../session/next-step.js";
@@ -21,6 +22,8 @@ import { callModel } from "./model-call.js";
 import { summarise } from "./summarise.js";
 
 const UNWRITTEN = `Nothing moved, because ${setVariables.name} failed in the same message. Correct that, then move again.`;
+const UNCONFIRMED =
+  "Nothing moved, because a call in the same message had to be confirmed. Read its answer, then move.";
 
 export async function ask(turn: Turn, signal: AbortSignal): Promise<Entry[]> {
   const { host, definition, session } = turn;
@@ -82,28 +85,35 @@ export async function runCalls(turn: Turn, signal: AbortSignal): Promise<Entry[]
   const answers = await Promise.all(
     calls.filter(({ name }) => !MOVE_TOOLS.has(name)).map((call) => run(call, surplus(call))),
   );
-  if (answers.includes(undefined)) return [{ type: "answered", held: true }];
+  const moves = calls.filter(({ name }) => MOVE_TOOLS.has(name));
+  if (answers.includes(undefined)) {
+    if (askedCall(session)) for (const move of moves) await run(move, UNCONFIRMED);
+    return [{ type: "answered", held: true }];
+  }
   const unwritten = calls.some(
     ({ id, name }) => name === setVariables.name && session.work.calls.get(id)?.result?.error,
   );
-  for (const move of calls.filter(({ name }) => MOVE_TOOLS.has(name)))
-    await run(move, unwritten ? UNWRITTEN : undefined);
+  for (const move of moves) await run(move, unwritten ? UNWRITTEN : undefined);
   const { decision, run: graderRun } = session.work;
   return [
     { type: "answered" },
-    ...(shown > 0 ? [endOfWait(session)] : []),
+    ...(shown > 0 ? endOfWait(session) : []),
     // A grader's move takes effect when its run settles.
     ...(decision && !graderRun && session.visit.failure === undefined ? carryOut(state, decision) : []),
   ];
 }
 
 /** The final answers replace those that stood in for them, where a summary made during the park hides them. */
-function endOfWait({ agent: { batch }, summary, work }: Session): Entry {
-  if (!batch || (summary?.covers ?? 0) < batch.at) {
-    return note("sub-workflow", "The wait is over. The answers to your calls above are now final.");
+function endOfWait({ agent: { batch }, briefs, summary, work }: Session): Entry[] {
+  if (!batch) return [];
+  const kind = batch.calls.some(({ id }) => work.calls.get(id)?.child) ? "sub-workflow" : "decision";
+  if ((summary?.covers ?? 0) >= batch.at) {
+    const answers = batch.calls.map(({ id, name }) => `${name}: ${work.calls.get(id)?.result?.text}`);
+    return [note(kind, `The wait is over. The final answers to your calls:\n${answers.join("\n")}`)];
   }
-  const answers = batch.calls.map(({ id, name }) => `${name}: ${work.calls.get(id)?.result?.text}`);
-  return note("sub-workflow", `The wait is over. The final answers to your calls:\n${answers.join("\n")}`);
+  // The agent knows nothing of a confirmation during which it was not asked to speak.
+  const knowsOfWait = kind === "sub-workflow" || (briefs.at(-1)?.from ?? 0) > batch.at;
+  return knowsOfWait ? [note(kind, "The wait is over. The answers to your calls above are now final.")] : [];
 }
 
 /** The agent has stopped calling tools. That ends the turn only where stopping skips no gate. */

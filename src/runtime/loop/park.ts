@@ -1,6 +1,7 @@
 import { messageOf } from "../../base/errors.js";
 import { ModelError } from "../../model/errors.js";
 import { agentRequest } from "../../prompt/request.js";
+import { isForUser, promptFor } from "../../session/confirmation.js";
 import { end } from "../../session/moves.js";
 import type { Pending } from "../../session/park.js";
 import type { Entry } from "../../session/records.js";
@@ -14,6 +15,9 @@ import { summarise } from "./summarise.js";
 export async function park(turn: Turn, pending: Pending, speak: boolean): Promise<Entry[]> {
   const { host, session } = turn;
   const parked = { ...end({ kind: "parked", pending }), mounted: await copyMountedEvidence(turn, pending) };
+  if (isForUser(pending) && !session.parent && !session.pending) {
+    return [{ type: "said", text: promptFor(pending, turn.machine.settings.confirm), asks: true }, parked];
+  }
   if (!speak) return [parked];
 
   const silently = (why: string): Entry[] => {
