@@ -41,6 +41,11 @@ export function lineOf(event: LineEvent): Line {
         label: `${event.by ?? "Someone"} chose ${event.to}`,
         detail: event.comment,
       };
+    case "confirmation": {
+      const { answer, tool, by, comment: detail } = event;
+      const label = `${sentenceCase(answer)}: ${tool}${by === undefined || by === "$user" ? "" : `, by ${by}`}`;
+      return { icon: UserRoundCheck, tone: answer === "approved" ? "green" : "amber", label, detail };
+    }
     case "parked": {
       const { pending } = event;
       if (pending.channel === "input")

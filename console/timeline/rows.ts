@@ -13,6 +13,7 @@ export type LineEvent = EventOf<
   | "raised"
   | "parked"
   | "decided"
+  | "confirmation"
   | "delivered"
   | "variables-set"
   | "hook-result"
