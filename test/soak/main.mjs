@@ -8,12 +8,14 @@ import { startPostgres } from "../cluster/postgres.mjs";
 import { hostileHistories } from "../hostile/processes.mjs";
 import { damagedStores } from "./damage.mjs";
 import { fullDisks, kills, partitions, stalls } from "./faults.mjs";
+import { outages } from "./outage.mjs";
 
 const STORES = ["sqlite", "postgres"];
 const FAULTS = {
   kill: { run: kills, on: STORES, full: 1000, short: 20 },
   stall: { run: stalls, on: STORES, full: 40, short: 3 },
   partition: { run: partitions, on: ["postgres"], full: 40, short: 3 },
+  outage: { run: outages, on: STORES, full: 1000, short: 60 },
   "full-disk": { run: fullDisks, on: ["sqlite"], full: 20, short: 2 },
   damage: { run: damagedStores, on: ["sqlite"], full: 400, short: 20 },
   hostile: { run: hostileHistories, on: ["sqlite"], full: 20_000, short: 400 },
