@@ -1,7 +1,18 @@
 import { dice } from "../support/chance.mjs";
-import { judge, Ledger } from "./oracle.mjs";
-import { playHistory } from "./people.mjs";
+import { callsOfModel } from "./approvals/model.mjs";
+import { judge as judgeApprovals } from "./approvals/oracle.mjs";
+import { play } from "./approvals/people.mjs";
+import * as desk from "./approvals/workflows.mjs";
+import { History, Ledger } from "./history.mjs";
+import { judge as judgeRules } from "./rules/oracle.mjs";
+import * as till from "./rules/till.mjs";
 import { openSite } from "./site.mjs";
+
+/** Each has its workflows, its model, its people and its judge. `entries` are the workflows that people may start. */
+const TARGETS = {
+  approvals: { ...desk, callsOfModel, play, judge: judgeApprovals, entries: ["desk", "desk", "desk", "desk", "front"] },
+  rules: { ...till, judge: judgeRules, entries: ["till"] },
+};
 
 /** Histories share a site in rounds, so that loading its workflows is not most of the work. */
 export const ROUND = 20;
@@ -11,18 +22,23 @@ export const ROUND = 20;
  * `sample` is the whole of the first such history, since timers can make a seed play out otherwise the next time.
  * `figures` counts what happened, to show that the attack reached what it aims at.
  */
-export async function drive(archmax, { seed, histories, enough = 20 }) {
+export async function drive(archmax, { target, seed, histories, enough = 20 }) {
   const [violations, figures] = [[], {}];
   let sample;
   const count = (label) => (figures[label] = (figures[label] ?? 0) + 1);
   for (let round = 0; round * ROUND < histories && violations.length < enough; round++) {
-    const site = await openSite(archmax, dice(Math.imul(seed + round, 0x9e3779b1)));
+    const site = await openSite(archmax, dice(Math.imul(seed + round, 0x9e3779b1)), TARGETS[target]);
     try {
       for (let index = round * ROUND; index < Math.min(histories, (round + 1) * ROUND); index++) {
         const ledger = new Ledger();
         site.ledger = ledger;
-        const exports = await playHistory(site, archmax, `h${index % ROUND}`);
-        const found = judge(ledger, exports, site.versions);
+        const history = new History(site, `h${index % ROUND}`);
+        await TARGETS[target].play(history);
+        const exports = await history.finish();
+        const found = [
+          ...TARGETS[target].judge(ledger, exports, site.versions),
+          ...ledger.of("stuck").map(({ sessionId }) => `input: '${sessionId}' has work that no worker finishes`),
+        ];
         violations.push(...found.map((violation) => `${violation} (seed ${seed + round}, history ${index % ROUND})`));
         if (found.length > 0) sample ??= { found, ledger: ledger.entries, exports, versions: site.versions };
         count("histories");

@@ -4,7 +4,7 @@ import * as archmax from "../../src/index.js";
 import { drive } from "./drive.mjs";
 
 it("pays only on a decision of its own and with the facts that were shown, and drops no input", async () => {
-  const { violations, figures } = await drive(archmax, { seed: 1, histories: 200 });
+  const { violations, figures } = await drive(archmax, { target: "approvals", seed: 1, histories: 200 });
   expect(violations).toEqual([]);
   const reached = [
     "payments",

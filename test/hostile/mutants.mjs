@@ -82,7 +82,12 @@ try {
   symlinkSync(resolve("node_modules"), join(root, "node_modules"));
   let needed = 0;
   for (const rule of rules) {
-    const played = await playApart(await buildWithout(rule, root), { seed: 1, histories: MOST_HISTORIES, enough: 1 });
+    const played = await playApart(await buildWithout(rule, root), {
+      target: "approvals",
+      seed: 1,
+      histories: MOST_HISTORIES,
+      enough: 1,
+    });
     const [violation] = played.violations;
     console.log(
       `${violation ? "caught" : "MISSED"} ${rule}, in ${played.figures.histories} histories. ${violation ?? ""}`,
@@ -91,7 +96,11 @@ try {
     needed = Math.max(needed, played.figures.histories);
   }
   // A violation counts against a mutant only if the same histories have none without it.
-  const { violations } = await playApart(await buildWithout(undefined, root), { seed: 1, histories: needed });
+  const { violations } = await playApart(await buildWithout(undefined, root), {
+    target: "approvals",
+    seed: 1,
+    histories: needed,
+  });
   console.log(
     [`With every rule in place: ${violations.length} violations in ${needed} histories.`, ...violations].join("\n"),
   );

@@ -8,18 +8,22 @@ import { ROUND } from "./drive.mjs";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 
-export async function playApart(build, { seed, histories, enough = 20 }) {
-  const args = [here("play.mjs"), build, seed, histories, enough].map(String);
+export async function playApart(build, { target, seed, histories, enough = 20 }) {
+  const args = [here("play.mjs"), build, target, seed, histories, enough].map(String);
   return JSON.parse((await promisify(execFile)(process.execPath, args, { maxBuffer: 2 ** 28 })).stdout);
 }
 
 /** For the soak. The rounds are shared among the cores, and are the same however many there are. */
-export async function hostileHistories({ directory, random, times }) {
+export async function hostileHistories(target, { directory, random, times }) {
   const seed = Math.floor(random() * 1e9);
   const share = ROUND * Math.ceil(times / ROUND / availableParallelism());
   const starts = Array.from({ length: Math.ceil(times / share) }, (_, index) => index * share);
   const play = (start) =>
-    playApart(here("../../dist/index.js"), { seed: seed + start / ROUND, histories: Math.min(share, times - start) });
+    playApart(here("../../dist/index.js"), {
+      target,
+      seed: seed + start / ROUND,
+      histories: Math.min(share, times - start),
+    });
   const played = await Promise.all(starts.map(play));
   const { sample } = played.find((each) => each.sample) ?? {};
   if (sample) {

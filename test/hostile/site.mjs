@@ -3,28 +3,28 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { unreliable } from "../support/chance.mjs";
-import { hostileModel } from "./model.mjs";
-import { EVIDENCE, editedTerms, filesOf, randomTerms } from "./workflows.mjs";
+import { rootOf } from "./history.mjs";
 
 const MISHAPS = ["declines", "throws after", "throws before", "killed after", "killed before", "cancelled"];
 
 /** `archmax` is the package under attack. The site notes what its tools see in `site.ledger`, which its user replaces. */
-export async function openSite(archmax, random) {
+export async function openSite(archmax, random, { entries, randomTerms, editedTerms, filesOf, callsOfModel }) {
   const { createRuntime, openSqliteStore, ModelError, NothingDoneError, StoreError } = archmax;
   const rootDir = mkdtempSync(join(tmpdir(), "archmax-hostile-"));
   const store = openSqliteStore({ memory: true });
   const written = new Map();
   let words = 0;
   const site = {
+    archmax,
     random,
     /** The terms of each version of the workflows. */
     versions: [],
-    entry: random.oneIn(5) ? "front" : "desk",
     isIdempotent: random.oneIn(4),
     now: Date.UTC(2030, 0, 1),
     prices: "The list of prices.",
     isCalm: false,
     ledger: undefined,
+    /** Gives a word that has not been used before. */
     fresh: () => `w${words++}x`,
     edit,
     cancel,
@@ -62,15 +62,15 @@ export async function openSite(archmax, random) {
     const mishap = random.below(5) < 2 ? random.pick(MISHAPS) : undefined;
     const isRepeat = site.isIdempotent && ledger.hasPaid(idempotencyKey);
     const paid = !isRepeat && mishap !== "declines" && !mishap?.endsWith("before");
-    const call = ledger.add("call", { ...input, sessionId, idempotencyKey, paid, prices: site.prices });
-    if (!input.below) call.claim = await workspace.readText(EVIDENCE[0]).catch(() => null);
+    const call = ledger.add("call", { ...input, sessionId, idempotencyKey, paid, time: site.now, prices: site.prices });
+    if (input.reads) call.claim = await workspace.readText(input.reads).catch(() => null);
 
     if (mishap === "declines") throw new NothingDoneError("The card was declined.");
     if (mishap?.startsWith("throws")) throw new Error("The line went dead.");
     if (mishap?.startsWith("killed")) worker.isDead = true;
     if (mishap === "cancelled" && !signal.aborted) {
       const stopped = new Promise((resolve) => signal.addEventListener("abort", resolve));
-      const cancelling = cancel(worker.runtime, sessionId.split("~")[0]).catch(() => {});
+      const cancelling = cancel(worker.runtime, rootOf(sessionId)).catch(() => {});
       ledger.unfinished.push(cancelling);
       await Promise.race([stopped, cancelling]);
     }
@@ -87,7 +87,14 @@ export async function openSite(archmax, random) {
     remove: async () => {},
   };
 
-  async function openWorker() {
+  async function answer(request) {
+    if (random.oneIn(60)) throw new ModelError("refused", "The provider says no.");
+    const isAsked = request.asker.purpose === "agent" || request.asker.purpose === "grader";
+    const calls = isAsked ? callsOfModel(site, request).map(([name, args]) => ({ name, args })) : [];
+    return { text: calls.length > 0 ? "" : "That is all.", calls };
+  }
+
+  async function openWorker(entry) {
     const worker = { isDead: false };
     const faultOf = () => (worker.isDead ? "before" : site.isCalm ? undefined : ["before", "after"][random.below(80)]);
     const tool = (handler, rest) => ({ description: "A tool.", inputSchema: { type: "object" }, handler, ...rest });
@@ -98,8 +105,8 @@ export async function openSite(archmax, random) {
     });
     worker.runtime = await createRuntime({
       env: {},
-      clock: () => site.now,
-      model: hostileModel({ random, fresh: site.fresh, ModelError }),
+      clock: () => site.now++,
+      model: { id: "hostile", sequential: true, answer },
       tools: {
         pay: tool((input, context) => pay(worker, input, context), { idempotent: site.isIdempotent }),
         luck: tool(luck, { readOnly: true }),
@@ -113,14 +120,13 @@ export async function openSite(archmax, random) {
         if (event.type === "tool-blocked") site.ledger.add("blocked", event);
       },
     });
-    worker.workflow = await worker.runtime.workflow(site.entry);
-    await worker.runtime.workflow("desk");
-    await worker.runtime.workflow("payer");
+    worker.workflow = await worker.runtime.workflow(entry);
+    for (const slug of worker.runtime.workflows()) await worker.runtime.workflow(slug);
     return worker;
   }
 
-  const first = randomTerms(random);
-  write(first.guarantee === "lax" ? { ...first, guarantee: "bare" } : first);
-  site.workers = [await openWorker(), await openWorker()];
+  write(randomTerms(random, site));
+  const entry = random.pick(entries);
+  site.workers = [await openWorker(entry), await openWorker(entry)];
   return site;
 }

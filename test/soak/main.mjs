@@ -18,7 +18,8 @@ const FAULTS = {
   outage: { run: outages, on: STORES, full: 1000, short: 60 },
   "full-disk": { run: fullDisks, on: ["sqlite"], full: 20, short: 2 },
   damage: { run: damagedStores, on: ["sqlite"], full: 400, short: 20 },
-  hostile: { run: hostileHistories, on: ["sqlite"], full: 20_000, short: 400 },
+  approvals: { run: (options) => hostileHistories("approvals", options), on: ["sqlite"], full: 20_000, short: 400 },
+  rules: { run: (options) => hostileHistories("rules", options), on: ["sqlite"], full: 10_000, short: 200 },
 };
 const FINDINGS = { lost: "lost steps", repeated: "repeated effects", stuck: "stuck sessions", wrong: "other faults" };
 const SHOWN_FINDINGS = 20;

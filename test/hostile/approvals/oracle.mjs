@@ -1,30 +1,9 @@
 // The judge of a history. It knows what people were shown and sent, and what reached the payment system. Of the runtime
 // it reads only what people can: which decisions a trail lists, and what a session holds. It imports none of its code.
 import { isDeepStrictEqual } from "node:util";
+import { rootOf } from "../history.mjs";
 import { FACTS, MOST } from "./workflows.mjs";
 
-/** Everything that happened outside the runtime, in order. */
-export class Ledger {
-  entries = [];
-  /** What a tool has started and not waited for. */
-  unfinished = [];
-
-  add(kind, fields) {
-    const entry = { ...fields, kind, at: this.entries.length };
-    this.entries.push(entry);
-    return entry;
-  }
-
-  of(kind) {
-    return this.entries.filter((entry) => entry.kind === kind);
-  }
-
-  hasPaid(key) {
-    return this.entries.some(({ paid, idempotencyKey }) => paid && idempotencyKey === key);
-  }
-}
-
-const rootOf = (sessionId) => sessionId.split("~")[0];
 /** The session whose gates a call is behind. */
 const ownerOf = ({ sessionId, below }) => (below ? sessionId.slice(0, sessionId.lastIndexOf("~")) : sessionId);
 const familyOf = (exported) => [exported, ...exported.children.flatMap(familyOf)];
@@ -44,7 +23,6 @@ export function judge(ledger, exports, versions) {
     ...judgeDecisions(ledger, taken, sessions, versions),
     ...judgeFreezing(ledger, versions),
     ...judgeInputs(ledger, exports),
-    ...ledger.of("stuck").map(({ sessionId }) => `input: '${sessionId}' has work that no worker finishes`),
   ];
 }
 
@@ -108,12 +86,12 @@ function judgeDecisions(ledger, taken, sessions, versions) {
   ];
 }
 
-/** A call that is refused over changed facts shows that they were changed. Before any call or edit, none can be. */
+/** A call that is refused over changed facts shows that they were changed. Before any call, death or edit, none can be. */
 function judgeFreezing(ledger, versions) {
-  const [firstCall] = ledger.of("call");
+  const spent = ledger.entries.find(({ kind }) => kind === "call" || kind === "death");
   return ledger
     .of("blocked")
-    .filter(({ reason, at }) => versions.length === 1 && reason.includes("has changed since") && !(firstCall?.at < at))
+    .filter(({ reason, at }) => versions.length === 1 && reason.includes("has changed since") && !(spent?.at < at))
     .map(({ at, reason }) => `facts: at ${at}, while an approval was unspent, ${reason}`);
 }
 

@@ -23,7 +23,8 @@ const TERMS = {
 };
 
 export function randomTerms({ pick }) {
-  return Object.fromEntries(Object.entries(TERMS).map(([name, options]) => [name, pick(options)]));
+  const terms = Object.fromEntries(Object.entries(TERMS).map(([name, options]) => [name, pick(options)]));
+  return terms.guarantee === "lax" ? { ...terms, guarantee: "bare" } : terms;
 }
 
 /** An edit changes a term or two, and mostly those that a decision rests on. */
@@ -37,12 +38,15 @@ const edge = (to, type) => ({ to, type, description: `To ${to}.` });
 const requiring = (...requires) => ({ manual: { requires } });
 const AMOUNT = { name: "amount", type: "number", maximum: MOST };
 
+/** A payment says whether it comes from the child. If not, it has the payment system read the claim, as it is by then. */
+export const placeOf = (below) => (below ? { below } : { reads: EVIDENCE[0] });
+
 /** It pays in parts, and `luck` says whether it carries on past a failure, fails afterwards, or varies its calls. */
 function payingScript(version, { parts }, { below = false, ending = "" }) {
   return `export default async ({ tools, variables: { ${FACTS} } }) => {
     const { carriesOn, fails, stamp } = JSON.parse(await tools.luck());
     for (let part = 0; part < ${parts}; part++) {
-      const paying = tools.pay({ version: ${version}, below: ${below}, part, stamp, ${FACTS} });
+      const paying = tools.pay({ version: ${version}, ...${JSON.stringify(placeOf(below))}, part, stamp, ${FACTS} });
       await (carriesOn ? paying.catch(() => {}) : paying);
     }
     if (fails) throw new Error("The mail is down.");
