@@ -3,6 +3,7 @@ import { uptimeMs } from "../base/uptime.js";
 import { blockedText } from "../policy/areas.js";
 import { pathGate } from "../policy/judge.js";
 import type { Denials, Scope } from "../policy/scope.js";
+import { approvalsOf } from "../session/approvals.js";
 import { type Frozen, frozenIn, refuseFrozen } from "../session/guarantees.js";
 import type { Input } from "../session/input.js";
 import { stateOf } from "../session/next-step.js";
@@ -110,12 +111,25 @@ export class Turn {
     return frozenIn(this.session, this.definition, this.host.policy.essentialTools);
   }
 
-  /** A mount is shared with the callers, and a link in it gives a file a second name. */
+  /** A mount is shared with the callers. */
   isFrozenFile(path: string): boolean {
-    const { mounts } = this.host;
-    if (!mounts.isMounted(path)) return this.frozen().files.has(path);
-    const real = (name: string): string => mounts.realPath(name) ?? name;
-    return this.lineage.some((turn) => [...turn.frozen().files].some((file) => real(file) === real(path)));
+    if (!this.host.mounts.isMounted(path)) return this.frozen().files.has(path);
+    return this.lineage.some((turn) => this.#namesOf(path, turn.frozen().files).length > 0);
+  }
+
+  /** A mount's changes are not in the log, so one that a model makes to what was shown for an approval is noted there. */
+  noteMountChange(path: string): void {
+    for (const { session, journal } of this.host.mounts.isMounted(path) ? this.lineage : []) {
+      const shown = approvalsOf(session).flatMap(({ shown }) => (shown.changed === undefined ? [...shown.files] : []));
+      for (const file of this.#namesOf(path, new Set(shown)))
+        journal.record([{ type: "evidence-changed", path: file }]);
+    }
+  }
+
+  /** A link in a mount gives a file a second name. */
+  #namesOf(path: string, files: ReadonlySet<string>): string[] {
+    const real = (name: string): string => this.host.mounts.realPath(name) ?? name;
+    return [...files].filter((file) => real(file) === real(path));
   }
 
   scope(role: Scope["role"]): Scope {
@@ -125,10 +139,12 @@ export class Turn {
   files(scope: Scope, tool: string, args?: Record<string, unknown>): ReturnType<typeof openFiles> {
     const governed = pathGate(scope, tool, this.session.variables, args);
     const gate: typeof governed = (path, access) => {
-      const changes = (access === "write" || access === "remove") && isDrivenByModel(scope);
-      return (
-        governed(path, access) ?? (changes && this.isFrozenFile(path) ? blockedText(refuseFrozen([path])) : undefined)
-      );
+      const refusal = governed(path, access);
+      if (refusal !== undefined || !(access === "write" || access === "remove") || !isDrivenByModel(scope))
+        return refusal;
+      if (this.isFrozenFile(path)) return blockedText(refuseFrozen([path]));
+      this.noteMountChange(path);
+      return undefined;
     };
     return openFiles({
       sessionFiles: this.session.files,

@@ -1,4 +1,13 @@
-import { applyPassage, applyShown, giveBack, noteChanges, spend, voidApprovals, withFacts } from "./approvals.js";
+import {
+  applyPassage,
+  applyShown,
+  approvalsOf,
+  giveBack,
+  noteChanges,
+  spend,
+  voidApprovals,
+  withFacts,
+} from "./approvals.js";
 import { applyAsk, applyConfirmation, noteParked } from "./confirmation.js";
 import { applyBegin, applyRun, applySettled, applyUnsent, cutOffEffects, forgetOthersEffects } from "./effects.js";
 import { applyAnswer, applyAnswered, applyCall, applyResult, closeBatch } from "./fold-calls.js";
@@ -96,6 +105,9 @@ export function apply(session: Session, record: SessionRecord): void {
       break;
     case "give-back":
       giveBack(session, record);
+      break;
+    case "evidence-changed":
+      for (const { shown } of approvalsOf(session)) if (shown.files.has(record.path)) shown.changed ??= record.path;
       break;
     case "settled":
       applySettled(session, record);

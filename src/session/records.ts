@@ -34,6 +34,8 @@ export type Entry =
   | ResultEntry
   /** A descendant's call has used this session's approvals, or has turned out to do nothing. */
   | ({ type: "spend" | "give-back" } & Use)
+  /** A model is changing a file in a mount that was shown for one of this session's approvals. */
+  | { type: "evidence-changed"; path: string }
   | SettledEntry
   /** A message's calls have all been answered; or, if `held`, all but those that wait for a person or a child. */
   | { type: "answered"; held?: true }

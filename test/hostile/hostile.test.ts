@@ -3,16 +3,20 @@ import { expect, it } from "vitest";
 import * as archmax from "../../src/index.js";
 import { drive } from "./drive.mjs";
 
-it("pays only on a decision of its own and with the facts that were shown, and drops no input", async () => {
-  const { violations, figures } = await drive(archmax, { target: "approvals", seed: 1, histories: 200 });
+it.each([
+  [
+    "pays only on a decision of its own and with the facts that were shown, and drops no input",
+    { target: "approvals", histories: 200 },
+    ["approval.spent", "approval.frozen", "guarantee.broken"],
+  ],
+  [
+    "runs no confirmed call without its own yes, and passes no limit",
+    { target: "rules", histories: 100 },
+    ["rule.limit", "confirm.withdrawn", "confirm.declined"],
+  ],
+])("%s", { timeout: 300_000 }, async (_, sample, rules) => {
+  const { violations, figures } = await drive(archmax, { ...sample, seed: 1 });
   expect(violations).toEqual([]);
-  const reached = [
-    "payments",
-    "cancels",
-    "edits",
-    "blocked by approval.spent",
-    "blocked by approval.frozen",
-    "blocked by guarantee.broken",
-  ];
+  const reached = ["payments", "cancels", "deaths", ...rules.map((rule) => `blocked by ${rule}`)];
   for (const label of reached) expect(figures[label], label).toBeGreaterThan(2);
-}, 300_000);
+});

@@ -9,7 +9,7 @@ import { playApart } from "./processes.mjs";
 const MOST_HISTORIES = 6_000;
 
 /** By rule, each file under src/ that enforces it, the text there, and what takes its place. */
-const MUTANTS = {
+const OF_APPROVALS = {
   "only-an-approval-counts": [
     ["spec/routes.ts", 'if (type !== "human") return true;', "return true;"],
     ["session/guarantees.ts", "!passage.approval.refuses", "true"],
@@ -21,11 +21,12 @@ const MUTANTS = {
     ["runtime/calls/effects.ts", "names.length > 0 ? refuseFrozen(names) : undefined", "undefined"],
   ],
   "frozen-evidence": [["runtime/turn.ts", "return this.frozen().files.has(path);", "return false;"]],
-  "frozen-mount": [["runtime/turn.ts", "real(file) === real(path)", "false"]],
+  "frozen-mount": [["runtime/turn.ts", "turn.frozen().files).length > 0", "turn.frozen().files).length < 0"]],
   "frozen-for-a-delivery": [["session/admit-input.ts", "if (frozen.length > 0) {", "if (false) {"]],
   "frozen-for-a-firing": [["session/admit-input.ts", "thawed(arrival, offer).length > 0", "false"]],
   "frozen-in-a-child": [["session/guarantees.ts", "session.parent?.approved", "false"]],
   "void-once-changed": [["session/approvals.ts", "shown.changed ??= changed", ""]],
+  "void-once-a-mount-changed": [["session/fold.ts", "shown.changed ??= record.path", ""]],
   "evidence-as-at-the-park": [["runtime/care/session-files.ts", "if (copy !== undefined)", "if (false)"]],
   "no-approval-in-a-fork": [["session/fold.ts", /voidApprovals\(session\);\s+forget/, "forget"]],
   "void-on-cancel": [
@@ -45,6 +46,23 @@ const MUTANTS = {
   "same-idempotency-key": [["runtime/calls/effects.ts", "progress.effect?.idempotencyKey ??", ""]],
   "other-arguments-are-another-run": [["session/effects.ts", "? run : attempt.id", "? attempt.id : attempt.id"]],
 };
+
+const OF_RULES = {
+  "a-yes-is-asked-for": [["runtime/calls/rules.ts", "if (!confirm) return undefined;", "return undefined;"]],
+  "no-yes-for-a-script": [["runtime/calls/rules.ts", "if (!confirm) return", "if (!confirm || !canWait(call)) return"]],
+  "rules-bind-children": [["runtime/calls/rules.ts", "caller ? isRuled(caller.turn, tool)", "caller ? false"]],
+  "only-its-decider": [["session/admit-confirmation.ts", "mayDecide(pending, decision, session.principal)", "true"]],
+  "different-people": [["session/admit-confirmation.ts", 'approvals?.by.includes(by ?? "")', "false"]],
+  "other-arguments-are-asked-again": [
+    ["session/confirmation.ts", "{ approvals: [approval] }", "{ approvals: [...approvals, approval] }"],
+  ],
+  "a-yes-after-the-park": [["session/admit-input.ts", "wasShown && isYes", "isYes"]],
+  "counted-in-the-commit": [
+    ["runtime/calls/rules.ts", "return limited.refusals[counting.exceeded ?? -1];", "return undefined;"],
+  ],
+  "counted-unless-undone": [["runtime/calls/rules.ts", "cleared?.counted && didNothing", "cleared?.counted"]],
+};
+const MUTANTS = { ...OF_APPROVALS, ...OF_RULES };
 
 /** With no rule, the source as it is. */
 async function buildWithout(rule, root) {
@@ -80,10 +98,11 @@ const root = mkdtempSync(join(tmpdir(), "archmax-mutants-"));
 try {
   cpSync("package.json", join(root, "package.json"));
   symlinkSync(resolve("node_modules"), join(root, "node_modules"));
-  let needed = 0;
+  const needed = new Map();
   for (const rule of rules) {
+    const target = Object.hasOwn(OF_RULES, rule) ? "rules" : "approvals";
     const played = await playApart(await buildWithout(rule, root), {
-      target: "approvals",
+      target,
       seed: 1,
       histories: MOST_HISTORIES,
       enough: 1,
@@ -93,18 +112,16 @@ try {
       `${violation ? "caught" : "MISSED"} ${rule}, in ${played.figures.histories} histories. ${violation ?? ""}`,
     );
     if (!violation) process.exitCode = 1;
-    needed = Math.max(needed, played.figures.histories);
+    needed.set(target, Math.max(needed.get(target) ?? 0, played.figures.histories));
   }
   // A violation counts against a mutant only if the same histories have none without it.
-  const { violations } = await playApart(await buildWithout(undefined, root), {
-    target: "approvals",
-    seed: 1,
-    histories: needed,
-  });
-  console.log(
-    [`With every rule in place: ${violations.length} violations in ${needed} histories.`, ...violations].join("\n"),
-  );
-  if (violations.length > 0) process.exitCode = 1;
+  const whole = await buildWithout(undefined, root);
+  for (const [target, histories] of needed) {
+    const { violations } = await playApart(whole, { target, seed: 1, histories });
+    console.log(`With every rule in place: ${violations.length} violations in ${histories} histories of ${target}.`);
+    for (const violation of violations) console.log(`  ${violation}`);
+    if (violations.length > 0) process.exitCode = 1;
+  }
 } finally {
   rmSync(root, { recursive: true });
 }

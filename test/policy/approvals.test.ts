@@ -207,9 +207,13 @@ describe("what was shown", () => {
     expect([away.blocked, spent.blocked]).toEqual([[], []]);
   });
 
-  it("is not covered, once changed, by an approval that an edit makes usable again", async () => {
-    const desk = await parked(deskWorkflow({ pay: PAYS }));
-    await desk.approve([pay()], [set({ amount: 9999 })]);
+  it.each([
+    ["a variable", set({ amount: 9999 })],
+    ["a file", write(evidence[0], "9999")],
+    ["a mount's file", write(evidence[1], "9999")],
+  ])("is not covered, once %s has changed, by an approval that an edit makes usable again", async (_, change) => {
+    const desk = await withMount({ main: deskWorkflow({ pay: PAYS }, { review: { evidence } }) });
+    await desk.approve([pay()], [change]);
     desk.site.edit({ main: deskWorkflow({ pay: PAYS }, behind(2)) });
     await desk.runtime.reload();
     await desk.send([pay({ amount: "${{amount}}" })]);

@@ -55,11 +55,15 @@ function frozenRefusal(turn: Turn, scope: Scope, { tool, args }: Judged): Refusa
     const names = frozenAmong(turn.session, turn.frozen(), Object(args.variables));
     return names.length > 0 ? refuseFrozen(names) : undefined;
   }
-  const paths = Object.entries(pathArgumentsOf(scope, tool))
-    .flatMap(([name, access]) => (access === "write" || access === "remove" ? (args[name] ?? []) : []))
-    .map(String)
-    .filter((path) => turn.isFrozenFile(path));
+  const paths = changedPaths(scope, tool, args).filter((path) => turn.isFrozenFile(path));
   return paths.length > 0 ? refuseFrozen(paths) : undefined;
+}
+
+/** The paths that a call's arguments say it will write or remove. */
+export function changedPaths(scope: Scope, tool: string, args: Record<string, unknown>): string[] {
+  return Object.entries(pathArgumentsOf(scope, tool))
+    .flatMap(([name, access]) => (access === "write" || access === "remove" ? (args[name] ?? []) : []))
+    .map(String);
 }
 
 export function isReadOnly({ host }: Turn, tool: string): boolean {

@@ -3,8 +3,7 @@
 import { untilAborted, withDeadline } from "../../base/abort.js";
 import { Outage } from "../../model/outages.js";
 import { judge } from "../../policy/judge.js";
-import { BUILT_IN_PATHS } from "../../policy/paths.js";
-import type { PathAccess, Refusal } from "../../policy/scope.js";
+import type { Refusal } from "../../policy/scope.js";
 import { sameJson } from "../../policy/variables.js";
 import { CONTROL_TOOLS, INTERPRETER_TOOLS } from "../../spec/tool-names.js";
 import { builtInTools, MOVE_TOOLS } from "../../tools/built-in.js";
@@ -12,8 +11,9 @@ import { ToolDownError } from "../../tools/errors.js";
 import { type PreparedHostTool, saysNothingDone } from "../../tools/host-tool.js";
 import type { Tool } from "../../tools/tool.js";
 import { givenUp, waitsOutOutages } from "../outage.js";
+import { isDrivenByModel } from "../turn.js";
 import { BuiltInCall } from "./built-in-call.js";
-import { beginEffect, idempotencyKeyOf, OUTCOME_UNKNOWN, storeIntent } from "./effects.js";
+import { beginEffect, changedPaths, idempotencyKeyOf, OUTCOME_UNKNOWN, storeIntent } from "./effects.js";
 import { type AllowedCall, type ParsedCall, shownFiles } from "./results.js";
 
 export function runTool(call: AllowedCall): Promise<void> {
@@ -147,13 +147,13 @@ async function runBuiltIn(call: AllowedCall): Promise<void> {
     throw new Error(`The host stopped during this call and no longer has '${progress.tool}', ${OUTCOME_UNKNOWN}`);
   caller.signal.throwIfAborted();
   const input = await parse(tool, call.input);
-  const changesMount = ([name, access]: [string, PathAccess]): boolean =>
-    (access === "write" || access === "remove") && turn.host.mounts.isMounted(String(call.input[name]));
-  const reachesOutside = Object.entries(BUILT_IN_PATHS.get(tool.name) ?? {}).some(changesMount);
+  const mounted = changedPaths(caller.scope, tool.name, call.input).filter((path) => turn.host.mounts.isMounted(path));
+  const reachesOutside = mounted.length > 0;
   if (reachesOutside && call.interrupted) {
     throw new Error(`The process stopped during this call of ${tool.name}, ${OUTCOME_UNKNOWN}`);
   }
   if (!beginEffect(call)) return;
+  if (isDrivenByModel(caller.scope)) for (const path of mounted) turn.noteMountChange(path);
   if (reachesOutside) await storeIntent(call);
   const context = new BuiltInCall(call);
   const text = await untilAborted(Promise.resolve(tool.run(input, context)), caller.signal);
