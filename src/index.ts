@@ -31,6 +31,7 @@ export { type AgentOptions, defineConfig, type LanguageModel, type ModelRole } f
 export type { Runtime } from "./sdk/runtime.js";
 export type { EventOptions, SessionEvent, TimelineStep } from "./sdk/session-events.js";
 export type { SessionDetail, SessionExport, SessionFilter, Sessions } from "./sdk/sessions.js";
+export type { Stats, StatsQuery, WorkflowStats } from "./sdk/stats.js";
 export type { ResolvedSession, Workflow } from "./sdk/workflow.js";
 export type { UnsettledCall } from "./session/effects.js";
 export * from "./session/errors.js";

@@ -77,3 +77,12 @@ function readable<Value>(read: () => Value): Value | undefined {
     return undefined;
   }
 }
+
+/** For options that bound something. */
+export function checkLimits(limits: Record<string, number>): void {
+  for (const [name, value] of Object.entries(limits)) {
+    if (!Number.isSafeInteger(value) || value < 1) {
+      throw new ConfigurationError(`${name} must be a whole number from 1 up, not ${value}.`);
+    }
+  }
+}

@@ -7,6 +7,7 @@ import { UsageError } from "./usage.js";
 
 export interface DaemonOptions {
   concurrency?: number;
+  maxModelCalls?: number;
   grace: string;
 }
 
@@ -19,11 +20,11 @@ interface Daemon {
 }
 
 export async function startDaemon(context: Context<DaemonOptions>): Promise<Daemon> {
-  const { grace } = context.options;
+  const { grace, maxModelCalls } = context.options;
   const graceMs = parseDuration(grace);
   if (graceMs === undefined) throw new UsageError(`'${grace}' is not a duration. Write --grace like 30s or 5m.`);
   const signalled = stopSignal();
-  const runtime = await context.runtime();
+  const runtime = await context.runtime({ maxModelCalls });
   // With no workflow at all, asking for the only one says what is missing.
   if (runtime.workflows().length === 0) await runtime.workflow();
   return {

@@ -121,6 +121,7 @@ define(program, "erase", "delete every session that holds a value", () => import
 program.commandsGroup("Many machines:");
 define(program, "worker", "run queued work, timers and schedules, without HTTP", () => import("./commands/worker.js"))
   .option("--concurrency <n>", "the most sessions to run at once (default: 1000)", positiveInteger)
+  .option("--max-model-calls <n>", "requests in flight to each model endpoint (default: 1000)", positiveInteger)
   .option("--grace <duration>", "how long SIGTERM waits for running turns", "30s");
 define(
   program,
@@ -134,6 +135,7 @@ define(program, "serve", "serve every workflow over HTTP, with timers", () => im
   .option("--port <port>", "0 takes any free one (default: 8787)", portNumber)
   .option("--host <address>", "where to listen (default: 127.0.0.1)")
   .option("--concurrency <n>", "sessions that run in the background at once (default: 1000)", positiveInteger)
+  .option("--max-model-calls <n>", "requests in flight to each model endpoint (default: 1000)", positiveInteger)
   .option("--max-queue <n>", "inputs that may wait before the next gets 429 (default: 10000)", positiveInteger)
   .option("--max-body-bytes <n>", "the longest request (default: 25000000)", positiveInteger)
   .option("--grace <duration>", "how long a shutdown waits for running turns", "30s");

@@ -18,8 +18,8 @@ const selectOtherOwners = `
   SELECT FROM pg_locks JOIN pg_stat_activity USING (pid)
   WHERE locktype = 'advisory' AND objsubid = 1 AND datname = current_database() AND application_name = 'archmax'`;
 
-const insertCounts = `
-  INSERT INTO archmax.counts SELECT * FROM json_populate_recordset(NULL::archmax.counts, $1) ON CONFLICT DO NOTHING`;
+const insertInto = (table: "counts" | "figures"): string => `
+  INSERT INTO archmax.${table} SELECT * FROM json_populate_recordset(NULL::archmax.${table}, $1) ON CONFLICT DO NOTHING`;
 
 /** A copy that was interrupted is finished by asking again. One that was finished is only verified again. */
 export async function migrateStore(directory: string, url: string): Promise<Copied & { location: string }> {
@@ -69,10 +69,12 @@ async function checkTarget(target: PostgresStore, mustBeEmpty: boolean): Promise
 async function copyAll(copy: Copy): Promise<void> {
   const { inventory, target } = copy;
   await eachSession(copy.source, (head) => copySession(copy, head));
-  for await (const { firing, blobs } of inventory.firings()) {
-    await target.enqueue(firing, await Promise.all(blobs.map((hash) => blobToSend(copy, hash))));
+  for await (const { firing, under, blobs } of inventory.firings()) {
+    await target.enqueue({ ...firing, ...under }, await Promise.all(blobs.map((hash) => blobToSend(copy, hash))));
   }
-  for await (const rows of inventory.counts()) await target.database.query(insertCounts, [JSON.stringify(rows)]);
+  for (const table of ["counts", "figures"] as const) {
+    for await (const rows of inventory[table]()) await target.database.query(insertInto(table), [JSON.stringify(rows)]);
+  }
   for (const { space, key, value } of await inventory.values()) {
     await target.values.swap(space, key, await target.values.get(space, key), value);
   }

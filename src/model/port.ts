@@ -5,6 +5,8 @@ export interface Model {
   readonly id: string;
   /** Whose API it speaks, for telemetry. */
   readonly provider?: string;
+  /** Models with the same one share `maxModelCalls`. Without it, the provider stands in, or else the id. */
+  readonly endpoint?: string;
   /** Its answers depend on the order of asking. As the `model` option, it makes children run one at a time, in call order. */
   readonly sequential?: boolean;
   /** One attempt. Resolves only with a whole answer; rejects with a `ModelError`, or with the signal's reason. */

@@ -5,7 +5,11 @@ import { ModelError } from "./errors.js";
 import type { AnswerOptions, Model, ModelAnswer, ModelRequest } from "./port.js";
 import { withOptionRemedy } from "./refused-option.js";
 
+/** Makes one request when it sees fit. */
+export type Attempt = (model: Model, request: () => Promise<ModelAnswer>, signal: AbortSignal) => Promise<ModelAnswer>;
+
 interface RetryOptions extends AnswerOptions {
+  attempt?: Attempt;
   /** For each model. */
   attempts?: number;
   /** Called before each wait. Text that the failed attempt gave to `onText` is void. */
@@ -44,13 +48,14 @@ export async function answerWithRetries(
 /** The answer, or the last error once this model's retries are spent. What no other model would mend is thrown. */
 async function retrying(model: Model, request: ModelRequest, options: RetryOptions): Promise<ModelAnswer | ModelError> {
   const { signal, onText, onWarning } = options;
+  const ask = (): Promise<ModelAnswer> => askModel(model, request, { signal, onText, onWarning });
   const startedAt = uptimeMs();
   let reached = false;
 
   for (let attempt = 1; ; attempt++) {
     signal.throwIfAborted();
     try {
-      return await askModel(model, request, { signal, onText, onWarning });
+      return await (options.attempt?.(model, ask, signal) ?? ask());
     } catch (error) {
       signal.throwIfAborted();
       if (!(error instanceof ModelError) || error.fault === "overflow") throw error;

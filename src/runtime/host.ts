@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import type { FairLane } from "../base/fair-lane.js";
 import type { Outages } from "../model/outages.js";
 import type { Model, Prices } from "../model/port.js";
 import type { HostPolicy } from "../policy/scope.js";
@@ -11,7 +12,8 @@ import type { SessionStore } from "../store/port.js";
 import type { Mounts } from "../tools/files/mounts.js";
 import type { PreparedHostTool } from "../tools/host-tool.js";
 import type { SessionCache } from "./log/reading.js";
-import type { StartTrace } from "./trace.js";
+import type { Meter } from "./meter.js";
+import type { ModelCall, StartTrace } from "./trace.js";
 
 /** Everything that the runtime is given. It reaches the outside world through these alone. */
 export interface Host {
@@ -35,6 +37,9 @@ export interface Host {
   /** Whether a server or a worker is there to continue the turns that are put aside. */
   isServing: boolean;
   outages: Outages;
+  /** Bounds the requests in flight to the model's endpoint. */
+  modelLane(model: Model): FairLane;
+  meter: Meter;
   /** Whether a session runs its children one at a time. */
   sequential: boolean;
   now(): number;
@@ -43,6 +48,7 @@ export interface Host {
   emit(session: Session | undefined, event: EventBody, ts?: number): void;
   mock?: ToolMock;
   trace?: StartTrace;
+  recordModelCall?(call: ModelCall): void;
 }
 
 /** Answers a call in the tool's place, once governance has allowed it. Never asked about a control tool. */

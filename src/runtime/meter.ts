@@ -2,11 +2,12 @@
 // step waits for nothing. A label is a name from the workflow or the runtime, and never anyone's text.
 import type { SessionRecord } from "../session/records.js";
 import type { Session } from "../session/session.js";
+import { DAY_MS } from "../spec/duration.js";
 import type { Figure, FigureStore } from "../store/port.js";
 
 const SAVE_MS = 1_000;
 
-export const SPAN_MS = { hour: 3_600_000, day: 86_400_000 };
+export const SPAN_MS = { hour: 3_600_000, day: DAY_MS };
 /** How far back the figures go by the hour. Those by the day are kept. */
 export const HOURS_KEPT_MS = 7 * SPAN_MS.day;
 

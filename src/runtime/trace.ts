@@ -1,7 +1,16 @@
-import type { Model, ModelAnswer, ModelRequest } from "../model/port.js";
+import type { Model, ModelAnswer, ModelRequest, TokenUsage } from "../model/port.js";
 import type { Session } from "../session/session.js";
 import type { Machine, State } from "../spec/machine.js";
 import type { Answer } from "./calls/call.js";
+
+/** One request to a model, once it has ended. */
+export interface ModelCall {
+  workflow: string;
+  model: Model;
+  ms: number;
+  usage?: TokenUsage;
+  fault?: string;
+}
 
 export interface TracedTurn {
   session: Session;

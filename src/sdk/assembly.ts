@@ -11,12 +11,13 @@ import type { Model } from "../model/port.js";
 import { TurnSuspendedError } from "../runtime/errors.js";
 import type { Host } from "../runtime/host.js";
 import { SessionCache } from "../runtime/log/reading.js";
+import { Meter } from "../runtime/meter.js";
 import { createSandbox } from "../sandbox/pool.js";
 import { sharedScheduler } from "../sandbox/scheduler.js";
 import type { Diagnostic } from "../spec/diagnostics.js";
 import type { Definition } from "../spec/machine.js";
 import { DEFAULT_TOOLS } from "../spec/tool-names.js";
-import { flushSpans, tracing } from "../telemetry/tracing.js";
+import { flushTelemetry, recordModelCall, tracing } from "../telemetry/tracing.js";
 import { builtInTools } from "../tools/built-in.js";
 import { prepareHostTools } from "../tools/host-tool.js";
 import { type Environment, loadEnvironment } from "../workspace/config.js";
@@ -27,7 +28,7 @@ import { loadSkills, type Skills } from "../workspace/skills.js";
 import { restoreDefinition } from "../workspace/snapshot.js";
 import { openDefaultStore } from "./default-store.js";
 import { EventBus } from "./event-bus.js";
-import { modelResolver } from "./models.js";
+import { modelLanes, modelResolver } from "./models.js";
 import type { ModelRole, ResolvedOptions } from "./options.js";
 import { relayEvent } from "./session-events.js";
 
@@ -97,9 +98,12 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
   let closing: Promise<void> | undefined;
   let skills = loadSkills(rootDir);
 
+  const workspace = readWorkspace(options, tools, skills);
+  const modelLane = modelLanes(options.maxModelCalls);
+  const store = options.workspace?.sessionStore ?? (await openDefaultStore(rootDir, env));
   const host: Host = {
-    ...readWorkspace(options, tools, skills),
-    store: options.workspace?.sessionStore ?? (await openDefaultStore(rootDir, env)),
+    ...workspace,
+    store,
     cache: new SessionCache(),
     sandbox,
     tools,
@@ -114,6 +118,8 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     sequential: options.model !== undefined && model("agent", undefined).sequential === true,
     isServing: false,
     outages: new Outages(),
+    modelLane,
+    meter: new Meter(store.figures, now),
     now,
     observed: () => bus.observed,
     emit(session, event, ts) {
@@ -122,6 +128,7 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     },
     mock: options.mockTool,
     trace: tracing(options.telemetry, env),
+    recordModelCall,
   };
 
   const propertiesOf = (tool: string): Record<string, { type?: string[] } | undefined> =>
@@ -164,7 +171,7 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     await Promise.allSettled(operations);
     clearTimeout(timer);
     shutdown.abort();
-    await Promise.all([mcp?.close(), flushSpans()]);
+    await Promise.all([mcp?.close(), flushTelemetry(), host.meter.save()]);
     if (!options.workspace?.sessionStore) await host.store.close();
   }
 

@@ -1,3 +1,5 @@
+import { checkLimits } from "../base/errors.js";
+import { FairLane } from "../base/fair-lane.js";
 import { toModel } from "../model/ai-sdk.js";
 import type { ModelSettings } from "../model/environment.js";
 import type { Model } from "../model/port.js";
@@ -23,5 +25,16 @@ export function modelResolver(
       made.set(key, resolved);
     }
     return resolved;
+  };
+}
+
+/** Gives the lane of a model's endpoint. */
+export function modelLanes(maxModelCalls = 1_000): (model: Model) => FairLane {
+  checkLimits({ maxModelCalls });
+  const lanes = new Map<string, FairLane>();
+  return ({ id, provider, endpoint = provider || id }) => {
+    const lane = lanes.get(endpoint) ?? new FairLane(maxModelCalls, { hasShares: false });
+    lanes.set(endpoint, lane);
+    return lane;
   };
 }

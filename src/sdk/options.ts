@@ -41,6 +41,8 @@ export interface RuntimeOptions<Schemas extends ToolSchemas = ToolSchemas> {
   model?: LanguageModel;
   /** Called once for each role and id. `id` is the state's `model`, else `settings.model`, or one of the fallbacks. */
   modelFactory?: (role: ModelRole, env: Environment, id: string | undefined) => LanguageModel | undefined;
+  /** The most requests that this process has in flight to one model endpoint: 1,000 unless given. The rest wait. */
+  maxModelCalls?: number;
   tools?: HostTools<Schemas>;
   /** MCP servers by name. Each of their tools becomes the host tool `<server>__<tool>`. */
   mcpServers?: Record<string, McpServerOptions>;
@@ -53,7 +55,7 @@ export interface RuntimeOptions<Schemas extends ToolSchemas = ToolSchemas> {
   clock?: string | (() => Date | number | string);
   /** A listener that throws or rejects does not disturb the session. */
   onEvent?: (event: RuntimeEvent) => void;
-  /** Spans are made whenever an OpenTelemetry tracer provider is registered. */
+  /** Spans and metrics are made whenever an OpenTelemetry provider of them is registered. */
   telemetry?: TelemetryOptions;
   /** For tests: answers a call in the tool's place. */
   mockTool?: ToolMock;
@@ -76,7 +78,7 @@ export function defineConfig<Schemas extends ToolSchemas>(options: AgentOptions<
   return options;
 }
 
-type Kind = "object" | "array" | "string" | "function" | "boolean";
+type Kind = "object" | "array" | "string" | "function" | "boolean" | "number";
 
 const OPTION_KINDS: Record<keyof AgentOptions, Kind> = {
   workflow: "string",
@@ -86,6 +88,7 @@ const OPTION_KINDS: Record<keyof AgentOptions, Kind> = {
   systemPrompt: "string",
   model: "object",
   modelFactory: "function",
+  maxModelCalls: "number",
   tools: "object",
   mcpServers: "object",
   essentialTools: "array",

@@ -18,6 +18,7 @@ import {
   type ToolSchemas,
 } from "./options.js";
 import { openSessions, type Sessions } from "./sessions.js";
+import { readStats, type Stats, type StatsQuery } from "./stats.js";
 import { openWorkflow, type Workflow } from "./workflow.js";
 
 /** A whole workspace: every workflow in it, on one store. */
@@ -43,6 +44,10 @@ export interface Runtime extends SessionControl {
    * Pending decisions whose approvers were edited move to the new approvers.
    */
   reload(): Promise<Diagnostic[]>;
+  /** What has happened in each workflow, in every process on the store. */
+  stats(query?: StatsQuery): Promise<Stats>;
+  /** The same for all time, in Prometheus's text format. */
+  metrics(): Promise<string>;
   /** The model that a role and an id resolve to. */
   model(role: ModelRole, id?: string): Model;
   /** For a server: from now on an outage puts aside the turns that nobody waits on, for it to `resume` later. */
@@ -89,6 +94,8 @@ export function runtimeOf(assembly: Assembly): Runtime {
       await assembly.track(() => amendDecisions(host));
       return problems;
     },
+    stats: (query = {}) => readStats(host, workflows(), query),
+    metrics: async () => (await import("./prometheus.js")).prometheusText(host, workflows()),
     model,
     waitOutOutages() {
       host.isServing = true;

@@ -21,6 +21,7 @@ const RIGHTS = {
   decide: { roles: ["user", "caller", "approver", "admin"], what: "make decisions" },
   listDecisions: { roles: ["approver", "viewer", "admin"], what: "list decisions" },
   inspect: { roles: ["viewer", "admin"], what: "see all that graders and scripts did" },
+  monitor: { roles: ["viewer", "admin"], what: "read the figures" },
   operate: { roles: ["admin"], what: "fork, repair or erase sessions" },
 } satisfies Record<string, { roles: Role[]; what: string }>;
 

@@ -16,6 +16,7 @@ import { route, type Services, type TypesOf } from "./route.js";
 import { chatRoutes } from "./routes/chat.js";
 import { inputRoutes } from "./routes/inputs.js";
 import { sessionRoutes } from "./routes/sessions.js";
+import { statsRoutes } from "./routes/stats.js";
 import { timelineRoutes } from "./routes/timeline.js";
 import { userTokenRoutes } from "./routes/user-tokens.js";
 import { workflowRoutes } from "./routes/workflows.js";
@@ -58,6 +59,7 @@ const ROUTES = [
   ...inputRoutes,
   ...sessionRoutes,
   ...timelineRoutes,
+  ...statsRoutes,
   ...userTokenRoutes,
   ...chatRoutes,
 ];

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer as createHttpServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
-import { ConfigurationError, messageOf } from "../base/errors.js";
+import { ConfigurationError, checkLimits, messageOf } from "../base/errors.js";
 import { repeat } from "../engine/repeat.js";
 import type { AgentOptions, ToolSchemas } from "../sdk/options.js";
 import { createRuntime, type Runtime } from "../sdk/runtime.js";
@@ -14,7 +14,7 @@ import { Intake } from "./intake.js";
 import { openTokens, type Tokens } from "./tokens.js";
 import { removeExpiredUserTokens } from "./user-tokens.js";
 import { openConnections } from "./webhook-signatures.js";
-import { checkLimits, openWorker, type WorkerOptions } from "./worker.js";
+import { openWorker, type WorkerOptions } from "./worker.js";
 
 export interface ServeOptions extends WorkerOptions {
   /** The most inputs that may wait, in the store or with a request, before the next gets 429. */

@@ -1,5 +1,5 @@
 // A server without its HTTP: the engine, kept in step with the workspace's files.
-import { ConfigurationError } from "../base/errors.js";
+import { checkLimits } from "../base/errors.js";
 import type { Engine, EngineFactory } from "../engine/port.js";
 import { repeat } from "../engine/repeat.js";
 import type { Runtime } from "../sdk/runtime.js";
@@ -70,12 +70,4 @@ export async function openWorker(runtime: Runtime, options: WorkerOptions): Prom
       await closing;
     },
   };
-}
-
-export function checkLimits(limits: Record<string, number>): void {
-  for (const [name, value] of Object.entries(limits)) {
-    if (!Number.isSafeInteger(value) || value < 1) {
-      throw new ConfigurationError(`${name} must be a whole number from 1 up, not ${value}.`);
-    }
-  }
 }

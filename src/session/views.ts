@@ -169,6 +169,7 @@ export function headOf(session: Session): SessionHead {
     updatedAt: session.updatedAt,
     approvers: own?.channel === "decision" ? own.approvers : undefined,
     confirming: isForUser(session.pending) ? session.pending.seq : undefined,
+    parkedAt: own?.channel === "decision" ? Date.parse(own.parkedAt) : undefined,
     asked: asked.size > 0 ? [...asked.values()] : undefined,
     wakeAt: own?.resumeAt === undefined ? undefined : Date.parse(own.resumeAt),
     attention: attentionOf(session),

@@ -1,4 +1,4 @@
-import type { SessionHead, SessionQuery } from "./port.js";
+import type { Backlog, Figure, QueuePart, SessionHead, SessionQuery } from "./port.js";
 import { searchText } from "./search.js";
 
 // A caller's string is stored as JSON, because a database's text has no room for NUL or for half a character.
@@ -16,7 +16,7 @@ export function decode(column: string): string {
 }
 
 /** The inbox that holds every session at a human state. A person's own inbox is their name, which is in quotes. */
-const wholeInbox = "all";
+export const wholeInbox = "all";
 /** The inbox of the sessions that name no approvers. */
 const openInbox = "open";
 
@@ -35,6 +35,7 @@ export const indexedColumns = [
 /** A head as it is stored. */
 export type HeadRow = Record<(typeof indexedColumns)[number], string | number | null> & {
   search: string | null;
+  parked: number | null;
   head: string;
   inboxes: string[];
 };
@@ -50,6 +51,7 @@ export function rowOf(head: SessionHead): HeadRow {
     wake: head.wakeAt ?? null,
     attention: head.attention?.reason ?? null,
     search: head.texts ? searchText(head.texts) : null,
+    parked: head.approvers ? (head.parkedAt ?? head.updatedAt) : null,
     head: JSON.stringify(head),
     inboxes: inboxesOf(head),
   };
@@ -74,4 +76,25 @@ export function inboxesFor({ decidableBy, askedOf }: SessionQuery): string[] | u
 /** The inbox that keeps what has ever been in this one. */
 function everAsked(inbox: string): string {
   return `asked ${inbox}`;
+}
+
+/** What picks a part of the queue out of `firings`. */
+export function filterFor(part: QueuePart | undefined, placeholder: string): { where: string; values: string[] } {
+  if (!part) return { where: "", values: [] };
+  const [column, value] = "sender" in part ? ["sender", part.sender] : ["session", part.sessionId];
+  return { where: `WHERE ${column} = ${placeholder}`, values: [encode(value)] };
+}
+
+export function figureRowOf(figure: Figure): Figure {
+  return { ...figure, workflow: encode(figure.workflow), label: encode(figure.label) };
+}
+
+export function figureOf(row: Figure): Figure {
+  return { ...row, workflow: decode(row.workflow), label: decode(row.label) };
+}
+
+export type BacklogRow = Omit<Backlog, "waitingSince"> & { since: number | null };
+
+export function backlogOf({ workflow, queued, waiting, since }: BacklogRow): Backlog {
+  return { workflow: decode(workflow), queued, waiting, waitingSince: since ?? undefined };
 }

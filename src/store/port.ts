@@ -25,13 +25,13 @@ export interface SessionStore {
    */
   purge(options: { mayWait: boolean }): Promise<string | undefined>;
   /** Stores a firing to be run later. Does nothing if one with the same `id` is still waiting. */
-  enqueue(firing: QueuedFiring, blobs: readonly Blob[]): Promise<void>;
+  enqueue(firing: QueuedFiring & CountedUnder, blobs: readonly Blob[]): Promise<void>;
   /** The oldest of the session's waiting firings. */
   nextQueued(sessionId: string): Promise<QueuedFiring | undefined>;
   /** All of them, oldest first. */
   queued(sessionId: string): Promise<QueuedFiring[]>;
-  /** How many firings are waiting, in all sessions. */
-  queueLength(): Promise<number>;
+  /** How many firings are waiting, in all sessions or of one session or one sender. */
+  queueLength(of?: QueuePart): Promise<number>;
   /** The sessions that are `running` or have a firing waiting, and that no live process holds or waits for. */
   abandoned(): Promise<string[]>;
   /** The index of the first ceiling that the tally would pass just now. It counts nothing. */
@@ -42,6 +42,7 @@ export interface SessionStore {
   readonly relay?: Relay;
   /** Small named values that a host keeps beside the sessions, such as token hashes. */
   readonly values: ValueStore;
+  readonly figures: FigureStore;
   close(): Promise<void>;
 }
 
@@ -124,6 +125,14 @@ export interface QueuedFiring {
   body: unknown;
 }
 
+export type QueuePart = { sessionId: string } | { sender: string };
+
+/** What a waiting firing is counted under. */
+export interface CountedUnder {
+  workflow?: string;
+  sender?: string;
+}
+
 export type SessionStatus = "running" | "awaiting_decision" | "awaiting_input" | "completed" | "failed" | "rejected";
 
 /** Why a session needs someone. */
@@ -149,6 +158,8 @@ export interface SessionHead {
   updatedAt: number;
   /** Set while the session waits at a human state of its own: who may decide, or nobody in particular if empty. */
   approvers?: string[];
+  /** Beside `approvers`: since when it has waited. */
+  parkedAt?: number;
   /** Each list of `approvers` that the session has had, that one included. */
   asked?: string[][];
   /** The `seq` of the park, while the session waits for its user to confirm a call. */
@@ -197,4 +208,31 @@ export interface ValueStore {
   entries(space: string): Promise<[key: string, value: string][]>;
   /** Durably sets the value, or with `undefined` removes it, only if it is now `expected`. Says whether it did. */
   swap(space: string, key: string, expected: string | undefined, value: string | undefined): Promise<boolean>;
+}
+
+/** Sums of what has happened. They belong to no session, and so outlive the erasing of any. */
+export interface FigureStore {
+  /** Adds each value to the stored one, without waiting for the disk, and drops the hours before `hoursFrom`. */
+  add(figures: readonly Figure[], hoursFrom: number): Promise<void>;
+  read(query: { span: Figure["span"]; from: number; workflow?: string }): Promise<Figure[]>;
+  /** For each workflow that has anything waiting just now. */
+  backlogs(): Promise<Backlog[]>;
+}
+
+export interface Figure {
+  span: "hour" | "day" | "all";
+  start: number;
+  workflow: string;
+  name: string;
+  label: string;
+  value: number;
+}
+
+export interface Backlog {
+  workflow: string;
+  /** Firings. */
+  queued: number;
+  /** Decisions, and when the oldest was asked for. */
+  waiting: number;
+  waitingSince?: number;
 }

@@ -26,6 +26,8 @@ const MATRIX = [
   ["POST /hooks/chat/manual", {},                                                 [404, 404, 404, 404, 404, 404, 404, 404, 404, 404]],
   ["POST /mcp", { jsonrpc: "2.0", id: 1, method: "tools/list" },                  [401, 401, 200, 200, 403, 403, 200, 200, 403, 403]],
   ["GET /mcp", undefined,                                                         [401, 401, 405, 405, 403, 403, 405, 405, 403, 403]],
+  ["GET /v1/stats", undefined,                                                    [401, 401, 403, 403, 403, 403, 200, 200, 403, 200]],
+  ["GET /metrics", undefined,                                                     [401, 401, 403, 403, 403, 403, 200, 200, 403, 200]],
   ["GET /v1/decisions", undefined,                                                [401, 401, 403, 403, 200, 200, 200, 200, 403, 200]],
   ["GET /v1/sessions", undefined,                                                 [401, 401, 200, 200, 200, 200, 200, 200, 200, 200]],
   ["GET /v1/sessions?q=a&attention=true", undefined,                              [401, 401, 200, 200, 200, 200, 200, 200, 403, 200]],

@@ -4,6 +4,7 @@ import { StoreError } from "../../src/store/errors.js";
 import type { SessionStore } from "../../src/store/port.js";
 import { claimSuite } from "./store-claim-suite.js";
 import { countSuite } from "./store-count-suite.js";
+import { figureSuite } from "./store-figure-suite.js";
 import { awkwardText, blobOf, erase, eventually, type Handles, headOf, save } from "./store-fixtures.js";
 import { listSuite, searchSuite } from "./store-list-suite.js";
 
@@ -28,6 +29,7 @@ export function storeSuite(name: string, factory: () => OpenHandle | Promise<Ope
     describe("values", () => valueSuite(handles));
     describe("claims", () => claimSuite(handles));
     describe("counts", () => countSuite(handles));
+    describe("figures", () => figureSuite(handles));
     describe("list", () => listSuite(handles));
     describe("search", () => searchSuite(handles));
   });

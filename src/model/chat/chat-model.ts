@@ -24,7 +24,7 @@ export function chatModel(baseUrl: string, id: string, settings: ModelSettings):
     fingerprint: (capabilities, request) =>
       requestBody(id, request, settings, capabilities).filter(Buffer.isBuffer).join(""),
   });
-  return { id, provider: "openai", answer };
+  return { id, provider: "openai", endpoint: endpoint.url.origin, answer };
 }
 
 function endpointAt(baseUrl: string, { apiKey, streaming, idleTimeoutMs, headers: own }: ModelSettings): Endpoint {

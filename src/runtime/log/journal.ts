@@ -9,6 +9,7 @@ import { isOutage, StoreFormatError } from "../../store/errors.js";
 import type { Blob, Claim, Commit, SessionStore, Tally } from "../../store/port.js";
 import { Halt } from "../errors.js";
 import type { Host } from "../host.js";
+import { type Measure, measuresOf } from "../meter.js";
 
 /** How long a record may wait to share a commit with the next ones. Nothing outside is told or done in that time. */
 const LINGER_MS = 4;
@@ -20,6 +21,7 @@ const LEASE_PAUSE_MS = 50;
 interface Unwritten {
   records: SessionRecord[];
   events: [StoredEvent, ts: number][];
+  measures: Measure[];
   blobs: Blob[];
   head: boolean;
   dequeue?: string;
@@ -88,6 +90,7 @@ export class Journal {
     for (const entry of entries) {
       const record = ts === session.updatedAt ? entry : { ...entry, ts };
       if (observed) for (const event of eventsOf(session, record)) unwritten.events.push([event, ts]);
+      unwritten.measures.push(...measuresOf(session, record, ts));
       unwritten.head ||= CHANGES_HEAD.has(entry.type) || (entry.type === "step" && session.turn.deferred !== undefined);
       apply(session, record);
       unwritten.records.push(record);
@@ -164,7 +167,7 @@ export class Journal {
   async #write({ release }: Pick<Commit, "release">): Promise<void> {
     clearTimeout(this.#linger);
     this.#linger = undefined;
-    const { records, events, blobs, head, dequeue, giveBack, counting } = this.#unwritten;
+    const { records, events, measures, blobs, head, dequeue, giveBack, counting } = this.#unwritten;
     if (records.length === 0 && dequeue === undefined && !counting) return;
     this.#unwritten = nothingUnwritten();
     const progress = this.#hasDeaths && records.some(isProgress);
@@ -173,6 +176,7 @@ export class Journal {
     const exceeded = await this.#append({ ...commit, head: head ? headOf(this.session) : undefined });
     if (counting) counting.exceeded = exceeded;
     for (const { hash } of blobs) this.#bytes.delete(hash);
+    this.host.meter.count(this.session.workflow, measures);
     for (const [event, ts] of events) this.host.emit(this.session, event, ts);
   }
 
@@ -192,7 +196,7 @@ function isProgress(record: SessionRecord): boolean {
 }
 
 function nothingUnwritten(): Unwritten {
-  return { records: [], events: [], blobs: [], head: false };
+  return { records: [], events: [], measures: [], blobs: [], head: false };
 }
 
 export async function readBlob(store: SessionStore, hash: string): Promise<Uint8Array> {

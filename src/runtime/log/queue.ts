@@ -32,7 +32,8 @@ export async function queueInput(host: Host, input: Input, acceptedUnder?: Defin
   const snapshot = acceptedUnder?.snapshot;
   const body: Body = { ...rest, input: content, queuedAt: sentAt, acceptedUnder: snapshot?.hash };
   const id = rest.key === undefined ? newUid() : keyed(rest.key);
-  await host.store.enqueue({ id, sessionId, body }, snapshot ? [...blobs, snapshot] : blobs);
+  const firing = { id, sessionId, body, workflow: rest.workflow, sender: rest.principal };
+  await host.store.enqueue(firing, snapshot ? [...blobs, snapshot] : blobs);
 }
 
 /** Ask before reading the session: one commit takes the input and opens its turn, so it cannot then be missed. */

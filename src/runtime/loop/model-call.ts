@@ -13,6 +13,7 @@ import { StateFailure } from "../errors.js";
 import { givenUp, waitsOutOutages } from "../outage.js";
 import type { Turn } from "../turn.js";
 import { fileSourceOf } from "./file-source.js";
+import { withAttempts } from "./model-attempts.js";
 
 const CHARS_PER_TOKEN = 3;
 /** For a turn that can be put aside, which then holds no slot while it waits. */
@@ -47,17 +48,20 @@ export async function callModel(
     parent.throwIfAborted();
     emit({ type: "model-start", state: state.slug, model: models[0]?.id ?? "", purpose });
     const askOnce = (attempts?: number): Answering =>
-      withDeadline(parent, { ms, reason }, (signal) => {
-        const answering = answerWithRetries(models, request, {
-          signal,
-          attempts,
-          onText: speaks ? (text) => emit({ type: "agent-text-delta", state: state.slug, text }) : undefined,
-          onWarning: (message) => emit({ type: "warning", message }),
-          onRetry: (retry) => emit({ type: "model-retry", state: state.slug, ...retry }),
-          onFallback: (fallback) => emit({ type: "model-fallback", state: state.slug, ...fallback }),
-        });
-        return untilAborted(answering, signal);
-      });
+      withAttempts(turn, models, parent, (attempt) =>
+        withDeadline(parent, { ms, reason }, (signal) => {
+          const answering = answerWithRetries(models, request, {
+            signal,
+            attempts,
+            attempt,
+            onText: speaks ? (text) => emit({ type: "agent-text-delta", state: state.slug, text }) : undefined,
+            onWarning: (message) => emit({ type: "warning", message }),
+            onRetry: (retry) => emit({ type: "model-retry", state: state.slug, ...retry }),
+            onFallback: (fallback) => emit({ type: "model-fallback", state: state.slug, ...fallback }),
+          });
+          return untilAborted(answering, signal);
+        }),
+      );
     const ask = (): Answering => throughOutages(turn, models, askOnce);
     const { answer, model } = await (turn.trace?.modelCall(models, request, ask) ?? ask());
     turn.journal.record([usageEntry(model, request, answer, host.pricesOf?.(model))]);

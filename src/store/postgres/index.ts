@@ -1,9 +1,10 @@
 import { ConfigurationError } from "../../base/errors.js";
-import { decode, encode, encodeOptional } from "../encoding.js";
+import { decode, encode, encodeOptional, filterFor } from "../encoding.js";
 import { checkPosition } from "../paging.js";
 import type { QueuedFiring, SessionStore } from "../port.js";
 import { Claims } from "./claims.js";
 import { Database } from "./database.js";
+import { figureStore } from "./figures.js";
 import { blobColumns } from "./held-claim.js";
 import { listSessions, sessionsContaining } from "./list-sessions.js";
 import { namedValues } from "./named-values.js";
@@ -97,15 +98,22 @@ export function createPostgresStore({ url, leaseMs = defaultLeaseMs }: PostgresS
     list: (query) => listSessions(database, query),
     containing: (texts) => sessionsContaining(database, texts),
     purge: async ({ mayWait }) => (mayWait ? undefined : leftUntilVacuum),
-    async enqueue({ id, sessionId, body }, blobs) {
+    async enqueue({ id, sessionId, body, workflow, sender }, blobs) {
       const values = [encode(id), encode(sessionId), JSON.stringify(body ?? null), ...blobColumns(blobs)];
+      const countedUnder = [encodeOptional(workflow), encodeOptional(sender)];
       // A worker may take the firing off the queue before a second try, which would then queue it again.
-      await database.query("SELECT archmax.enqueue($1, $2, $3, $4, $5)", values, { once: true });
+      await database.query("SELECT archmax.enqueue($1, $2, $3, $4, $5, $6, $7)", [...values, ...countedUnder], {
+        once: true,
+      });
     },
     nextQueued: async (sessionId) => (await queued(sessionId, 1))[0],
     queued: (sessionId) => queued(sessionId),
-    async queueLength() {
-      const [row] = await database.query<{ count: number }>("SELECT count(*)::int FROM archmax.firings");
+    async queueLength(of) {
+      const { where, values } = filterFor(of, "$1");
+      const [row] = await database.query<{ count: number }>(
+        `SELECT count(*)::int FROM archmax.firings ${where}`,
+        values,
+      );
       return row?.count ?? 0;
     },
     abandoned: async () => (await database.query<{ id: string }>(selectAbandoned)).map(({ id }) => decode(id)),
@@ -117,6 +125,7 @@ export function createPostgresStore({ url, leaseMs = defaultLeaseMs }: PostgresS
     watch: (sessionId, onAppend) => watchers.watch(sessionId, onAppend),
     relay,
     values: namedValues(database),
+    figures: figureStore(database),
     close: () => (closing ??= close()),
   };
 }

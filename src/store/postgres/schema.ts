@@ -101,6 +101,22 @@ const format2 = `
     PRIMARY KEY (counter, at, call)
   );
   CREATE INDEX ON archmax.counts (call);
+
+  CREATE TABLE archmax.figures (
+    span text COLLATE "C",
+    start float8,
+    workflow text COLLATE "C",
+    name text COLLATE "C",
+    label text COLLATE "C",
+    value float8 NOT NULL,
+    PRIMARY KEY (span, start, workflow, name, label)
+  );
+  ALTER TABLE archmax.sessions ADD parked float8;
+  ALTER TABLE archmax.firings ADD workflow text COLLATE "C", ADD sender text COLLATE "C";
+  -- A body may hold text that PostgreSQL's JSON refuses.
+  UPDATE archmax.firings SET workflow = substring(body FROM '"workflow":("[^"]*")');
+  CREATE INDEX ON archmax.firings (sender);
+  DROP FUNCTION IF EXISTS archmax.enqueue(text, text, text, text[], bytea[]);
 `;
 
 /** A blob's lock is shared by those who refer to it, and taken alone by whoever may delete it. */
@@ -251,14 +267,14 @@ const writeFunctions = `
       SELECT key INTO _key FROM archmax.sessions WHERE id = _session;
     ELSE
       _row := json_populate_record(_row, _head);
-      UPDATE archmax.sessions SET (workflow, status, principal, parent, created, updated, wake, inboxes, head, attention, search) =
+      UPDATE archmax.sessions SET (workflow, status, principal, parent, created, updated, wake, inboxes, head, attention, search, parked) =
         (_row.workflow, _row.status, _row.principal, _row.parent, _row.created, _row.updated, _row.wake, _row.inboxes, _row.head,
-         _row.attention, _row.search)
+         _row.attention, _row.search, _row.parked)
       WHERE id = _session RETURNING key INTO _key;
       IF NOT FOUND THEN
         INSERT INTO archmax.sessions VALUES (DEFAULT, _session,
           _row.workflow, _row.status, _row.principal, _row.parent, _row.created, _row.updated, _row.wake, _row.inboxes, _row.head,
-         _row.attention, _row.search)
+         _row.attention, _row.search, _row.parked)
         RETURNING key INTO _key;
       END IF;
     END IF;
@@ -289,11 +305,13 @@ const writeFunctions = `
     RETURN true;
   END $$;
 
-  CREATE OR REPLACE FUNCTION archmax.enqueue(_id text, _session text, _body text, _hashes text[], _bytes bytea[])
-  RETURNS void LANGUAGE plpgsql AS $$
+  CREATE OR REPLACE FUNCTION archmax.enqueue(
+    _id text, _session text, _body text, _hashes text[], _bytes bytea[], _workflow text DEFAULT NULL, _sender text DEFAULT NULL
+  ) RETURNS void LANGUAGE plpgsql AS $$
   DECLARE _number bigint;
   BEGIN
-    INSERT INTO archmax.firings VALUES (DEFAULT, _id, _session, _body) ON CONFLICT DO NOTHING RETURNING number INTO _number;
+    INSERT INTO archmax.firings VALUES (DEFAULT, _id, _session, _body, _workflow, _sender)
+    ON CONFLICT DO NOTHING RETURNING number INTO _number;
     IF FOUND AND cardinality(_hashes) > 0 THEN PERFORM archmax.refer(-_number, _hashes, _bytes); END IF;
   END $$;
 `;

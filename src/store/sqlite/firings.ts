@@ -1,13 +1,14 @@
-import { decode, encode } from "../encoding.js";
-import type { Blob, QueuedFiring } from "../port.js";
+import { decode, encode, encodeOptional, filterFor } from "../encoding.js";
+import type { Blob, CountedUnder, QueuedFiring, QueuePart } from "../port.js";
 import { dropBlobs, referToBlobs } from "./blobs.js";
 import type { Connection } from "./connection.js";
 
-export function enqueue(connection: Connection, firing: QueuedFiring, blobs: readonly Blob[]): void {
+export function enqueue(connection: Connection, firing: QueuedFiring & CountedUnder, blobs: readonly Blob[]): void {
   const id = encode(firing.id);
   if (connection.get("SELECT 1 FROM firings WHERE id = ?", id)) return;
   const body = JSON.stringify(firing.body ?? null);
-  const number = connection.insert("INSERT INTO firings VALUES (NULL, ?, ?, ?)", id, encode(firing.sessionId), body);
+  const columns = [id, encode(firing.sessionId), body, encodeOptional(firing.workflow), encodeOptional(firing.sender)];
+  const number = connection.insert("INSERT INTO firings VALUES (NULL, ?, ?, ?, ?, ?)", ...columns);
   referToBlobs(connection, -number, blobs);
 }
 
@@ -17,8 +18,9 @@ export function dequeue(connection: Connection, sessionId: string, id: string): 
   for (const { number } of removed) dropBlobs(connection, -number);
 }
 
-export function countFirings(connection: Connection): number | undefined {
-  return connection.get<{ count: number }>("SELECT count(*) AS count FROM firings")?.count;
+export function countFirings(connection: Connection, of: QueuePart | undefined): number | undefined {
+  const { where, values } = filterFor(of, "?");
+  return connection.get<{ count: number }>(`SELECT count(*) AS count FROM firings ${where}`, ...values)?.count;
 }
 
 export function oldestFiring(connection: Connection, sessionId: string): QueuedFiring | undefined {

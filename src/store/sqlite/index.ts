@@ -7,6 +7,7 @@ import { Claims } from "./claims.js";
 import { type Connection, checkDriver } from "./connection.js";
 import { exceededBy } from "./counts.js";
 import { Database } from "./database.js";
+import { figureStore } from "./figures.js";
 import { countFirings, enqueue, firingsUpTo, oldestFiring } from "./firings.js";
 import { listSessions, sessionsContaining } from "./list-sessions.js";
 import { namedValues } from "./named-values.js";
@@ -77,7 +78,7 @@ export function openSqliteStore(options: SqliteStoreOptions): SessionStore {
     nextQueued: (sessionId) => database.read((connection) => oldestFiring(connection, sessionId)),
     queued: async (sessionId) =>
       (await database.read((connection) => firingsUpTo(connection, sessionId, Number.MAX_SAFE_INTEGER))) ?? [],
-    queueLength: async () => (await database.read(countFirings)) ?? 0,
+    queueLength: async (of) => (await database.read((connection) => countFirings(connection, of))) ?? 0,
     abandoned: () => claims.abandoned(),
     async exceededBy(tally) {
       // A first call can pass a ceiling by itself, so a store that does not exist yet must answer too.
@@ -86,6 +87,7 @@ export function openSqliteStore(options: SqliteStoreOptions): SessionStore {
     },
     watch: (sessionId, onAppend) => watchers.watch(sessionId, onAppend),
     values: namedValues(database),
+    figures: figureStore(database),
     close: () => (closing ??= close()),
   };
 }

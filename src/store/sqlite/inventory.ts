@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { decode, encode } from "../encoding.js";
-import type { QueuedFiring } from "../port.js";
+import type { CountedUnder, Figure, QueuedFiring } from "../port.js";
 import type { CountRow } from "./counts.js";
 import { Database } from "./database.js";
 import { Owner } from "./owner.js";
@@ -33,13 +33,17 @@ export class Inventory {
   }
 
   /** Oldest first. */
-  async *firings(): AsyncGenerator<{ firing: QueuedFiring; blobs: string[] }> {
-    type Row = { number: number; id: string; session: string; body: string };
+  async *firings(): AsyncGenerator<{ firing: QueuedFiring; under: CountedUnder; blobs: string[] }> {
+    type Row = { number: number; id: string; session: string; body: string } & Record<
+      keyof CountedUnder,
+      string | null
+    >;
     const after = async (number: number): Promise<Row | undefined> =>
       (await this.#all<Row>("SELECT * FROM firings WHERE number > ? ORDER BY number LIMIT 1", number))[0];
     for (let row = await after(0); row; row = await after(row.number)) {
       const firing = { id: decode(row.id), sessionId: decode(row.session), body: JSON.parse(row.body) };
-      yield { firing, blobs: await this.#blobsOfReferrer(-row.number) };
+      const [workflow, sender] = [row.workflow, row.sender].map((column) => (column ? decode(column) : undefined));
+      yield { firing, under: { workflow, sender }, blobs: await this.#blobsOfReferrer(-row.number) };
     }
   }
 
@@ -55,6 +59,13 @@ export class Inventory {
     for (let last = rows.at(-1); last; last = rows.at(-1)) {
       yield rows;
       rows = await this.#all<CountRow>(sql, last.counter, last.at, last.call);
+    }
+  }
+
+  /** As they are stored, a page at a time. */
+  async *figures(): AsyncGenerator<Figure[]> {
+    for (const { span, start } of await this.#all<Figure>("SELECT DISTINCT span, start FROM figures")) {
+      yield this.#all<Figure>("SELECT * FROM figures WHERE span = ? AND start = ?", span, start);
     }
   }
 

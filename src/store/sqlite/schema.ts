@@ -91,6 +91,23 @@ const format2 = `
     PRIMARY KEY (counter, at, call)
   ) WITHOUT ROWID;
   CREATE INDEX counts_by_call ON counts (call);
+
+  CREATE TABLE figures (
+    span TEXT,
+    start INTEGER,
+    workflow TEXT,
+    name TEXT,
+    label TEXT,
+    value REAL NOT NULL,
+    PRIMARY KEY (span, start, workflow, name, label)
+  ) WITHOUT ROWID;
+  ALTER TABLE inboxes ADD parked INTEGER;
+  UPDATE inboxes SET parked = updated;
+  CREATE INDEX inboxes_by_parked ON inboxes (workflow, parked) WHERE inbox = 'all';
+  ALTER TABLE firings ADD workflow TEXT;
+  ALTER TABLE firings ADD sender TEXT;
+  UPDATE firings SET workflow = body -> 'workflow', sender = body -> 'principal' WHERE json_valid(body);
+  CREATE INDEX firings_by_sender ON firings (sender, workflow);
 `;
 
 /** What brings the store to each format in turn. A step that has been released is never changed. */

@@ -74,7 +74,7 @@ function indexWords(connection: Connection, key: number, before: string | null, 
 
 function enterInboxes(connection: Connection, key: number, row: HeadRow): void {
   for (const inbox of row.inboxes) {
-    connection.run("INSERT INTO inboxes VALUES (?, ?, @workflow, @created, @updated)", key, inbox, row);
+    connection.run("INSERT INTO inboxes VALUES (?, ?, @workflow, @created, @updated, @parked)", key, inbox, row);
   }
 }
 
