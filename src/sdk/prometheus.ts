@@ -21,7 +21,12 @@ const METRICS: Metric[] = [
   ],
   ["decision_wait_seconds", "histogram", "How long decisions waited.", ({ sums }) => histogram(sums, "wait")],
   ["model_latency_seconds", "histogram", "How long models took to answer.", ({ sums }) => histogram(sums, "latency")],
-  ["model_errors_total", "counter", "Failed model calls, by fault.", ({ sums }) => by("fault", sums.labelled("errors"))],
+  [
+    "model_errors_total",
+    "counter",
+    "Failed model calls, by fault.",
+    ({ sums }) => by("fault", sums.labelled("errors")),
+  ],
   [
     "model_tokens_total",
     "counter",
