@@ -1,6 +1,7 @@
 // What a case's actions do to its session.
 import type { Runtime } from "../sdk/runtime.js";
 import type { Workflow } from "../sdk/workflow.js";
+import { nextApprover } from "../session/deciders.js";
 import type { Pending } from "../session/park.js";
 import type { Outcome } from "../session/views.js";
 import { workspaceFiles } from "./fixtures.js";
@@ -35,9 +36,9 @@ export async function act(step: ActionStep, scene: Scene, pending: Pending | und
       return workflow.send(sessionId, firing, { signal });
     }
     case "decide": {
-      const approver = pending?.channel === "decision" ? pending.approvers[0] : undefined;
-      const { to, comment, by = approver } = step.value;
-      return workflow.decide(sessionId, { to, comment, by, seq: pending?.seq }, { signal });
+      const approver = pending?.channel === "decision" ? nextApprover(pending) : undefined;
+      const { by = approver, ...decision } = step.value;
+      return workflow.decide(sessionId, { ...decision, by, seq: pending?.seq }, { signal });
     }
     case "deliver":
       return workflow.deliver(sessionId, { ...step.value, trigger: idOf(step.value.trigger) }, { signal });

@@ -56,11 +56,13 @@ const actionSchemas = {
     ]),
   ),
   decide: about(
-    "Decides the human state that the session is parked at.",
+    "Decides the human state, or the call, that the session is parked at.",
     z.strictObject({
-      to: about("The transition to take.", filled),
+      to: about("The transition to take. For a call, approve or reject.", filled),
       comment: maybe("The decider's comment.", text),
-      by: maybe("Who decides. The first approver unless given.", filled),
+      by: maybe("Who decides. The first approver who has not approved yet, unless given.", filled),
+      groups: maybe("The groups that they are in.", z.array(filled)),
+      args: maybe("For staff who approve a call: the arguments to run it with instead.", values),
     }),
   ),
   deliver: about(

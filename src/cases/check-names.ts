@@ -20,12 +20,13 @@ export function checkNames({ model = {}, steps = [] }: CaseDocument, definition:
     if (name === undefined || known.includes(name)) return;
     report("warning", path, `There is no state '${name}'. ${didYouMean(name, known, "Name one of the workflow's.")}`);
   }
+  const confirms = [definition.machine, ...children].some(({ rules }) => rules.some(({ confirm }) => confirm));
 
   for (const key of Object.keys(model)) among(key, [...own, ...childKeys, JUDGE_KEY], ["model", key]);
   for (const [index, { reachedState, trail, parked, decide }] of steps.entries()) {
     among(reachedState, own, ["steps", index, "reachedState"]);
     among(trail?.to, own, ["steps", index, "trail", "to"]);
-    among(decide?.to, anyState, ["steps", index, "decide", "to"]);
+    among(decide?.to, [...anyState, ...(confirms ? ["approve", "reject"] : [])], ["steps", index, "decide", "to"]);
     if (typeof parked === "object") among(parked.state, anyState, ["steps", index, "parked", "state"]);
   }
 }

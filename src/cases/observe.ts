@@ -42,6 +42,8 @@ export function observe(outcome: Outcome, session: SessionExport | undefined, ra
       const call = calls.get(record.id);
       if (call && record.input) call.inputs.push(record.input);
       if (call && record.blocked) call.blocked = true;
+    } else if (record.type === "confirmation" && record.args) {
+      calls.get(record.id)?.inputs.push(record.args);
     } else if (record.type === "result" && record.error && isBlockedText(record.text ?? "")) {
       // A host tool's call is judged again once its schema has filled in the defaults.
       const call = calls.get(record.id);

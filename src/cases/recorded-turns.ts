@@ -66,8 +66,13 @@ function actionOf(
   step: SessionRecord[],
   session: Session,
 ): Partial<Actions> {
-  if (relay) return resumption(relay.input);
   const message = step.find((record) => record.type === "message")?.text;
+  if (relay) return message === undefined ? resumption(relay.input) : { send: message };
+  const answer = step.find((record) => record.type === "confirmation");
+  if (answer && disposition === "decide" && message === undefined) {
+    const { comment, by, args } = answer;
+    return { decide: { to: answer.answer === "approved" ? "approve" : "reject", comment, by, args } };
+  }
   const move = step.find((record) => record.type === "move");
   if (disposition === "reply") return { send: message };
   if (disposition === "decide" && move) return { decide: { to: move.to, comment: move.reason, by: move.by } };
@@ -83,7 +88,7 @@ function actionOf(
 
 function resumption(input: Relay["input"]): Partial<Actions> {
   if (input.type === "expiry") return { wake: true };
-  if (input.type === "decision") return { decide: { to: input.target, comment: input.comment, by: input.by } };
+  if (input.type === "decision") return { decide: { to: input.target, comment: input.comment, by: input.by, args: input.args } };
   if (input.trigger === undefined) return { send: input.message };
   return {
     [input.type === "firing" ? "send" : "deliver"]: {
@@ -125,7 +130,7 @@ export async function callsOf(runtime: Runtime, exported: SessionExport): Promis
     lastCall = record.type === "call" && !record.blocked ? { session, id: record.id } : undefined;
 
     const call = record.type === "result" ? session.work.calls.get(record.id) : undefined;
-    if (record.type !== "result" || !call || !made.has(call) || !isOutside(call)) continue;
+    if (record.type !== "result" || record.blocked || !call || !made.has(call) || !isOutside(call)) continue;
     made.set(call, { tool: call.tool, input: inputOf(call), answer: await answerOf(session, call, record) });
   }
   return [...made.values()].filter((call) => call !== undefined);

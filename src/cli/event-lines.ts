@@ -1,6 +1,7 @@
 // How an event reads, in the live flow and in a stored session's timeline.
 
 import { shorten } from "../base/text.js";
+import { SENDER } from "../session/deciders.js";
 import type { EventBody } from "../session/events.js";
 import { CONTROL_TOOLS } from "../spec/tool-names.js";
 import type { Span } from "./terminal.js";
@@ -30,6 +31,12 @@ export function lineOf(event: EventBody): Span[] | undefined {
       return [["dim", `  → ${event.to}`], why(event.reason)];
     case "decided":
       return [["green", `  → ${event.to}`], ` decided${event.by ? ` by ${event.by}` : ""}`, why(event.comment)];
+    case "confirmation": {
+      const { answer, tool, by, args, comment } = event;
+      const who = by === undefined || by === SENDER ? "" : ` by ${by}`;
+      const how = args ? `, with ${brief(JSON.stringify(args))}` : "";
+      return [[answer === "approved" ? "green" : "yellow", `  ${tool} ${answer}`], who, how, why(comment)];
+    }
     case "state-error-routed":
       return [["red", `  → ${event.to} on error`], why(event.reason)];
     case "workflow-reset":

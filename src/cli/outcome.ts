@@ -1,5 +1,8 @@
 // The end of a turn, for a person: how it ended, what it used, and the command that takes it further.
 
+import { isForUser } from "../session/confirmation.js";
+import { nextApprover } from "../session/deciders.js";
+import type { PendingDecision } from "../session/park.js";
 import type { Usage } from "../session/records.js";
 import { isFault } from "../session/retry.js";
 import type { Outcome, SessionSummary } from "../session/views.js";
@@ -15,6 +18,7 @@ export function exitCodeOf({ kind }: Outcome): number {
 export function endingOf({ kind, state, exit, rejected, pending }: Outcome): Span[] {
   const place = state && ` in ${state}`;
   if (kind === "completed") return [["green", `✓ completed${place}`]];
+  if (isForUser(pending)) return [["yellow", `⏸ awaiting the user's confirmation in ${pending.state}`]];
   if (pending?.channel === "decision") return [["yellow", `⏸ awaiting a decision in ${pending.state}`]];
   if (pending) return [["yellow", `⏸ awaiting input in ${pending.state}`], `: ${brief(pending.reason)}`];
   if (exit?.success === false) return [["red", `✗ failed${place} (${brief(exit.code)})`], `: ${exit.reason}`];
@@ -45,16 +49,15 @@ export function sessionCommand(
 }
 
 /** What a parked session is waiting for, and the calls that wait to be settled. */
-export function printPending(terminal: Terminal, { pending, unsettled = [] }: Outcome | SessionSummary): void {
+export function printPending(terminal: Terminal, session: Outcome | SessionSummary): void {
+  const { pending, unsettled = [] } = session;
   for (const { id, tool, args, idempotencyKey } of unsettled) {
     const call = `${tool} ${brief(JSON.stringify(args))}`;
     terminal.line(["yellow", `  outcome unknown: `], call, ["dim", ` (call ${id}, idempotency key ${idempotencyKey})`]);
   }
   if (pending?.channel === "decision") {
-    terminal.line(`  ${pending.instructions.trim().replaceAll("\n", "\n  ")}`);
-    for (const [name, value] of Object.entries(pending.facts)) terminal.line(["dim", `  ${name} = `], factOf(value));
-    if (pending.evidence.length > 0) terminal.line(["dim", "  evidence: "], pending.evidence.join(", "));
-    if (pending.approvers.length > 0) terminal.line(["dim", "  approvers: "], pending.approvers.join(", "));
+    // The turn's reply has put the question to the user already.
+    if (pending.decider !== "user" || !("reply" in session)) printQuestion(terminal, pending);
     for (const { at, by, trigger, message, variables, files } of pending.received ?? []) {
       const values = Object.entries(variables).map(([name, value]) => `${name} = ${JSON.stringify(value)}`);
       const parts = [trigger, message && JSON.stringify(message), ...values, ...files].filter(Boolean);
@@ -62,6 +65,19 @@ export function printPending(terminal: Terminal, { pending, unsettled = [] }: Ou
     }
   }
   if (pending?.resumeAt) terminal.line(["dim", "  due: "], pending.resumeAt);
+}
+
+function printQuestion(terminal: Terminal, pending: PendingDecision): void {
+  const { instructions, call, summary, facts, evidence, approvers, approvals } = pending;
+  terminal.line(`  ${instructions.trim().replaceAll("\n", "\n  ")}`);
+  if (call && summary !== undefined) terminal.line(["dim", "  call: "], `${call.tool} `, factOf(call.args));
+  for (const [name, value] of Object.entries(facts)) terminal.line(["dim", `  ${name} = `], factOf(value));
+  if (evidence.length > 0) terminal.line(["dim", "  evidence: "], evidence.join(", "));
+  if (approvers.length > 0) terminal.line(["dim", "  approvers: "], approvers.join(", "));
+  if (approvals && approvals.needed > 1) {
+    const names = approvals.by.length > 0 ? ` (${approvals.by.join(", ")})` : "";
+    terminal.line(["dim", "  approvals: "], `${approvals.by.length} of ${approvals.needed}${names}`);
+  }
 }
 
 /** A fact is never shown in part, since the rest might be what matters. */
@@ -97,7 +113,8 @@ export function printNextCommands(terminal: Terminal, root: string, session: Out
     terminal.line(["cyan", `  ${sessionCommand(root, "deliver", sessionId, ["--trigger", trigger])}`]);
     return;
   }
-  const by = pending.approvers.slice(0, 1).flatMap((approver) => ["--by", approver]);
+  const approver = nextApprover(pending);
+  const by = approver === undefined ? [] : ["--by", approver];
   for (const { to, description } of pending.transitions) {
     if (description) terminal.line(["dim", `  # ${brief(description)}`]);
     terminal.line([

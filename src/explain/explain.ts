@@ -9,7 +9,7 @@ import type { Definition, Machine, State, StateType, Trigger } from "../spec/mac
 import { reach } from "../spec/routes.js";
 import { didYouMean } from "../spec/suggest.js";
 import { type Prompt, promptOf } from "./prompt.js";
-import { guardRulings, mountRulings, type Ruling, skillRulings, toolRulings } from "./rulings.js";
+import { guardRulings, mountRulings, type Ruling, ruleRulings, skillRulings, toolRulings } from "./rulings.js";
 
 export type LocatedRuling = Ruling & { line?: number };
 
@@ -19,6 +19,7 @@ export interface StateExplanation {
   line: number;
   tools: LocatedRuling[];
   guards: LocatedRuling[];
+  rules: LocatedRuling[];
   skills: LocatedRuling[];
   mounts: LocatedRuling[];
   /** The trigger that the prompt is made for. */
@@ -60,6 +61,7 @@ function explainState(subject: Subject, state: State, trigger: Trigger | undefin
     line: lineOf(`states.${state.slug}`),
     tools: located(toolRulings),
     guards: located(guardRulings),
+    rules: located(ruleRulings),
     skills: located(skillRulings),
     mounts: located(mountRulings),
     trigger: trigger?.id,

@@ -3,7 +3,7 @@ import { isBare } from "../policy/guard.js";
 import { PERSONA_FILE, resolveSegments } from "../policy/paths.js";
 import type { Scope } from "../policy/scope.js";
 import { mountsOf, names, reachOf } from "../policy/surface.js";
-import { describeNarrowing } from "../spec/describe-rule.js";
+import { describeDemands, describeNarrowing } from "../spec/describe-rule.js";
 import type { MountLists, ToolEntry } from "../spec/machine.js";
 import { AGENT_ONLY_TOOLS, CONTROL_TOOLS, DEFAULT_TOOLS, FILE_TOOLS, isAutomated } from "../spec/tool-names.js";
 
@@ -74,6 +74,16 @@ export function guardRulings(scope: Scope): Ruling[] {
 
 function guardRuling(entry: ToolEntry, allowed: boolean): Ruling {
   return { name: entry.tool, allowed, reason: `with ${describeNarrowing(entry)}`, field: entry.field };
+}
+
+/** The rules that bind a tool which the state is offered. A rule grants nothing, so each of these tools is allowed. */
+export function ruleRulings(scope: Scope): Ruling[] {
+  const { surface } = reachOf(scope);
+  return scope.machine.rules.flatMap((rule) => {
+    const tools = rule.tools.filter((tool) => surface.includes(tool));
+    if (tools.length === 0) return [];
+    return { name: tools.join(", "), allowed: true, reason: describeDemands({ ...rule, tools }), field: rule.field };
+  });
 }
 
 export function skillRulings(scope: Scope): Ruling[] {

@@ -1,5 +1,7 @@
 // A workflow's graph as plain JSON.
-import type { State, StateType, Transition, Trigger } from "../spec/machine.js";
+import { describeRule } from "../spec/describe-rule.js";
+import { formatDuration } from "../spec/duration.js";
+import type { Rule, State, StateType, Transition, Trigger } from "../spec/machine.js";
 
 type StateOutline = Pick<State, "slug" | "type" | "title" | "summary" | "transitions" | "onError" | "timeout">;
 type TriggerOutline = Pick<Trigger, "id" | "entry" | "description" | "schedule">;
@@ -10,6 +12,7 @@ export interface WorkflowOutline {
   title?: string;
   states: { values(): Iterable<StateOutline> };
   triggers: { values(): Iterable<TriggerOutline> };
+  rules?: readonly Rule[];
 }
 
 export interface Graph {
@@ -17,6 +20,8 @@ export interface Graph {
   title?: string;
   nodes: GraphNode[];
   edges: GraphEdge[];
+  /** Each as a sentence. They bind every state, and so belong to no node. Absent when there are none. */
+  rules?: string[];
 }
 
 export interface GraphNode {
@@ -52,6 +57,7 @@ export function graphOf(machine: WorkflowOutline): Graph {
     title: machine.title,
     nodes: [...triggers.map(triggerNode), ...states.map(stateNode)],
     edges: edges.map((edge, index) => ({ id: `e${index}`, ...edge })),
+    ...(machine.rules?.length && { rules: machine.rules.map(describeRule) }),
   };
 }
 
@@ -79,14 +85,7 @@ function edgesFrom({ slug: from, transitions, onError, timeout }: StateOutline):
     const label = type && type !== "none" ? type : transitions.length > 1 ? description : undefined;
     return { from, to, kind: "transition", type, label, description };
   });
-  if (timeout) edges.push({ from, to: timeout.to, kind: "timeout", label: `after ${duration(timeout.afterMs)}` });
+  if (timeout) edges.push({ from, to: timeout.to, kind: "timeout", label: `after ${formatDuration(timeout.afterMs)}` });
   if (onError !== undefined) edges.push({ from, to: onError, kind: "on_error", label: "on error" });
   return edges;
-}
-
-const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1_000 };
-
-function duration(ms: number): string {
-  const [unit, size] = Object.entries(UNITS).find(([, each]) => ms % each === 0) ?? ["ms", 1];
-  return `${ms / size}${unit}`;
 }

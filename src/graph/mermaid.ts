@@ -20,6 +20,8 @@ export function toMermaid(graph: Graph, taken?: PathTaken): string {
     const label = `${escaped(oneLine(node.name))}<br/><small>${escaped(captionOf(node))}</small>`;
     return `${ids.get(node.id)}${open}"${label}"${close}:::${node.kind}`;
   });
+  const rules = (graph.rules ?? []).map((rule, index) => `r${index}>"${escaped(oneLine(rule))}"]`);
+  const legend = rules.length > 0 ? ['subgraph rules["Rules, in every state"]', ...rules, "end"] : [];
   const edges = graph.edges.map(({ from, to, kind, label = "" }) => {
     const text = wrapLabel(label).map(escaped).join("<br/>");
     const arrow = kind === "on_error" || kind === "timeout" ? "-.->" : "-->";
@@ -43,7 +45,7 @@ export function toMermaid(graph: Graph, taken?: PathTaken): string {
     ...linkStyle(({ id }) => edgesTaken.has(id), `stroke:${LIGHT.taken},stroke-width:3px`),
     ...highlights,
   ];
-  return `${["flowchart TD", ...nodes, ...edges, ...styles].join("\n  ")}\n`;
+  return `${["flowchart TD", ...nodes, ...edges, ...legend, ...styles].join("\n  ")}\n`;
 }
 
 /** The prefix keeps a slug such as `end` or `class` from being a keyword. A trigger's id may hold any character. */

@@ -8,11 +8,14 @@ import type { PathTaken } from "./path-taken.js";
 
 const ARROWS = ["line", "on_error", "timeout", "taken"] as const;
 
+const LEGEND = { width: 620, margin: 20, lineHeight: 17, lineChars: 90 };
+
 const STYLE = `
 text { font-family: Inter, system-ui, "Segoe UI", Helvetica, Arial, sans-serif; text-anchor: middle }
 .name { font-size: ${TYPE.name}px; font-weight: 600 }
 .caption { font-size: ${TYPE.caption}px; font-weight: 600; letter-spacing: .4px }
 .label { font-size: ${TYPE.label}px }
+.rule { text-anchor: start }
 .shape { stroke-width: 1.25 }
 .route { fill: none; stroke-width: 1.4 }
 .on_error .route { stroke-dasharray: 5 4 }
@@ -23,7 +26,10 @@ text { font-family: Inter, system-ui, "Segoe UI", Helvetica, Arial, sans-serif; 
 .untaken text { opacity: .65 }`;
 
 export function toSvg(graph: Graph, taken?: PathTaken): string {
-  const { width, height, nodes, edges } = layOut(graph);
+  const { nodes, edges, ...size } = layOut(graph);
+  const legend = legendOf(graph.rules ?? []);
+  const width = legend.length > 0 ? Math.max(size.width, LEGEND.width) : size.width;
+  const height = size.height + (legend.length > 0 ? legend.length * LEGEND.lineHeight + LEGEND.margin : 0);
   const marks = (ids: string[] | undefined): ((id: string) => string) => {
     const passed = new Set(ids);
     return (id) => (!taken ? "" : passed.has(id) ? " taken" : " untaken");
@@ -38,8 +44,16 @@ export function toSvg(graph: Graph, taken?: PathTaken): string {
     ...edges.map((edge) => drawRoute(edge, edgeMark(edge.id))),
     ...edges.filter(({ lines }) => lines.length > 0).map((edge) => drawLabel(edge, edgeMark(edge.id))),
     ...nodes.map((node) => drawNode(node, nodeMark(node.id), node.id === taken?.current)),
+    ...legend.map((line, index) => text("label rule", LEGEND.margin, size.height + (index + 0.5) * LEGEND.lineHeight, line)),
     "</svg>\n",
   ].join("\n");
+}
+
+/** The rules, in lines to go under the picture. */
+function legendOf(rules: string[]): string[] {
+  const line = new RegExp(`\\S.{0,${LEGEND.lineChars - 1}}(?=\\s|$)|\\S{${LEGEND.lineChars}}`, "gu");
+  const lines = rules.flatMap((rule) => oneLine(`• ${rule}`).match(line) ?? []);
+  return lines.length > 0 ? ["Rules, in every state:", ...lines] : [];
 }
 
 function colours(palette: Palette): string {

@@ -2,20 +2,28 @@
 import { type ArchmaxError, InvalidInputError } from "../base/errors.js";
 import { quoted } from "../base/text.js";
 import { sameJson } from "../policy/variables.js";
+import type { Machine } from "../spec/machine.js";
 import { askedCall, unclearedCalls } from "./confirmation.js";
 import { mayDecide, SENDER } from "./deciders.js";
 import { InvalidDecisionTargetError, SessionConflictError, UnauthorizedDeciderError } from "./errors.js";
 import type { DecisionInput } from "./input.js";
 import { note, sentence } from "./moves.js";
-import type { PendingDecision } from "./park.js";
+import { editedConfirm, type PendingDecision, parkUnder } from "./park.js";
 import type { ConfirmationEntry, Entry } from "./records.js";
 import type { Session } from "./session.js";
 
-export function decideCall(
-  session: Session,
-  pending: PendingDecision,
-  decision: DecisionInput,
-): Entry[] | ArchmaxError {
+/** The decision is judged as `machine` has the rule, so that an edit of its approvers strands no call. */
+export function decideCall(session: Session, machine: Machine, parked: PendingDecision, decision: DecisionInput): Entry[] | ArchmaxError {
+  const entries = judged(session, parkUnder(machine, parked) as PendingDecision, decision);
+  const asking = askedCall(session)?.confirmation?.asking;
+  if (!Array.isArray(entries) || asking?.confirm.decider !== "staff") return entries;
+  const confirm = editedConfirm(machine, { ...parked, approvers: asking.confirm.by });
+  if (!confirm) return entries;
+  const { id, args, summary, rule } = asking;
+  return [{ type: "ask", id, args, summary, confirm, rule }, ...entries];
+}
+
+function judged(session: Session, pending: PendingDecision, decision: DecisionInput): Entry[] | ArchmaxError {
   const { target, by } = decision;
   const args = sameJson(decision.args, pending.call?.args) ? undefined : decision.args;
   const error = refusalOf(session, pending, { ...decision, args });

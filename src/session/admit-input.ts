@@ -390,7 +390,7 @@ function isPlainMessage(content: DeliveryInput | Firing): boolean {
 function decide(arrival: Arrival, decision: DecisionInput): Admission {
   const { pending } = arrival.session;
   if (pending?.channel === "decision" && pending.call) {
-    const answer = decideCall(arrival.session, pending, decision);
+    const answer = decideCall(arrival.session, arrival.machine, pending, decision);
     return Array.isArray(answer) ? { entries: [turnEntry(arrival, "decide"), ...answer] } : { error: answer };
   }
   const { target, comment, by, args } = decision;

@@ -38,7 +38,7 @@ export function applyConfirmation({ work, agent }: Session, entry: ConfirmationE
 }
 
 /** Rules that ask the same people share their approvals. */
-function askedOf(confirm: Confirm | undefined): string {
+export function askedOf(confirm: Confirm | undefined): string {
   return confirm?.decider === "staff" ? JSON.stringify(confirm.by.toSorted()) : SENDER;
 }
 
@@ -108,7 +108,7 @@ function confirmationPark(
   stamp: Pick<Pending, "seq" | "parkedAt">,
 ): PendingDecision | undefined {
   if (!confirmation?.asking) return undefined;
-  const { args, summary, confirm } = confirmation.asking;
+  const { args, summary, confirm, rule } = confirmation.asking;
   const park: PendingDecision = {
     channel: "decision",
     state: session.state,
@@ -128,6 +128,7 @@ function confirmationPark(
     ...park,
     approvers: by,
     approvals: { needed: approvals, by: approversSoFar(confirmation, confirm) },
+    ...(rule !== undefined && { rule }),
     ...(timeoutMs && { resumeAt: new Date(Date.parse(stamp.parkedAt) + timeoutMs).toISOString() }),
   };
 }

@@ -24,6 +24,11 @@ export function mayDecide(
   return approvers.length === 0 || approvers.some((name) => name !== SENDER && (name === by || groups.includes(name)));
 }
 
+/** Whom a printed command or a case names: the first approver who has not approved yet, if there is one. */
+export function nextApprover({ approvers, approvals }: PendingDecision): string | undefined {
+  return approvers.find((name) => !approvals?.by.includes(name)) ?? approvers[0];
+}
+
 /** An end user's principal. It can be nobody else's, not even that of a user whom another caller has given the name. */
 export function userPrincipal(name: string, issuer?: string): string {
   return issuer === undefined ? `user:${name}` : `user@${issuer.replaceAll(":", "%3A")}:${name}`;

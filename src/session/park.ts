@@ -1,4 +1,5 @@
-import type { Machine, State, Transition } from "../spec/machine.js";
+import { sameJson } from "../policy/variables.js";
+import type { Confirm, Machine, State, Transition } from "../spec/machine.js";
 
 /** What a parked session is waiting for. */
 export type Pending = PendingDecision | PendingInput;
@@ -35,6 +36,8 @@ export interface PendingDecision extends Park {
   decider?: "user" | "staff";
   /** On a confirmation by staff: how many different people must approve, and who has so far. */
   approvals?: { needed: number; by: string[] };
+  /** On a confirmation by staff: where the rule is in workflow.yaml, unless it is a caller's. */
+  rule?: string;
 }
 
 export interface PendingInput extends Park {
@@ -63,8 +66,23 @@ export function termsOf(state: State): Pick<PendingDecision, "title" | "instruct
  * longer a human one there.
  */
 export function parkUnder(machine: Machine | undefined, pending: Pending): Pending {
+  const edited = pending.channel === "decision" && editedConfirm(machine, pending);
+  if (edited) return { ...pending, approvers: edited.by, approvals: { needed: edited.approvals, by: [] } };
   const state = machine?.states.get(pending.state);
   return pending.channel === "decision" && !pending.call && state?.type === "human"
     ? { ...pending, ...termsOf(state) }
     : pending;
+}
+
+/** Who is to approve a call today, if no rule on its tool asks those any more who were asked at the park. */
+export function editedConfirm(
+  machine: Machine | undefined,
+  { call, rule, approvers }: PendingDecision,
+): Extract<Confirm, { decider: "staff" }> | undefined {
+  if (!machine || !call || rule === undefined) return undefined;
+  const today = machine.rules.flatMap(({ tools, confirm, field }) =>
+    confirm?.decider === "staff" && tools.includes(call.tool) ? { confirm, field } : [],
+  );
+  if (today.some(({ confirm }) => sameJson(confirm.by, approvers))) return undefined;
+  return (today.find(({ field }) => field === rule) ?? today[0])?.confirm;
 }

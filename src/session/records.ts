@@ -156,6 +156,8 @@ export interface AskEntry {
   args: Record<string, unknown>;
   summary?: string;
   confirm: Confirm;
+  /** Where the rule is, if it is one of the session's own workflow. */
+  rule?: string;
 }
 
 export interface ConfirmationEntry {

@@ -5,6 +5,7 @@ import { ArchmaxError } from "../../base/errors.js";
 import { uptimeMs } from "../../base/uptime.js";
 import type { SendInput, TurnInput } from "../../sdk/inputs.js";
 import type { Sessions } from "../../sdk/sessions.js";
+import { isForUser, promptFor } from "../../session/confirmation.js";
 import type { Pending, PendingDecision } from "../../session/park.js";
 import type { Outcome } from "../../session/views.js";
 import type { Context } from "../context.js";
@@ -55,7 +56,8 @@ export async function run(context: Context<Options>, [slug]: [string | undefined
   stderr.line(["bold", workflow.machine.title ?? workflow.slug], ["dim", `  session ${sessionId}`]);
   stderr.line(["dim", "/attach <path> adds a file. Ctrl-C cancels a turn. Ctrl-D leaves, and the session keeps."]);
   const stored = await runtime.sessions.get(sessionId);
-  if (stored) printPending(stderr, stored);
+  if (isForUser(stored?.pending)) stderr.line(promptFor(stored.pending, workflow.machine.settings.confirm));
+  else if (stored) printPending(stderr, stored);
   let pending: Pending | undefined = stored?.pending;
 
   for (;;) {
@@ -107,15 +109,18 @@ async function nextInput(
   by: string | undefined,
 ): Promise<SendInput | undefined> {
   stderr.line();
-  if (pending?.channel === "decision") offerChoices(pending);
+  // The user answers their own confirmation in words, as they would anywhere else.
+  const asksStaff = pending?.channel === "decision" && pending.decider !== "user";
+  if (asksStaff) offerChoices(pending);
   const message = await ask("you › ");
   if (message === undefined) return undefined;
-  if (pending?.channel !== "decision") return { message };
+  if (!asksStaff) return { message };
   const chosen = pending.transitions.find(({ to }, index) => message === String(index + 1) || message === to);
   if (!chosen) return { message };
 
   const { approvers, seq } = pending;
-  const decider = by ?? (approvers.length > 0 ? await ask(`who decides (${approvers.join(", ")}) › `) : "");
+  const given = by !== undefined && pending.approvals?.by.includes(by) ? undefined : by;
+  const decider = given ?? (approvers.length > 0 ? await ask(`who decides (${approvers.join(", ")}) › `) : "");
   const comment = decider === undefined ? undefined : await ask("comment, or Enter for none › ");
   if (comment === undefined) return undefined;
   return { decision: { to: chosen.to, by: decider || undefined, comment: comment || undefined, seq } };

@@ -7,7 +7,7 @@ import { counted, figure, type Span, stdout } from "../terminal.js";
 
 type Args = [string | undefined, string | undefined];
 
-const SECTIONS = { tools: "Tools", guards: "Guards", skills: "Skills", mounts: "Mounts" } as const;
+const SECTIONS = { tools: "Tools", guards: "Guards", rules: "Rules", skills: "Skills", mounts: "Mounts" } as const;
 
 export async function run(context: Context<{ session?: string }>, args: Args): Promise<undefined> {
   const runtime = await context.runtime();
@@ -39,8 +39,8 @@ function printState(explained: StateExplanation, file: string): void {
   for (const key of Object.keys(SECTIONS) as (keyof typeof SECTIONS)[]) {
     if (explained[key].length > 0) stdout.line(`  ${SECTIONS[key]}`);
     for (const { name, allowed, reason, line } of grouped(explained[key])) {
-      const mark: Span = allowed ? ["green", "✓ "] : ["red", "✗ "];
-      const words = `${key === "guards" ? "" : ":"} ${reason}`;
+      const mark: Span = key === "rules" ? ["yellow", "! "] : allowed ? ["green", "✓ "] : ["red", "✗ "];
+      const words = `${key === "guards" || key === "rules" ? "" : ":"} ${reason}`;
       stdout.line("    ", mark, ["bold", name], words, ["dim", line === undefined ? "" : `  ${file}:${line}`]);
     }
   }

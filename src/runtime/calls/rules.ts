@@ -4,7 +4,7 @@ import { refuse } from "../../policy/areas.js";
 import { judge, readCall } from "../../policy/judge.js";
 import { hasRuleFor, rulesCovering } from "../../policy/rules.js";
 import type { Refusal } from "../../policy/scope.js";
-import { askedCall, nextToAsk } from "../../session/confirmation.js";
+import { askedCall, askedOf, nextToAsk } from "../../session/confirmation.js";
 import type { ConfirmationEntry } from "../../session/records.js";
 import type { Rule } from "../../spec/machine.js";
 import { WORKFLOW_TOOL_PREFIX } from "../../spec/tool-names.js";
@@ -151,7 +151,9 @@ async function examine(
       `a person must confirm it, and a script, hook or grader cannot wait; ${remedy}`,
     );
   }
-  turn.journal.record([{ type: "ask", id: progress.entry.id, args: call.input, summary, confirm }]);
+  const asker = bindings.find(({ rule }) => rule.confirm && askedOf(rule.confirm) === askedOf(confirm));
+  const rule = asker?.owner === turn ? asker.rule.field : undefined;
+  turn.journal.record([{ type: "ask", id: progress.entry.id, args: call.input, summary, confirm, rule }]);
   return "stopped";
 }
 

@@ -44,7 +44,7 @@ export function resultSchema(returns: SignatureEntry[]): Tool["outputSchema"] {
       reason: text("Why it failed, or was rejected."),
       pending: {
         type: "object",
-        description: "What a person is asked to decide: state, seq, instructions, facts, evidence.",
+        description: "What a person is asked to decide: state, seq, instructions, facts, evidence. For a call, also call, summary and decider.",
       },
       next: text("How to continue a session that has not finished."),
     },
@@ -97,14 +97,17 @@ async function resultOf(client: Client, whole: Reported, status: SessionStatus):
 
 function questionOf({ pending }: Reported): object | undefined {
   if (pending?.channel !== "decision") return undefined;
-  const { state, seq, instructions, facts, evidence } = pending;
-  return { state, seq, instructions, facts, evidence };
+  const { state, seq, instructions, facts, evidence, call, summary, decider } = pending;
+  return { state, seq, instructions, facts, evidence, call, summary, decider };
 }
 
 function nextOf({ pending }: Reported, status: SessionStatus): string | undefined {
   if (status === "running") return "It is still running. Ask again with archmax_get_session.";
+  if (pending?.channel === "decision" && pending.decider === "user") {
+    return "The person must confirm this call. Show them the reply, and pass on their answer, word for word, with archmax_send_message. Never answer for them.";
+  }
   if (pending?.channel === "decision") {
-    return `A person must decide '${pending.state}', in the console or with 'archmax decide'. No tool here can. Call archmax_get_session later to see the result; archmax_send_message asks a question meanwhile.`;
+    return `A person must decide '${pending.call?.tool ?? pending.state}', in the console or with 'archmax decide'. No tool here can. Call archmax_get_session later to see the result; archmax_send_message asks a question meanwhile.`;
   }
   if (!pending) return undefined;
   const timer = pending.resumeAt === undefined ? "" : ` A running 'archmax serve' wakes it at ${pending.resumeAt}.`;

@@ -1,4 +1,4 @@
-// The tools that an MCP client is offered: one for each trigger, and three for sessions. None makes a decision.
+// The tools that an MCP client is offered: one for each trigger, and three for sessions. None decides for staff.
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { InvalidInputError } from "../../base/errors.js";
@@ -97,7 +97,7 @@ const SESSION_TOOLS = [
   ),
   sessionTool(
     "archmax_send_message",
-    { description: "Send a session the person's next message. It cannot approve or reject anything." },
+    { description: "Send a session the person's next message, in their own words. It decides nothing, except that it answers a call which they have been asked to confirm." },
     messageBody.extend({ sessionId }),
     async ({ sessionId, message }, { services, identity, options }) =>
       outcomeResult({ services, identity }, await services.intake.message(identity, sessionId, { message }, options)),
