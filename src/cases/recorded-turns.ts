@@ -88,7 +88,8 @@ function actionOf(
 
 function resumption(input: Relay["input"]): Partial<Actions> {
   if (input.type === "expiry") return { wake: true };
-  if (input.type === "decision") return { decide: { to: input.target, comment: input.comment, by: input.by, args: input.args } };
+  if (input.type === "decision")
+    return { decide: { to: input.target, comment: input.comment, by: input.by, args: input.args } };
   if (input.trigger === undefined) return { send: input.message };
   return {
     [input.type === "firing" ? "send" : "deliver"]: {

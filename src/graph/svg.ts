@@ -44,7 +44,9 @@ export function toSvg(graph: Graph, taken?: PathTaken): string {
     ...edges.map((edge) => drawRoute(edge, edgeMark(edge.id))),
     ...edges.filter(({ lines }) => lines.length > 0).map((edge) => drawLabel(edge, edgeMark(edge.id))),
     ...nodes.map((node) => drawNode(node, nodeMark(node.id), node.id === taken?.current)),
-    ...legend.map((line, index) => text("label rule", LEGEND.margin, size.height + (index + 0.5) * LEGEND.lineHeight, line)),
+    ...legend.map((line, index) =>
+      text("label rule", LEGEND.margin, size.height + (index + 0.5) * LEGEND.lineHeight, line),
+    ),
     "</svg>\n",
   ].join("\n");
 }

@@ -13,7 +13,12 @@ import type { ConfirmationEntry, Entry } from "./records.js";
 import type { Session } from "./session.js";
 
 /** The decision is judged as `machine` has the rule, so that an edit of its approvers strands no call. */
-export function decideCall(session: Session, machine: Machine, parked: PendingDecision, decision: DecisionInput): Entry[] | ArchmaxError {
+export function decideCall(
+  session: Session,
+  machine: Machine,
+  parked: PendingDecision,
+  decision: DecisionInput,
+): Entry[] | ArchmaxError {
   const entries = judged(session, parkUnder(machine, parked) as PendingDecision, decision);
   const asking = askedCall(session)?.confirmation?.asking;
   if (!Array.isArray(entries) || asking?.confirm.decider !== "staff") return entries;

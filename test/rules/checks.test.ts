@@ -22,7 +22,10 @@ test("only ok() admits a call, and no other ending fails the state", async () =>
     expect.stringMatching(/checks\/c\.js failed: Error: boom \(checks\/c\.js:3/),
   ]);
   const called = d.events.filter((event) => event.type === "tool-called" || event.type === "tool-result");
-  expect(called.map(({ type, callId }) => `${type} ${callId}`)).toEqual(["tool-called call00001", "tool-result call00001"]);
+  expect(called.map(({ type, callId }) => `${type} ${callId}`)).toEqual([
+    "tool-called call00001",
+    "tool-result call00001",
+  ]);
 });
 
 test("a check is given the call, the session and the tools that only read", async () => {
@@ -41,7 +44,10 @@ test("a check is given the call, the session and the tools that only read", asyn
 
 test("grants and the schema come before any check, and a rule grants nothing", async () => {
   const allow = [{ tool: "refund", args: { order: "A" } }];
-  const d = await desk([{ ...checked, tool: ["refund", "lookup"] }], { check: "await tools.lookup(); return ok();", allow });
+  const d = await desk([{ ...checked, tool: ["refund", "lookup"] }], {
+    check: "await tools.lookup(); return ok();",
+    allow,
+  });
   await d.send(asking(refund("B"), refund("A", "much"), { name: "lookup", args: {} }));
   expect([d.blocked(), d.lookup.calls, d.refunded()]).toEqual([["tool.arguments", "tool.not-granted"], [], []]);
   expect((await d.answers())[1]).toMatch(/^Error: .*amount/);
@@ -67,9 +73,15 @@ test("a rule goes by what the schema makes of the arguments, and the tool gets j
   const inputSchema = z.object({ order: z.string().toUpperCase(), amount: z.number().transform((n) => n + made++) });
   const tool = Object.assign(recording(), { inputSchema });
   const rules = [{ args: { order: "VIP*" }, ...checked }];
-  const d = await desk(rules, { check: 'return input.amount === 1 ? ok() : veto("No.");', options: { tools: { refund: tool } } });
+  const d = await desk(rules, {
+    check: 'return input.amount === 1 ? ok() : veto("No.");',
+    options: { tools: { refund: tool } },
+  });
   await d.send(asking(refund("vip-1", 1), refund("vip-2", 1)));
-  expect([tool.calls.map(({ input }) => input), d.blocked()]).toEqual([[{ order: "VIP-1", amount: 1 }], ["rule.check"]]);
+  expect([tool.calls.map(({ input }) => input), d.blocked()]).toEqual([
+    [{ order: "VIP-1", amount: 1 }],
+    ["rule.check"],
+  ]);
 });
 
 test("a rule whose reference is unset blocks the call, and one on a path catches each spelling of it", async () => {
@@ -92,7 +104,12 @@ test("it binds the interpreter, hooks and code states", async () => {
   };
   const files = { "main/hooks/h.js": checkOf(`${attempt} return ok();`), "main/scripts/pay.js": attempt };
   const d = await desk([checked], { check: 'return veto("No.");', root: { states }, files });
-  await d.send(asking({ name: "archmax_eval", args: { code: attempt } }, { name: "archmax_advance", args: { to: "pay", reason: "r" } }));
+  await d.send(
+    asking(
+      { name: "archmax_eval", args: { code: attempt } },
+      { name: "archmax_advance", args: { to: "pay", reason: "r" } },
+    ),
+  );
   expect([d.refunded(), d.blocked()]).toEqual([[], Array(3).fill("rule.check")]);
 });
 

@@ -6,7 +6,8 @@ const user = { confirm: "user" };
 const finance = { confirm: { by: ["ana", "bo", "finance"] } };
 const two = { confirm: { ...finance.confirm, approvals: 2 } };
 const checked = { check: "checks/c.js" };
-const SUMMARY = 'const status = await tools.lookup(); return status === "lost" ? veto("Lost.") : ok(`Refund ${input.amount}, ${status}.`);';
+const SUMMARY =
+  'const status = await tools.lookup(); return status === "lost" ? veto("Lost.") : ok(`Refund ${input.amount}, ${status}.`);';
 const nameOf = async (promise) => (await failureOf(promise)).name;
 
 describe("by the user", () => {
@@ -14,7 +15,11 @@ describe("by the user", () => {
     const d = await desk([{ ...user, ...checked }], { check: SUMMARY });
     const asked = await d.send(asking(refund("A")));
     expect(asked.reply).toBe('Refund 10, delivered.\n\nReply "yes" to confirm. Any other message withdraws this.');
-    expect(asked.pending).toMatchObject({ decider: "user", summary: "Refund 10, delivered.", call: { tool: "refund" } });
+    expect(asked.pending).toMatchObject({
+      decider: "user",
+      summary: "Refund 10, delivered.",
+      call: { tool: "refund" },
+    });
     expect(await d.send(" YES! ")).toMatchObject({ kind: "completed", disposition: "decide", reply: "Done." });
     expect([d.refunded(), d.model.requests.length]).toEqual([["A:10"], 2]);
     const [before, after] = d.model.requests;
@@ -65,8 +70,11 @@ describe("by the user", () => {
     const d = await desk([user]);
     const asked = await d.send(asking(refund("A")), "s", { principal: "user:kim" });
     expect((await d.send("yes", "s", { principal: "ana" })).pending.seq).toBe(asked.pending.seq);
-    for (const by of ["ana", undefined]) expect(await nameOf(d.decide(asked, "approve", { by }))).toBe("UnauthorizedDeciderError");
-    expect(await nameOf(d.decide(asked, "approve", { by: "user:kim", args: { amount: 99 } }))).toBe("InvalidInputError");
+    for (const by of ["ana", undefined])
+      expect(await nameOf(d.decide(asked, "approve", { by }))).toBe("UnauthorizedDeciderError");
+    expect(await nameOf(d.decide(asked, "approve", { by: "user:kim", args: { amount: 99 } }))).toBe(
+      "InvalidInputError",
+    );
     expect(await nameOf(d.decide(asked, "talk", { by: "user:kim" }))).toBe("InvalidDecisionTargetError");
     expect(d.refunded()).toEqual([]);
     await d.send("yes", "s", { principal: "user:kim" });
@@ -76,7 +84,11 @@ describe("by the user", () => {
   test("calls are asked one by one with fresh summaries, others run at once, and a move is refused", async () => {
     const states = { talk: { ...START, tools: { allow: ["refund"] }, transitions: edges("end") }, end: {} };
     const handler = ({ order }) => (d.world.status = `after ${order}`);
-    const d = await desk([{ args: { amount: { minimum: 5 } }, ...user, ...checked }], { check: SUMMARY, handler, root: { states } });
+    const d = await desk([{ args: { amount: { minimum: 5 } }, ...user, ...checked }], {
+      check: SUMMARY,
+      handler,
+      root: { states },
+    });
     const move = { name: "archmax_advance", args: { to: "end", reason: "r" } };
     await d.send(asking(refund("A", 1), refund("B"), move, refund("C")));
     expect(d.refunded()).toEqual(["A:1"]);
@@ -129,14 +141,20 @@ describe("by staff", () => {
   test("two different people approve under one seq, by name or group, and never the sender", async () => {
     const d = await desk([two]);
     const asked = await d.send(asking(refund("A")), "s", { principal: "bo" });
-    expect(asked).toMatchObject({ reply: "A person has it.", pending: { decider: "staff", approvals: { needed: 2, by: [] } } });
+    expect(asked).toMatchObject({
+      reply: "A person has it.",
+      pending: { decider: "staff", approvals: { needed: 2, by: [] } },
+    });
     expect((await d.send("yes", "s", { principal: "bo" })).kind).toBe("parked");
     for (const who of [{ by: "bo" }, { by: "cy" }, { groups: ["finance"] }, { by: "$user", groups: ["finance"] }]) {
       expect(await nameOf(d.decide(asked, "approve", who))).toBe("UnauthorizedDeciderError");
     }
     const calls = d.model.requests.length;
     const half = await d.decide(asked, "approve", { by: "ana" });
-    expect([half.pending, d.model.requests.length]).toEqual([{ ...asked.pending, approvals: { needed: 2, by: ["ana"] } }, calls]);
+    expect([half.pending, d.model.requests.length]).toEqual([
+      { ...asked.pending, approvals: { needed: 2, by: ["ana"] } },
+      calls,
+    ]);
     expect(await nameOf(d.decide(asked, "approve", { by: "ana", groups: ["finance"] }))).toBe("SessionConflictError");
     expect(d.refunded()).toEqual([]);
     expect((await d.decide(asked, "approve", { by: "cy", groups: ["finance"] })).reply).toBe("Done.");
@@ -173,10 +191,15 @@ describe("by staff", () => {
     const again = await d.decide(staff, "approve", { by: "bo", args: { order: "A", amount: 200 } });
     expect(again.pending).toMatchObject({ decider: "user", summary: "Refund 200, delivered." });
     const last = await d.send("yes");
-    expect([last.pending.approvals.by, await nameOf(d.decide(staff, "approve", { by: "ana" }))]).toEqual([["bo"], "StaleDecisionError"]);
+    expect([last.pending.approvals.by, await nameOf(d.decide(staff, "approve", { by: "ana" }))]).toEqual([
+      ["bo"],
+      "StaleDecisionError",
+    ]);
     await d.decide(last, "approve", { by: "ana" });
     expect(d.refunded()).toEqual(["A:200"]);
-    expect(JSON.stringify(d.model.requests.at(-1).messages)).toMatch(/bo approved the call of refund, with other arguments/);
+    expect(JSON.stringify(d.model.requests.at(-1).messages)).toMatch(
+      /bo approved the call of refund, with other arguments/,
+    );
   });
 
   test.each([
@@ -231,14 +254,21 @@ describe("in a child", () => {
     const asked = await d.send(asking(delegating(refund("A")), delegating(refund("B"))));
     expect(asked).toMatchObject({ reply: expect.stringContaining('"A"'), pending: { child: { sessionId: "s~1" } } });
     expect((await d.send("yes")).reply).toContain('"B"');
-    expect([(await d.send("Leave it.")).kind, d.refunded(), d.blocked()]).toEqual(["completed", ["A:10"], ["confirm.withdrawn"]]);
+    expect([(await d.send("Leave it.")).kind, d.refunded(), d.blocked()]).toEqual([
+      "completed",
+      ["A:10"],
+      ["confirm.withdrawn"],
+    ]);
     for (const id of ["s", "s~2"]) expect(JSON.stringify((await d.sessions.get(id)).messages)).toContain("Leave it.");
   });
 
   test("staff approve on the caller or on the child, under one seq", async () => {
     const d = await nested([two]);
     const asked = await d.send(asking(delegating(refund("A"))));
-    expect((await d.decide(asked, "approve", { by: "ana" })).pending).toMatchObject({ seq: 1, approvals: { by: ["ana"] } });
+    expect((await d.decide(asked, "approve", { by: "ana" })).pending).toMatchObject({
+      seq: 1,
+      approvals: { by: ["ana"] },
+    });
     expect((await d.workflow.decide("s~1", { to: "approve", by: "bo", seq: 1 })).kind).toBe("completed");
     expect(d.refunded()).toEqual(["A:10"]);
   });

@@ -10,7 +10,9 @@ const once = { limit: { calls: 1, per: ["order"], across: "sessions" } };
 
 test("a sum is exact, goes in call order, and takes no negative or missing amount", async () => {
   const d = await desk([{ limit: { sum: { amount: 0.3 } } }]);
-  await d.send(asking(refund("A", 0.1), refund("B", 0.25), refund("C", -1), { name: "refund", args: {} }, refund("E", 0.2)));
+  await d.send(
+    asking(refund("A", 0.1), refund("B", 0.25), refund("C", -1), { name: "refund", args: {} }, refund("E", 0.2)),
+  );
   await d.send(asking(refund("F", 1e-15), refund("G", 0), refund("H", 1e300)));
   expect([d.refunded(), d.blocked()]).toEqual([["A:0.1", "E:0.2", "G:0"], Array(5).fill("rule.limit")]);
   await d.send(asking(refund("I", 0.3)), "another");
@@ -19,13 +21,22 @@ test("a sum is exact, goes in call order, and takes no negative or missing amoun
 
 test("another spelling of a value is the same count, and a call without the value is blocked", async () => {
   const d = await desk([once]);
-  await d.send(asking(refund("W1"), refund(" w1 "), refund("Ｗ1"), { name: "refund", args: { amount: 1 } }, refund("W2")));
+  await d.send(
+    asking(refund("W1"), refund(" w1 "), refund("Ｗ1"), { name: "refund", args: { amount: 1 } }, refund("W2")),
+  );
   expect(d.refunded()).toEqual(["W1:10", "W2:10"]);
 });
 
 test("a call that one rule refuses counts under no other, and listed tools count together", async () => {
-  const rules = [{ tool: ["refund", "lookup"], limit: { calls: 2 } }, { limit: { sum: { amount: 50 } } }, { check: "checks/c.js" }];
-  const d = await desk(rules, { check: 'return input.order === "B" ? veto("No.") : ok();', allow: ["refund", "lookup"] });
+  const rules = [
+    { tool: ["refund", "lookup"], limit: { calls: 2 } },
+    { limit: { sum: { amount: 50 } } },
+    { check: "checks/c.js" },
+  ];
+  const d = await desk(rules, {
+    check: 'return input.order === "B" ? veto("No.") : ok();',
+    allow: ["refund", "lookup"],
+  });
   await d.send(asking(refund("A", 60), refund("B"), refund("C"), { name: "lookup", args: {} }, refund("E")));
   expect([d.refunded(), d.lookup.calls.length]).toEqual([["C:10"], 1]);
 });
@@ -90,7 +101,8 @@ test("an error stays counted, until the tool or an operator says that nothing wa
 test.each([false, true])("a call that a stop cut off is counted once (idempotent: %s)", async (idempotent) => {
   const stuck = blocking(idempotent);
   const rules = [{ limit: { calls: 2 }, check: "checks/c.js" }];
-  const check = 'return input.order !== "A" || (await tools.lookup()) === "delivered" ? ok() : veto("Refunded already.");';
+  const check =
+    'return input.order !== "A" || (await tools.lookup()) === "delivered" ? ok() : veto("Refunded already.");';
   const d = await desk(rules, { check, options: { tools: { refund: stuck } } });
   const stopped = failureOf(d.send(asking(refund("A"))));
   await stuck.started;
@@ -102,16 +114,23 @@ test.each([false, true])("a call that a stop cut off is counted once (idempotent
   expect(tool.calls.map(({ input }) => input.order)).toEqual(idempotent ? ["A", "B"] : ["B"]);
 });
 
-test.each([false, true])("a code state that runs again is not stopped by its own count (idempotent: %s)", async (idempotent) => {
-  const states = {
-    talk: { ...START, transitions: edges("pay") },
-    pay: { type: "code", script: "scripts/pay.js", tools: { allow: ["refund", "lookup"] } },
-  };
-  const script = 'await tools.refund({ order: "A" }); if ((await tools.lookup()) !== "up") throw new Error("down");';
-  const tool = recording(undefined, idempotent);
-  const d = await desk([once], { root: { states }, files: { "main/scripts/pay.js": script }, options: { tools: { refund: tool } } });
-  expect((await d.send(asking({ name: "archmax_advance", args: { to: "pay", reason: "r" } }))).kind).toBe("rejected");
-  d.world.status = "up";
-  expect([(await d.send("Again.")).kind, d.blocked()]).toEqual(["completed", []]);
-  expect(new Set(tool.calls.map(({ idempotencyKey }) => idempotencyKey)).size).toBe(1);
-});
+test.each([false, true])(
+  "a code state that runs again is not stopped by its own count (idempotent: %s)",
+  async (idempotent) => {
+    const states = {
+      talk: { ...START, transitions: edges("pay") },
+      pay: { type: "code", script: "scripts/pay.js", tools: { allow: ["refund", "lookup"] } },
+    };
+    const script = 'await tools.refund({ order: "A" }); if ((await tools.lookup()) !== "up") throw new Error("down");';
+    const tool = recording(undefined, idempotent);
+    const d = await desk([once], {
+      root: { states },
+      files: { "main/scripts/pay.js": script },
+      options: { tools: { refund: tool } },
+    });
+    expect((await d.send(asking({ name: "archmax_advance", args: { to: "pay", reason: "r" } }))).kind).toBe("rejected");
+    d.world.status = "up";
+    expect([(await d.send("Again.")).kind, d.blocked()]).toEqual(["completed", []]);
+    expect(new Set(tool.calls.map(({ idempotencyKey }) => idempotencyKey)).size).toBe(1);
+  },
+);

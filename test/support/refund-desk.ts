@@ -7,7 +7,8 @@ const inputSchema = { type: "object", properties: { order: { type: "string" }, a
 export const refund = (order: string, amount: unknown = 10) => ({ name: "refund", args: { order, amount } });
 /** A message that has the model make these calls at once. */
 export const asking = (...calls: object[]) => ({ message: JSON.stringify(calls) });
-export const checkOf = (body: string) => `export default async ({ tool, input, state, variables, tools }) => { ${body} };`;
+export const checkOf = (body: string) =>
+  `export default async ({ tool, input, state, variables, tools }) => { ${body} };`;
 
 interface Setup {
   /** The body of checks/c.js. */
@@ -28,7 +29,10 @@ export async function desk(rules: object[], setup: Setup = {}) {
   const site = rig({ main: workflowWith(rules, setup), "main/checks/c.js": checkOf(check), ...files });
   const world = { status: "delivered", now: Date.UTC(2030, 0, 1) };
   const paid = Object.assign(recording(handler), { inputSchema });
-  const lookup = Object.assign(recording(() => world.status, true), { readOnly: true });
+  const lookup = Object.assign(
+    recording(() => world.status, true),
+    { readOnly: true },
+  );
   const model = answering(({ messages, asker }) => {
     const last = messages.at(-1);
     if (asker?.purpose === "reply") return "A person has it.";

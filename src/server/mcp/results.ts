@@ -44,7 +44,8 @@ export function resultSchema(returns: SignatureEntry[]): Tool["outputSchema"] {
       reason: text("Why it failed, or was rejected."),
       pending: {
         type: "object",
-        description: "What a person is asked to decide: state, seq, instructions, facts, evidence. For a call, also call, summary and decider.",
+        description:
+          "What a person is asked to decide: state, seq, instructions, facts, evidence. For a call, also call, summary and decider.",
       },
       next: text("How to continue a session that has not finished."),
     },

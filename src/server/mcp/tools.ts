@@ -97,7 +97,10 @@ const SESSION_TOOLS = [
   ),
   sessionTool(
     "archmax_send_message",
-    { description: "Send a session the person's next message, in their own words. It decides nothing, except that it answers a call which they have been asked to confirm." },
+    {
+      description:
+        "Send a session the person's next message, in their own words. It decides nothing, except that it answers a call which they have been asked to confirm.",
+    },
     messageBody.extend({ sessionId }),
     async ({ sessionId, message }, { services, identity, options }) =>
       outcomeResult({ services, identity }, await services.intake.message(identity, sessionId, { message }, options)),
