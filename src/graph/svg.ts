@@ -15,7 +15,6 @@ text { font-family: Inter, system-ui, "Segoe UI", Helvetica, Arial, sans-serif; 
 .name { font-size: ${TYPE.name}px; font-weight: 600 }
 .caption { font-size: ${TYPE.caption}px; font-weight: 600; letter-spacing: .4px }
 .label { font-size: ${TYPE.label}px }
-.rule { text-anchor: start }
 .shape { stroke-width: 1.25 }
 .route { fill: none; stroke-width: 1.4 }
 .on_error .route { stroke-dasharray: 5 4 }
@@ -44,9 +43,10 @@ export function toSvg(graph: Graph, taken?: PathTaken): string {
     ...edges.map((edge) => drawRoute(edge, edgeMark(edge.id))),
     ...edges.filter(({ lines }) => lines.length > 0).map((edge) => drawLabel(edge, edgeMark(edge.id))),
     ...nodes.map((node) => drawNode(node, nodeMark(node.id), node.id === taken?.current)),
-    ...legend.map((line, index) =>
-      text("label rule", LEGEND.margin, size.height + (index + 0.5) * LEGEND.lineHeight, line),
-    ),
+    ...legend.map((line, index) => {
+      const y = round(size.height + (index + 0.5) * LEGEND.lineHeight);
+      return `<text class="label" style="text-anchor: start" x="${LEGEND.margin}" y="${y}">${escaped(line)}</text>`;
+    }),
     "</svg>\n",
   ].join("\n");
 }
