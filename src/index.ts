@@ -32,6 +32,7 @@ export type { Runtime } from "./sdk/runtime.js";
 export type { EventOptions, SessionEvent, TimelineStep } from "./sdk/session-events.js";
 export type { SessionDetail, SessionExport, SessionFilter, Sessions } from "./sdk/sessions.js";
 export type { Stats, StatsQuery, WorkflowStats } from "./sdk/stats.js";
+export type { OutcomeOf, WorkflowOf } from "./sdk/typed-workflow.js";
 export type { ResolvedSession, Workflow } from "./sdk/workflow.js";
 export type { UnsettledCall } from "./session/effects.js";
 export * from "./session/errors.js";
@@ -40,6 +41,7 @@ export type { HistoryMessage, NoteKind, SessionHistory, TrailStep } from "./sess
 export type { Pending, PendingDecision, PendingInput } from "./session/park.js";
 export type { Usage } from "./session/records.js";
 export type { Outcome, SessionSummary } from "./session/views.js";
+export type { InputsOf, ReturnsOf, ToolsOf, TriggerOf, VariablesOf, Workflows } from "./spec/declared.js";
 export { type Diagnostic, WorkflowLoadError } from "./spec/diagnostics.js";
 export type { Machine, State, Trigger } from "./spec/machine.js";
 export { ClaimLostError, StoreError, StoreFormatError } from "./store/errors.js";

@@ -93,3 +93,7 @@ function findField(value: unknown, twin: unknown, test: (leaf: unknown, twin: un
   }
   return undefined;
 }
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

@@ -1,7 +1,7 @@
 // What can be wrong with a case that has the right shape.
 
+import { isObject } from "../base/json.js";
 import { quoted } from "../base/text.js";
-import { isObject } from "../model/json.js";
 import { canonicalPath } from "../policy/paths.js";
 import { checkSeeds } from "../policy/variables.js";
 import type { FieldPath } from "../spec/diagnostics.js";

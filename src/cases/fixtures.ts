@@ -1,8 +1,8 @@
 // The files that a case's `workspace` gives its session.
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, relative, sep } from "node:path";
+import { isObject } from "../base/json.js";
 import { limits } from "../base/limits.js";
-import { isObject } from "../model/json.js";
 
 /** A mapping whose only key is `from` names a fixture. Any other value is the file's content. */
 export function isFixture(value: unknown): value is { from: unknown } {

@@ -1,6 +1,6 @@
 // How a case's expectations are compared with what happened. Text is compared in its composed Unicode form.
 import { messageOf } from "../base/errors.js";
-import { isObject } from "../model/json.js";
+import { isObject } from "../base/json.js";
 
 /** A tail of more than two letters that are not flags is a path's last segment, as in `/docs/intro`. */
 const WRITTEN_PATTERN = /^\/(.+)\/([dgimsuvy]*|[a-zA-Z]{1,2})$/s;

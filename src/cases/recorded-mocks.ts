@@ -1,6 +1,6 @@
 // The mocks that stand in for all that a stored session asked of the world outside it.
-import { lostDigits } from "../base/json.js";
-import { isObject, parseJson } from "../model/json.js";
+import { isObject, lostDigits } from "../base/json.js";
+import { parseJson } from "../model/json.js";
 import { sameJson } from "../policy/variables.js";
 import type { Mock } from "./case-schema.js";
 import { literally } from "./match.js";

@@ -2,8 +2,8 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { ConfigurationError, messageOf } from "../base/errors.js";
 import { quoted } from "../base/text.js";
+import { withUnicodePatterns } from "../spec/schema-patterns.js";
 import type { HostTool } from "../tools/host-tool.js";
-import { withUnicodePatterns } from "../tools/schema-patterns.js";
 import { Connection } from "./connection.js";
 import { IDEMPOTENCY_KEY } from "./implementation.js";
 import { answerOf } from "./result.js";

@@ -1,7 +1,7 @@
 // An MCP tool's result, as one answer that holds all of it and repeats nothing.
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
-import { largeNumberField, readJsonKeepingDigits } from "../base/json.js";
-import { isObject, parseJson } from "../model/json.js";
+import { isObject, largeNumberField, readJsonKeepingDigits } from "../base/json.js";
+import { parseJson } from "../model/json.js";
 import { sameJson } from "../policy/variables.js";
 import type { HostToolContext } from "../tools/host-tool.js";
 import { keepReturnedFile } from "../tools/returned-files.js";

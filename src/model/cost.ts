@@ -1,4 +1,4 @@
-import { isObject } from "./json.js";
+import { isObject } from "../base/json.js";
 import type { Prices, TokenUsage } from "./port.js";
 
 /** One price for every model, or one for each model id, with `default` for the rest. */

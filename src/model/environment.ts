@@ -1,6 +1,7 @@
 import { ConfigurationError } from "../base/errors.js";
+import { isObject } from "../base/json.js";
 import { shorten } from "../base/text.js";
-import { isObject, parseJson } from "./json.js";
+import { parseJson } from "./json.js";
 import type { Prices } from "./port.js";
 import type { ModelSettings } from "./settings.js";
 

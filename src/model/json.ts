@@ -1,8 +1,6 @@
-export type JsonObject = Record<string, unknown>;
+import { isObject } from "../base/json.js";
 
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+export type JsonObject = Record<string, unknown>;
 
 /** For reading what a provider sent, where any field may be missing, null or of another type. */
 export function objectIn(value: unknown): JsonObject {

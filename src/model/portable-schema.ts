@@ -1,6 +1,7 @@
+import { isObject } from "../base/json.js";
 import type { JsonSchema } from "../spec/machine.js";
 import { ANY_VALUE, compilable } from "./grammar-schema.js";
-import { isObject, objectIn } from "./json.js";
+import { objectIn } from "./json.js";
 
 const droppedKeywords = new Set(["$schema", "$id", "$comment", "$vocabulary", "propertyNames"]);
 /** Keywords whose keys are the author's names, not keywords. */

@@ -1,6 +1,7 @@
+import { isObject } from "../base/json.js";
 import { hidePasswords, shorten } from "../base/text.js";
 import { ModelError, type ModelFault } from "./errors.js";
-import { isObject, objectIn, parseJson, textIn } from "./json.js";
+import { objectIn, parseJson, textIn } from "./json.js";
 
 type Headers = Record<string, unknown>;
 

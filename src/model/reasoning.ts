@@ -1,7 +1,8 @@
 // A provider signs a model's reasoning over all that came before it, and refuses it under anything else.
 import { createHash } from "node:crypto";
+import { isObject } from "../base/json.js";
 import { ModelError } from "./errors.js";
-import { isObject, type JsonObject, objectIn } from "./json.js";
+import { type JsonObject, objectIn } from "./json.js";
 import type { ModelAnswer, ModelMessage, Opaque } from "./port.js";
 import { oncePerObject } from "./portable-request.js";
 

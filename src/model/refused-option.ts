@@ -1,5 +1,5 @@
+import { isObject } from "../base/json.js";
 import { ModelError } from "./errors.js";
-import { isObject } from "./json.js";
 import type { ModelRequest } from "./port.js";
 
 /** By how providers spell it, each option that a user sets. */

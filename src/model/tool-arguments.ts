@@ -1,6 +1,6 @@
-import { largeNumberProblem, lostDigits } from "../base/json.js";
+import { isObject, largeNumberProblem, lostDigits } from "../base/json.js";
 import { limits } from "../base/limits.js";
-import { isObject, parseJson } from "./json.js";
+import { parseJson } from "./json.js";
 import type { ToolCall } from "./port.js";
 
 /** `sent` is JSON text, or the value itself. No arguments at all are `{}`. */

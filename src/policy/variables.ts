@@ -111,6 +111,7 @@ function isTitle(value: unknown): boolean {
 function lockProblem({ machine, state, variables }: Writer, name: string, lock: boolean): string | undefined {
   const held = variables.get(name)?.lock;
   if (held) return `'${name}' is locked${held === "host" ? " by the host" : ""} and cannot be changed`;
+  if (machine.inputOnlyVariables.has(name)) return `'${name}' is an input, which only the host can set`;
   const owner = machine.variableOwners.get(name);
   if (owner === undefined) return undefined;
   if (owner !== state.slug) return `'${name}' is locked to the state '${owner}', which alone may write it`;

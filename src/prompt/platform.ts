@@ -26,6 +26,7 @@ export function usesOf(machine: Machine, tools: ReadonlySet<string>, hasSkills: 
       tools.has("archmax_get_variables") ||
       tools.has("archmax_set_variables") ||
       machine.guardedVariables.size > 0 ||
+      machine.inputOnlyVariables.size > 0 ||
       [...machine.triggers.values()].some(({ requires }) => requires.length > 0) ||
       [machine, ...states].some(({ instructions }) => instructions?.includes("${{")),
     title: tools.has("archmax_set_variables"),

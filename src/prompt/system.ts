@@ -88,7 +88,10 @@ function confirmedTools(scope: Scope): string | undefined {
 /** A bare name is among the variables already. */
 function typedInputs(trigger: Trigger | undefined): string | undefined {
   const described = trigger?.requires.filter(({ type, description }) => type ?? description) ?? [];
-  return list("The session was given these variables:", described.map(describeEntry));
+  const optional = trigger?.accepts.map(
+    (entry) => `${describeEntry(entry)} (only if the host gave it; you cannot set it)`,
+  );
+  return list("The session was given these variables:", [...described.map(describeEntry), ...(optional ?? [])]);
 }
 
 function owedReturns(trigger: Trigger | undefined): string | undefined {

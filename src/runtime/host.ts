@@ -10,7 +10,7 @@ import type { Session } from "../session/session.js";
 import type { Definition, Machine, State } from "../spec/machine.js";
 import type { SessionStore } from "../store/port.js";
 import type { Mounts } from "../tools/files/mounts.js";
-import type { PreparedHostTool } from "../tools/host-tool.js";
+import type { PreparedHostTool } from "../tools/prepare-host-tool.js";
 import type { SessionCache } from "./log/reading.js";
 import type { Meter } from "./meter.js";
 import type { ModelCall, StartTrace } from "./trace.js";

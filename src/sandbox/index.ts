@@ -1,18 +1,14 @@
 // Types for the authors of scripts. The sandbox strips the import and supplies the same functions itself; the ones
 // here let a script be imported by an ordinary unit test.
 import type { HistoryMessage } from "../session/history.js";
+import type { OnlyWorkflow, ToolsOf, VariablesOf } from "../spec/declared.js";
 import type { HookVerdict } from "./port.js";
 
 export type { HistoryMessage, SessionHistory, TrailStep } from "../session/history.js";
+export type { ScriptTool, ScriptTools, ToolsOf, VariablesOf } from "../spec/declared.js";
 export type { HookVerdict } from "./port.js";
 
-/** Resolves with the result as text. Rejects when the call is blocked or fails. */
-export type ScriptTool = (input?: Record<string, unknown>) => Promise<string>;
-
-/** Each tool under its own name and its camelCased one. A name outside the surface is `undefined`. */
-export type ScriptTools = Record<string, ScriptTool>;
-
-export interface CodeStateInput<Variables = Record<string, unknown>, Tools = ScriptTools> {
+export interface CodeStateInput<Variables = VariablesOf<OnlyWorkflow>, Tools = ToolsOf<OnlyWorkflow>> {
   /** The state's slug. */
   state: string;
   /** The id of the turn's trigger. */
@@ -22,7 +18,7 @@ export interface CodeStateInput<Variables = Record<string, unknown>, Tools = Scr
   tools: Tools;
 }
 
-export interface HookInput<Variables = Record<string, unknown>, Tools = ScriptTools>
+export interface HookInput<Variables = VariablesOf<OnlyWorkflow>, Tools = ToolsOf<OnlyWorkflow>>
   extends CodeStateInput<Variables, Tools> {
   phase: "before" | "after";
   /** The session's transcript, oldest first. */
@@ -34,14 +30,14 @@ export interface HookInput<Variables = Record<string, unknown>, Tools = ScriptTo
 }
 
 /** Types a code state's default export. What the script returns is not read. */
-export function defineCodeState<Variables = Record<string, unknown>, Tools = ScriptTools>(
+export function defineCodeState<Variables = VariablesOf<OnlyWorkflow>, Tools = ToolsOf<OnlyWorkflow>>(
   script: (input: CodeStateInput<Variables, Tools>) => unknown,
 ): typeof script {
   return script;
 }
 
 /** Types a hook's default export. */
-export function defineHook<Variables = Record<string, unknown>, Tools = ScriptTools>(
+export function defineHook<Variables = VariablesOf<OnlyWorkflow>, Tools = ToolsOf<OnlyWorkflow>>(
   hook: (input: HookInput<Variables, Tools>) => HookVerdict | Promise<HookVerdict>,
 ): typeof hook {
   return hook;

@@ -2,12 +2,13 @@ import { InvalidInputError } from "../base/errors.js";
 import type { RunOptions } from "../runtime/input/send.js";
 import type { HistoryMessage } from "../session/history.js";
 import type { Outcome } from "../session/views.js";
+import type { OnlyWorkflow } from "../spec/declared.js";
 import { assemble } from "./assembly.js";
 import type { TurnInput } from "./inputs.js";
 import { type AgentOptions, resolveOptions, type ToolSchemas } from "./options.js";
 import { type Runtime, runtimeOf } from "./runtime.js";
 import { openSessions, type Sessions } from "./sessions.js";
-import type { Workflow } from "./workflow.js";
+import type { WorkflowOf } from "./typed-workflow.js";
 
 export interface InvokeInput extends Omit<TurnInput, "message"> {
   /** The person's new messages. The session holds the earlier ones. */
@@ -20,8 +21,8 @@ export interface InvokeConfig extends RunOptions {
 }
 
 /** One workflow, assembled. It serves every trigger and any number of sessions. */
-export interface Agent {
-  readonly workflow: Workflow;
+export interface Agent<Slug = string> {
+  readonly workflow: WorkflowOf<Slug>;
   readonly sessions: Sessions;
   /** `workflow.send` in LangGraph's shape. It also gives the transcript, with each message's text as `content` too. */
   invoke(
@@ -31,7 +32,9 @@ export interface Agent {
   close: Runtime["close"];
 }
 
-export async function createAgent<Schemas extends ToolSchemas>(options: AgentOptions<Schemas> = {}): Promise<Agent> {
+export async function createAgent<Schemas extends ToolSchemas, Slug extends string = OnlyWorkflow>(
+  options: AgentOptions<Schemas> & { workflow?: Slug } = {},
+): Promise<Agent<Slug>> {
   const assembly = await assemble(await resolveOptions(options as AgentOptions));
   const { close } = assembly;
   const workflow = await runtimeOf(assembly)
@@ -43,7 +46,7 @@ export async function createAgent<Schemas extends ToolSchemas>(options: AgentOpt
   const sessions = openSessions(assembly, workflow.slug);
 
   return {
-    workflow,
+    workflow: workflow as WorkflowOf<Slug>,
     sessions,
     async invoke({ messages = [], ...firing }, { configurable, signal, recursionLimit } = {}) {
       const message = messages.map(textOf).join("\n\n");

@@ -19,7 +19,7 @@ import type { Definition } from "../spec/machine.js";
 import { DEFAULT_TOOLS } from "../spec/tool-names.js";
 import { flushTelemetry, recordModelCall, tracing } from "../telemetry/tracing.js";
 import { builtInTools } from "../tools/built-in.js";
-import { prepareHostTools } from "../tools/host-tool.js";
+import { prepareHostTools } from "../tools/prepare-host-tool.js";
 import { type Environment, loadEnvironment } from "../workspace/config.js";
 import { inspectWorkflow, listWorkflows, loadDefinition, type WorkspaceFacts } from "../workspace/definition.js";
 import { openMounts } from "../workspace/mounts.js";

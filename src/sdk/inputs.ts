@@ -1,7 +1,7 @@
 // What callers send, checked and read into an `Input`.
 
 import { InvalidInputError, LimitExceededError } from "../base/errors.js";
-import { lostDigits } from "../base/json.js";
+import { isObject, lostDigits } from "../base/json.js";
 import { limits } from "../base/limits.js";
 import { shorten } from "../base/text.js";
 import { checkSeeds } from "../policy/variables.js";
@@ -133,7 +133,7 @@ export function readDecision(decision: Decision): Sent {
 
 function readArguments(args: Record<string, unknown> | undefined): Record<string, unknown> | undefined {
   if (args === undefined) return undefined;
-  if (!isRecord(args)) throw new InvalidInputError("A decision's args must be an object of the call's arguments.");
+  if (!isObject(args)) throw new InvalidInputError("A decision's args must be an object of the call's arguments.");
   const problem = checkSeeds({ args }) ?? lostDigits(JSON.stringify(args));
   if (problem !== undefined) throw new InvalidInputError(problem);
   return copyOf(args);
@@ -206,8 +206,8 @@ function readSeeds({ message, variables = {}, files = {}, attachments: loose = [
   blobs: Blob[];
 } {
   checkText(message, "message");
-  if (!isRecord(variables)) throw new InvalidInputError("variables must be an object of names and values.");
-  if (!isRecord(files)) throw new InvalidInputError("files must map each variable's name to { name, content }.");
+  if (!isObject(variables)) throw new InvalidInputError("variables must be an object of names and values.");
+  if (!isObject(files)) throw new InvalidInputError("files must map each variable's name to { name, content }.");
   const names = Object.fromEntries(Object.keys(files).map((name) => [name, name]));
   const given = Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined));
   const problem = checkSeeds({ ...given, ...names }) ?? lostDigits(JSON.stringify(given));
@@ -266,15 +266,11 @@ function checkText(text: unknown, name: string): void {
 }
 
 export function checkKeys(input: unknown, known: readonly string[], what: string): void {
-  if (!isRecord(input)) throw new InvalidInputError(`${what} must be an object, with any of ${known.join(", ")}.`);
+  if (!isObject(input)) throw new InvalidInputError(`${what} must be an object, with any of ${known.join(", ")}.`);
   const [unknown] = Object.entries(input).find(([key, value]) => value !== undefined && !known.includes(key)) ?? [];
   if (unknown === undefined) return;
   const meant = nearest(unknown, known);
   throw new InvalidInputError(
     `${what} has no '${unknown}'. ${meant ? `Did you mean '${meant}'?` : `It takes ${known.join(", ")}.`}`,
   );
-}
-
-function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -53,7 +53,7 @@ export interface RuntimeOptions<Schemas extends ToolSchemas = ToolSchemas> {
   pricing?: Pricing;
   /** Stands in for the time. A date string, such as `2030-01-31`, stops it there. */
   clock?: string | (() => Date | number | string);
-  /** A listener that throws or rejects does not disturb the session. */
+  /** A listener that throws or rejects is reported, and does not disturb the session. */
   onEvent?: (event: RuntimeEvent) => void;
   /** Spans and metrics are made whenever an OpenTelemetry provider of them is registered. */
   telemetry?: TelemetryOptions;
@@ -158,7 +158,7 @@ function timeOf(reading: Date | number | string): number {
 
 function both(first: AgentOptions["onEvent"], second: AgentOptions["onEvent"]): AgentOptions["onEvent"] {
   if (!first || !second || first === second) return first ?? second;
-  return (event) => Promise.allSettled([first, second].map(async (listener) => listener(event)));
+  return (event) => Promise.all([first, second].map(async (listener) => listener(event)));
 }
 
 /** A misspelt `policyRules` that was ignored would leave a workflow ungoverned, so nothing is. */
@@ -166,7 +166,8 @@ function checkOptions(options: AgentOptions, where: string): void {
   if (Array.isArray(options.tools) || options.tools instanceof Map) {
     throw new ConfigurationError(`${where}: ${TOOLS_FORM}`);
   }
-  const kinds = typeof options.clock === "string" ? { ...OPTION_KINDS, clock: "string" as const } : OPTION_KINDS;
+  const kinds = { ...OPTION_KINDS };
+  for (const name of ["clock", "trigger"] as const) if (typeof options[name] === "string") kinds[name] = "string";
   checkKinds(options, kinds, where, "");
   checkKinds(options.workspace ?? {}, WORKSPACE_KINDS, where, "workspace.");
   checkKinds(options.telemetry ?? {}, { captureContent: "boolean" }, where, "telemetry.");

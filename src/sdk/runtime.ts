@@ -3,6 +3,7 @@ import { quoted } from "../base/text.js";
 import type { Model } from "../model/port.js";
 import { amendDecisions } from "../runtime/care/amend.js";
 import type { RuntimeEvent } from "../session/events.js";
+import type { OnlyWorkflow } from "../spec/declared.js";
 import type { Diagnostic } from "../spec/diagnostics.js";
 import type { SessionStore } from "../store/port.js";
 import type { Environment } from "../workspace/config.js";
@@ -20,6 +21,8 @@ import {
 import { openSessions, type Sessions } from "./sessions.js";
 import { readStats, type Stats, type StatsQuery } from "./stats.js";
 import { openWorkflow, type Workflow } from "./workflow.js";
+import type { WorkflowOf } from "./typed-workflow.js";
+import { openWorkflow } from "./workflow.js";
 
 /** A whole workspace: every workflow in it, on one store. */
 export interface Runtime extends SessionControl {
@@ -32,7 +35,9 @@ export interface Runtime extends SessionControl {
   /** The slugs of the workflow folders. */
   workflows(): string[];
   /** Loads a workflow, or the only one. Throws `WorkflowLoadError` or `UnknownWorkflowError`. */
-  workflow(slug?: string): Promise<Workflow>;
+  workflow<Slug extends string = OnlyWorkflow>(slug?: Slug): Promise<WorkflowOf<Slug>>;
+  /** TypeScript declarations of every workflow's triggers, variables and tools, as `archmax types` writes them. */
+  declarations(): Promise<string>;
   /** Every problem of a workflow as its files stand now. */
   validate(slug: string): Promise<Diagnostic[]>;
   /** The same, with the definition if there are no errors. It does not replace the one in use. */
@@ -85,7 +90,13 @@ export function runtimeOf(assembly: Assembly): Runtime {
     store: host.store,
     sessions: openSessions(assembly),
     workflows,
-    workflow: async (slug) => openWorkflow(assembly, slug ?? options.workflow ?? onlyWorkflow()),
+    workflow: async <Slug>(slug?: Slug & string) =>
+      (await openWorkflow(assembly, slug ?? options.workflow ?? onlyWorkflow())) as WorkflowOf<Slug>,
+    async declarations() {
+      const { declarationsOf } = await import("../explain/declarations.js");
+      const slugs = workflows().length > 0 ? workflows() : [onlyWorkflow()];
+      return declarationsOf(await Promise.all(slugs.map(host.definition)), [...host.tools.values()]);
+    },
     validate: async (slug) => (await assembly.inspect(slug)).diagnostics,
     inspect: assembly.inspect,
     explain: async (target) => (await import("./explain.js")).explain(assembly, target),

@@ -1,4 +1,5 @@
 // What an end user may send, and how often. Nobody else is held to these limits.
+
 import { z } from "zod";
 import { BoundedCache } from "../base/bounded-cache.js";
 import { ConfigurationError } from "../base/errors.js";
@@ -7,6 +8,7 @@ import { uptimeMs } from "../base/uptime.js";
 import { checkNewSessionId, type InputFile, readFiring, type TurnInput } from "../sdk/inputs.js";
 import type { Identity, UserIdentity, UserOptions } from "../sdk/server-options.js";
 import type { Trigger } from "../spec/machine.js";
+import { inputsOf } from "../spec/signature.js";
 import { principalOf } from "./access.js";
 import { PublicError, toHttpError } from "./http-error.js";
 
@@ -79,7 +81,9 @@ export class EndUsers {
     const { sessionId, message, attachments = [], files = {}, variables: set = {}, ...others } = sent;
     // The one variable that a user can fill is a file that the trigger asks for.
     const isAskedFor = (name: string): boolean =>
-      !Object.hasOwn(variables, name) && !!trigger?.requires.some((each) => each.name === name && each.type === "file");
+      !Object.hasOwn(variables, name) &&
+      !!trigger &&
+      inputsOf(trigger).some((each) => each.name === name && each.type === "file");
     const setsMore = Object.keys(set).length > 0 || Object.values(others).some((value) => value !== undefined);
     if (setsMore || !Object.keys(files).every(isAskedFor)) {
       throw new PublicError("forbidden", "A user sets no variable. Send only 'message' and 'attachments'.");

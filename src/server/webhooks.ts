@@ -1,4 +1,5 @@
 // Turning a webhook into a firing, or into the answer that its sender's handshake asks for.
+
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
 import { readJsonKeepingDigits } from "../base/json.js";
@@ -6,6 +7,7 @@ import { objectIn, textIn } from "../model/json.js";
 import type { TurnInput } from "../sdk/inputs.js";
 import type { Trigger } from "../spec/machine.js";
 import { parseValuePath, valueAt } from "../spec/references.js";
+import { inputsOf } from "../spec/signature.js";
 import { HttpError } from "./http-error.js";
 import type { OpenConnection } from "./webhook-signatures.js";
 
@@ -82,7 +84,7 @@ function formIn(text: string): unknown {
  */
 function firingOf(trigger: Trigger, payload: unknown, fromHeaders: Record<string, unknown>): TurnInput {
   const [sessionPath, messagePath] = [trigger.session, trigger.message].map((path) => path && parseValuePath(path));
-  const named = [...trigger.requires.map(({ name }) => name), sessionPath?.[0], messagePath?.[0]];
+  const named = [...inputsOf(trigger).map(({ name }) => name), sessionPath?.[0], messagePath?.[0]];
   const fields = Object.entries(typeof payload === "object" && payload !== null ? payload : {});
   const variables = { payload, ...fromHeaders, ...Object.fromEntries(fields.filter(([key]) => named.includes(key))) };
 

@@ -5,6 +5,7 @@ import type { Variable } from "../policy/scope.js";
 import { seed } from "../policy/variables.js";
 import type { Machine, Trigger } from "../spec/machine.js";
 import { isRefusal } from "../spec/routes.js";
+import { inputsOf } from "../spec/signature.js";
 import { isAutomated } from "../spec/tool-names.js";
 import { decideCall, expireCall, withdrawCalls } from "./admit-confirmation.js";
 import { speaks } from "./attachments.js";
@@ -348,11 +349,11 @@ function deliver(arrival: Arrival, content: DeliveryInput | Firing): Admission {
   const { values, placed, said } = offer;
   const issues = offerIssues(machine, offer, [], arrival);
   if (issues.length > 0) return refuse(`Session '${session.id}' cannot take this: ${listIssues(issues)}.`);
-  const declared = offer.trigger?.requires.map(({ name }) => name) ?? [];
+  const declared = offer.trigger ? inputsOf(offer.trigger).map(({ name }) => name) : [];
   const undeclared = input.declaredOnly ? Object.keys(values).filter((name) => !declared.includes(name)) : [];
   if (undeclared.length > 0) {
     return refuse(
-      `The trigger '${content.trigger}' does not declare ${quoted(undeclared)}. Leave that out, or add it to the trigger's 'requires'.`,
+      `The trigger '${content.trigger}' does not declare ${quoted(undeclared)}. Leave that out, or add it to the trigger's 'accepts'.`,
     );
   }
   const { guarded } = changedFacts(session, machine, offer);

@@ -1,6 +1,8 @@
 // The variables and files that a firing or a delivery offers a session, and how they compare with what it holds.
+
 import { sameJson } from "../policy/variables.js";
 import type { Machine, SignatureEntry, Trigger } from "../spec/machine.js";
+import { inputsOf } from "../spec/signature.js";
 import { type Placement, placeAttachments } from "./attachments.js";
 import type { Attachment, DeliveryInput, Firing } from "./input.js";
 import type { Session } from "./session.js";
@@ -30,7 +32,7 @@ export function offerOf(session: Session, machine: Machine, content: Firing | De
     variables: { ...variables, ...content.variables },
     attachments: content.attachments?.filter(isFresh),
   });
-  const signature = [...new Set([trigger, own])].flatMap((each) => (each ? [...each.requires, ...each.returns] : []));
+  const signature = [...new Set([trigger, own])].flatMap((each) => (each ? [...inputsOf(each), ...each.returns] : []));
   return { trigger, ...offered, typed: signature.filter(({ name }) => Object.hasOwn(offered.values, name)) };
 }
 

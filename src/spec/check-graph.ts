@@ -151,6 +151,7 @@ function canRewrite(machine: Machine, state: State, name: string): boolean {
   return (
     (state.type === "agent" || state.type === "grader") &&
     (machine.variableOwners.get(name) ?? state.slug) === state.slug &&
+    !machine.inputOnlyVariables.has(name) &&
     ![...machine.tools.forbid, ...state.tools.forbid].some(forbidsWrites)
   );
 }

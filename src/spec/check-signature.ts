@@ -1,9 +1,11 @@
 // A signature's rules must apply to their entry's type, and some value must be able to meet them.
 import { messageOf } from "../base/errors.js";
 import type { FieldPath, Report } from "./diagnostics.js";
+import { SCHEMA_KEYWORDS, schemaFaults } from "./json-schema.js";
 import type { SignatureEntry, SignatureType } from "./machine.js";
 import { compilePattern } from "./pattern.js";
 import { magnitudeOf, parseSize, signatureValueIssues } from "./signature.js";
+import { didYouMean } from "./suggest.js";
 
 type Problem = [key: keyof SignatureEntry, message: string];
 
@@ -14,6 +16,7 @@ const RULE_TYPES: [rules: (keyof SignatureEntry)[], types: SignatureType[]][] = 
   [["minimum", "maximum"], ORDERED],
   [["minItems", "maxItems"], ["array"]],
   [["accept", "maxSize"], ["file"]],
+  [["schema"], ["object", "array"]],
 ];
 
 const RESERVED_RETURNS: ReadonlyMap<string, string> = new Map([
@@ -31,6 +34,10 @@ export function checkSignature(entries: readonly SignatureEntry[], path: FieldPa
     if (seen.has(name)) report("error", [...path, index], `'${name}' is listed twice. Keep one.`);
     seen.add(name);
     for (const [key, message] of problemsOf(entry)) report("error", [...path, index, key], message);
+    for (const { path: within, message, keyword } of entry.schema ? schemaFaults(entry.schema) : []) {
+      const hint = keyword === undefined ? "" : ` ${didYouMean(keyword, SCHEMA_KEYWORDS, "Remove it.")}`;
+      report("error", [...path, index, "schema", ...within], message + hint);
+    }
   }
 }
 
@@ -56,6 +63,9 @@ function malformedRules(entry: SignatureEntry): Problem[] {
   for (const side of ["minimum", "maximum"] as const) {
     if (entry[side] === undefined || magnitudeOf(entry, entry[side], { now: 0 }) !== undefined) continue;
     problems.push([side, `This must be ${type?.startsWith("date") ? `a ${type}, today or now` : "a number"}.`]);
+  }
+  if (entry.schema?.type !== undefined && entry.schema.type !== type) {
+    problems.push(["schema", `Its 'type' must be the entry's, ${type}. Correct one of them.`]);
   }
   if (maxSize !== undefined && !parseSize(maxSize)) {
     problems.push(["maxSize", "This must be a number of bytes above 0, or a size like 10KB or 10MB."]);

@@ -14,9 +14,27 @@ export function checkTriggers(machine: Machine, document: WorkflowDocument, repo
       const here: Report = (severity, path, message) =>
         report(severity, ["states", slug, "triggers", id, ...path], message);
       const trigger = machine.triggers.get(id);
-      if (trigger?.entry === slug) checkDeclaration(trigger, here);
-      else here("error", [], `The trigger '${id}' is declared on both '${trigger?.entry}' and '${slug}'. Keep one.`);
+      if (trigger?.entry === slug) {
+        checkDeclaration(trigger, here);
+        checkAccepts(machine, trigger, here);
+      } else here("error", [], `The trigger '${id}' is declared on both '${trigger?.entry}' and '${slug}'. Keep one.`);
     }
+  }
+}
+
+/** Only an input sets what a trigger accepts, so nothing may count on a state to. */
+function checkAccepts({ triggers, variableOwners }: Machine, { accepts, requires }: Trigger, report: Report): void {
+  checkSignature(accepts, ["accepts"], report);
+  for (const [index, { name }] of accepts.entries()) {
+    const lists = (entries: Trigger["requires"]): boolean => entries.some((entry) => entry.name === name);
+    const returning = [...triggers.values()].find(({ returns }) => lists(returns));
+    const clash = [
+      (name === "title" || name === "trigger") && "it is the runtime's own",
+      lists(requires) && "the trigger requires it already",
+      returning && `the trigger '${returning.id}' returns it`,
+      variableOwners.has(name) && `the state '${variableOwners.get(name)}' locks it`,
+    ].find(Boolean);
+    if (clash) report("error", ["accepts", index], `'${name}' cannot be accepted: ${clash}. Use another name.`);
   }
 }
 

@@ -18,6 +18,8 @@ export interface Machine {
   triggers: ReadonlyMap<string, Trigger>;
   /** Variable name to the one state that may write it. */
   variableOwners: ReadonlyMap<string, string>;
+  /** Every variable that some trigger `accepts`. No state may write one. */
+  inputOnlyVariables: ReadonlySet<string>;
   /** Every variable that some guard reads. */
   guardedVariables: ReadonlySet<string>;
   /** The slugs of the workflows that a grant lets this one call. */
@@ -189,6 +191,8 @@ export interface Trigger {
   schedule?: string;
   timezone?: string;
   requires: SignatureEntry[];
+  /** Optional inputs, which only an input can set. */
+  accepts: SignatureEntry[];
   returns: SignatureEntry[];
   /** The declaration as written, with the keys that only a host reads. */
   declaration: Record<string, unknown>;
@@ -213,6 +217,7 @@ export interface SignatureEntry {
   maxItems?: number;
   accept?: string[];
   maxSize?: number | string;
+  schema?: JsonSchema;
 }
 
 export type JsonSchema = Record<string, unknown>;

@@ -90,6 +90,7 @@ const signature = z.array(
       maxItems: described(z.optional(count), "The most items of an array."),
       accept: described(z.optional(z.array(name).check(z.minLength(1))), "File extensions."),
       maxSize: described(z.optional(bound), "Bytes, or a size like 10KB or 10MB."),
+      schema: described(z.optional(z.record(text, z.unknown())), "A JSON Schema for an object or an array."),
     }),
   ]),
 );
@@ -97,6 +98,7 @@ const signature = z.array(
 export const triggerSchema = z.looseObject({
   description: optional(text, "What the trigger does, for its callers. The session's own agent never reads it."),
   requires: optional(signature, "The variables that a firing must supply."),
+  accepts: optional(signature, "The variables that a firing may supply. No model or script can set one."),
   returns: optional(signature, "The variables that the session must have set when it completes."),
   session: optional(text, "A dotted path into the firing's variables that gives the session id."),
   message: optional(

@@ -2,7 +2,8 @@
 import { losesDigits } from "../base/json.js";
 import { quoted, shorten } from "../base/text.js";
 import { DAY_MS, parseDay, parseInstant } from "./duration.js";
-import type { JsonSchema, SignatureEntry, SignatureType } from "./machine.js";
+import { embedded, schemaCheck } from "./json-schema.js";
+import type { JsonSchema, SignatureEntry, SignatureType, Trigger } from "./machine.js";
 import { compilePattern } from "./pattern.js";
 
 export interface SignatureIssue {
@@ -40,6 +41,11 @@ const FORMATS: Record<NonNullable<SignatureEntry["format"]>, { noun: string; hol
   phone: { noun: "a phone number in E.164 form", holds: (text) => PHONE.test(text) },
 };
 
+/** All that a firing of the trigger may supply. */
+export function inputsOf({ requires, accepts }: Pick<Trigger, "requires" | "accepts">): SignatureEntry[] {
+  return [...requires, ...accepts];
+}
+
 export function entryOf(entry: WrittenEntry): SignatureEntry {
   return typeof entry === "string" ? { name: entry } : entry;
 }
@@ -59,9 +65,11 @@ export function signatureValueIssues(
       return [{ name, kind: "invalid", message: `'${name}' must be ${TYPES[type].noun}, but got ${kindOf(value)}` }];
     }
     const broken = rulesOf(entry).find((rule) => !rule.holds(value, now));
-    return broken
-      ? [{ name, kind: "invalid", message: `'${name}' must be ${broken.text}, but got ${kindOf(value)}` }]
-      : [];
+    if (broken)
+      return [{ name, kind: "invalid", message: `'${name}' must be ${broken.text}, but got ${kindOf(value)}` }];
+    const misfits = entry.schema ? schemaCheck(entry.schema)(value) : [];
+    const message = `'${name}' does not fit its schema: ${shorten(misfits.join(" "), 500).replace(/\.$/, "")}`;
+    return misfits.length > 0 ? [{ name, kind: "invalid", message }] : [];
   });
 }
 
@@ -78,13 +86,22 @@ export function parseSize(size: number | string): number | undefined {
 
 /** As a model reads it: `total (number, at least 0) — Refunded amount.` */
 export function describeEntry(entry: SignatureEntry): string {
-  const { name, type, content, maxSize, description } = entry;
+  const { name, type, content, maxSize, schema, description } = entry;
   const size = maxSize !== undefined && `at most ${parseSize(maxSize)} bytes`;
-  const facts = [type, content, ...rulesOf(entry).map(({ text }) => text), size].filter(Boolean);
+  const facts = [
+    type,
+    content,
+    ...rulesOf(entry).map(({ text }) => text),
+    size,
+    schema && `with the JSON Schema ${JSON.stringify(schema)}`,
+  ].filter(Boolean);
   return `${name}${type ? ` (${facts.join(", ")})` : ""}${description ? ` — ${description}` : ""}`;
 }
 
-export function signatureJsonSchema(written: readonly WrittenEntry[]): {
+export function signatureJsonSchema(
+  written: readonly WrittenEntry[],
+  optional: readonly WrittenEntry[] = [],
+): {
   type: "object";
   properties: Record<string, JsonSchema>;
   required: string[];
@@ -92,7 +109,9 @@ export function signatureJsonSchema(written: readonly WrittenEntry[]): {
   const entries = written.map(entryOf);
   return {
     type: "object",
-    properties: Object.fromEntries(entries.map((entry) => [entry.name, propertyOf(entry)])),
+    properties: Object.fromEntries(
+      [...entries, ...optional.map(entryOf)].map((entry) => [entry.name, propertyOf(entry)]),
+    ),
     required: entries.map(({ name }) => name),
   };
 }
@@ -109,7 +128,8 @@ function propertyOf(entry: SignatureEntry): JsonSchema {
     ...(!isFormat && { minimum: entry.minimum, maximum: entry.maximum }),
     ...{ minLength, maxLength, minItems, maxItems },
   };
-  return Object.fromEntries(Object.entries(keywords).filter(([, value]) => value !== undefined));
+  const own = Object.fromEntries(Object.entries(keywords).filter(([, value]) => value !== undefined));
+  return { ...(entry.schema && embedded(entry.schema, `#/properties/${entry.name}`)), ...own };
 }
 
 /** A value of the entry's type, or a bound on one, as a number. `today` is the whole day in UTC. */

@@ -64,6 +64,7 @@ export function toMachine(slug: string, document: WorkflowDocument): Machine {
     states,
     triggers,
     variableOwners: new Map([...states.values()].flatMap(({ slug, locks }) => locks.map((name) => [name, slug]))),
+    inputOnlyVariables: new Set([...triggers.values()].flatMap(({ accepts }) => accepts.map(({ name }) => name))),
     guardedVariables: new Set([...grants, ...denials, ...rules].flatMap(variablesReadBy)),
     delegates: new Set(grants.flatMap(({ tool }) => delegateNamedBy(tool) ?? [])),
     messagePathForTrigger: (id) => triggers.get(id)?.message,
@@ -141,6 +142,7 @@ function toTrigger(id: string, entry: string, declaration: TriggerDocument): Tri
     timezone: declaration.timezone ?? undefined,
     // The runtime supplies `trigger`, so it is never asked of a caller.
     requires: (declaration.requires ?? []).map(entryOf).filter(({ name }) => name !== "trigger"),
+    accepts: Array.isArray(declaration.accepts) ? declaration.accepts.map(entryOf) : [],
     returns: (declaration.returns ?? []).map(entryOf),
     declaration,
   };

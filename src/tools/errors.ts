@@ -20,3 +20,6 @@ export class ToolDownError extends Error {
     this.name = sent ? "ToolDownError" : "NothingDoneError";
   }
 }
+
+/** By name, since a workspace's config may import the class from another copy of this package. */
+export const saysNothingDone = (error: unknown): boolean => error instanceof Error && error.name === "NothingDoneError";

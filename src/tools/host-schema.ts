@@ -1,8 +1,7 @@
-import type { OutputUnit } from "@cfworker/json-schema";
 import * as z from "zod/mini";
 import { ConfigurationError } from "../base/errors.js";
+import { located, schemaCheck } from "../spec/json-schema.js";
 import type { JsonSchema } from "../spec/machine.js";
-import { withUnicodePatterns } from "./schema-patterns.js";
 
 /** What the runtime uses of a Standard Schema (standardschema.dev), which Zod's schemas are. */
 interface StandardSchema {
@@ -103,28 +102,8 @@ function standardCheck(schema: StandardSchema): PreparedSchema["check"] {
 }
 
 function jsonSchemaCheck(schema: JsonSchema, dialect: unknown): PreparedSchema["check"] {
-  let validate: ((args: unknown) => OutputUnit[]) | undefined;
   return async (args) => {
-    if (!validate) {
-      const { Validator } = await import("@cfworker/json-schema");
-      // The validator annotates the schema that it is given.
-      const validator = new Validator(withUnicodePatterns(schema), {
-        defaultDraft: /draft-04/.test(String(dialect)) ? "4" : "2020-12",
-        shortCircuit: false,
-      });
-      validate = (value) => validator.validate(value).errors;
-    }
-    const errors = validate(args);
-    if (errors.length === 0) return { input: args };
-    // These only announce the errors of their members, or repeat that a property is not allowed.
-    const causes = errors.filter(({ keyword }) => !["properties", "items", "$ref", "false"].includes(keyword));
-    const problems = (causes.length > 0 ? causes : errors).map(({ instanceLocation, error }) =>
-      located(instanceLocation.split("/").slice(1).map(decodeURI), error),
-    );
-    return { problems };
+    const problems = schemaCheck(schema, dialect)(args);
+    return problems.length === 0 ? { input: args } : { problems };
   };
-}
-
-function located(path: string[], message: string): string {
-  return path.length > 0 ? `'${path.join(".")}': ${message}` : message;
 }

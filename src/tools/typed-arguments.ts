@@ -1,6 +1,6 @@
 // Models write "4" for a number, and JSON text for an object or a list.
-import { readJson } from "../base/json.js";
-import { isObject, objectIn } from "../model/json.js";
+import { isObject, readJson } from "../base/json.js";
+import { objectIn } from "../model/json.js";
 import { selfContained } from "../model/portable-schema.js";
 import { readArguments } from "../model/tool-arguments.js";
 import type { JsonSchema } from "../spec/machine.js";

@@ -5,7 +5,7 @@ import { likelyCapabilities } from "../../src/model/capabilities.js";
 import { requestBody } from "../../src/model/chat/request-body.js";
 import type { ToolSpec } from "../../src/model/port.js";
 import { builtInTools } from "../../src/tools/built-in.js";
-import { prepareHostTools } from "../../src/tools/host-tool.js";
+import { prepareHostTools } from "../../src/tools/prepare-host-tool.js";
 import { modelRequest } from "../support/model-request.js";
 import { admits } from "./grammar.js";
 import { type LlamaServer, startLlamaServer } from "./llama-server.js";

@@ -5,8 +5,9 @@ import type {
   LanguageModelV3ReasoningPart,
   SharedV3ProviderOptions,
 } from "@ai-sdk/provider";
+import { isObject } from "../../base/json.js";
 import type { Capabilities } from "../capabilities.js";
-import { isObject, wellFormedJson } from "../json.js";
+import { wellFormedJson } from "../json.js";
 import type { ModelMessage, ModelRequest, Opaque, ToolSpec } from "../port.js";
 import {
   type CacheControl,

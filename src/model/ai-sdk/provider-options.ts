@@ -1,7 +1,8 @@
 // Each AI SDK provider has names of its own for the same options.
 import type { SharedV3ProviderOptions } from "@ai-sdk/provider";
+import { isObject } from "../../base/json.js";
 import type { ModelOptions } from "../../spec/machine.js";
-import { isObject, type JsonObject } from "../json.js";
+import type { JsonObject } from "../json.js";
 
 /** The options as the provider called `name` spells them, under its key. */
 export function spelledFor(name: string, { reasoningEffort: effort, parallelToolCalls }: ModelOptions): JsonObject {

@@ -1,6 +1,7 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { isObject } from "../../base/json.js";
 import { ModelError } from "../errors.js";
-import { isObject, type JsonObject, objectIn, parseJson, textIn } from "../json.js";
+import { type JsonObject, objectIn, parseJson, textIn } from "../json.js";
 import type { AnswerOptions, ModelAnswer, ModelRequest, TokenUsage } from "../port.js";
 import { unfinishedError } from "../provider-error.js";
 import { CallCollector } from "./call-collector.js";

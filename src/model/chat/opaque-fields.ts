@@ -1,4 +1,5 @@
-import { isObject, type JsonObject, objectIn } from "../json.js";
+import { isObject } from "../../base/json.js";
+import { type JsonObject, objectIn } from "../json.js";
 
 /** Text that arrives in pieces. */
 const streamedFields = ["reasoning_content", "reasoning", "reasoning_text"];

@@ -93,7 +93,8 @@ export function resultOfReturns(caller: Turn, number: number, { message, declare
 /** A return replaces only what an earlier child returned, so the last in call order wins whichever finishes first. */
 function mayReplace({ session, machine }: Turn, name: string, number: number): boolean {
   const held = session.variables.get(name);
-  return !machine.variableOwners.has(name) && (!held || (held.child !== undefined && held.child < number));
+  const isReserved = machine.variableOwners.has(name) || machine.inputOnlyVariables.has(name);
+  return !isReserved && (!held || (held.child !== undefined && held.child < number));
 }
 
 function shortfall({ kind, workflow, sessionId, state, exit, rejected }: Outcome): string {

@@ -9,7 +9,7 @@ import { effectRepeatedBy, useOfCall } from "../../session/effects.js";
 import type { CallEntry, Entry } from "../../session/records.js";
 import type { CallProgress } from "../../session/session.js";
 import { isBuiltIn, WORKFLOW_TOOL_PREFIX } from "../../spec/tool-names.js";
-import { saysNothingDone } from "../../tools/host-tool.js";
+import { saysNothingDone } from "../../tools/errors.js";
 import type { Turn } from "../turn.js";
 import type { Answer, Call, CallSource } from "./call.js";
 import { delegate, delegationRefusal } from "./delegation.js";

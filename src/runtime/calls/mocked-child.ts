@@ -1,6 +1,8 @@
 // A sub-workflow that a mock answers. It is still a dispatch, and what the mock gives is held to the child's signature.
+
+import { isObject } from "../../base/json.js";
 import { quoted } from "../../base/text.js";
-import { isObject, parseJson } from "../../model/json.js";
+import { parseJson } from "../../model/json.js";
 import { listIssues, signatureIssues } from "../../session/signature-issues.js";
 import type { SignatureEntry } from "../../spec/machine.js";
 import type { Turn } from "../turn.js";

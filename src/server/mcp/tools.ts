@@ -41,13 +41,14 @@ const COMMON_INPUTS = {
   sessionId: { type: "string", description: "Names a new session, or continues one. Leave it out to start afresh." },
 };
 
-function triggerTool({ slug, title }: Machine, { id, description, requires, returns }: Trigger): McpTool {
-  const names = requires.map(({ name }) => name);
-  const files = requires.filter(({ type }) => type === "file");
+function triggerTool({ slug, title }: Machine, { id, description, requires, accepts, returns }: Trigger): McpTool {
+  const inputs = [...requires, ...accepts];
+  const names = inputs.map(({ name }) => name);
+  const files = inputs.filter(({ type }) => type === "file");
   return {
     name: wireName(`${slug}__${id}`),
     describe() {
-      const { properties, required } = signatureJsonSchema(requires);
+      const { properties, required } = signatureJsonSchema(requires, accepts);
       const uploads = Object.fromEntries(files.map((entry) => [entry.name, uploadSchema(entry)]));
       return {
         title: `${title ?? slug}: ${id}`,
@@ -109,7 +110,7 @@ const SESSION_TOOLS = [
     "archmax_deliver",
     {
       description:
-        "Tell a session that is waiting for input that an event has happened. It sets only the variables that the trigger of that id requires.",
+        "Tell a session that is waiting for input that an event has happened. It sets only the variables that the trigger of that id declares.",
     },
     deliveryBody.extend({ sessionId, trigger: z.string().describe("Any id for the event.") }),
     async ({ sessionId, ...delivery }, { services, identity, options }) =>

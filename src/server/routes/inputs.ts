@@ -146,16 +146,18 @@ function withStatus<Answer extends Outcome | Accepted>(http: Context, answer: An
 }
 
 /** For the OpenAPI document only: the runtime checks a signature itself. */
-function signatureOf(slug: string, { id, description, requires, returns }: Trigger): Partial<Contract> {
+function signatureOf(slug: string, { id, description, requires, accepts, returns }: Trigger): Partial<Contract> {
   const values = requires.filter(({ type }) => type !== "file");
   const files = requires.filter(({ type }) => type === "file");
+  const optional = accepts.filter(({ type }) => type !== "file");
   const uploads = files.map(({ name, description }) => [name, fileBody.meta({ description })]);
+  const variables = z.looseObject({}).meta(signatureJsonSchema(values, optional));
   const returned = z.object({ returns: z.looseObject({}).meta(signatureJsonSchema(returns)).optional() });
   return {
     summary: description ?? `Fire '${id}' of '${slug}'`,
     body: firingBody.extend({
-      ...(values.length > 0 && { variables: z.looseObject({}).meta(signatureJsonSchema(values)) }),
-      ...(files.length > 0 && { files: z.object(Object.fromEntries(uploads)) }),
+      ...(values.length + optional.length > 0 && { variables: values.length > 0 ? variables : variables.optional() }),
+      ...(files.length > 0 && { files: z.object(Object.fromEntries(uploads)).catchall(fileBody) }),
     }),
     answers: { 200: outcome.and(returned), 202: accepted },
   };

@@ -41,7 +41,8 @@ export const userTokenRoutes = [
       // Said now, to the caller: the user is never told what is wrong with a variable.
       const problem = checkSeeds(user.variables);
       if (problem !== undefined) throw new HttpError("invalid-input", problem);
-      const fixed = trigger.requires.filter(({ type }) => type !== "file");
+      const given = trigger.accepts.filter(({ name }) => Object.hasOwn(user.variables, name));
+      const fixed = [...trigger.requires, ...given].filter(({ type }) => type !== "file");
       const now = Number(runtime.options.clock?.() ?? Date.now());
       const issues = signatureValueIssues(fixed, user.variables, { now }).map(({ name, message }) => ({
         name,

@@ -22,6 +22,7 @@ const triggerSchema = z.object({
   entry: z.string(),
   description: optionalText,
   requires: signature,
+  accepts: signature,
   returns: signature,
   schedule: optionalText,
   timezone: optionalText.describe("The schedule's: UTC, unless the trigger names another."),
@@ -143,9 +144,9 @@ function workflowView(entry: CatalogEntry, services: Services): WorkflowView {
 }
 
 function triggerView({ slug, machine }: Workflow, trigger: Trigger, { connections, runtime }: Services): TriggerView {
-  const { id, entry, description, requires, returns, schedule, timezone = "UTC", connection } = trigger;
+  const { id, entry, description, requires, accepts, returns, schedule, timezone = "UTC", connection } = trigger;
   const warnings = scheduleFaults(trigger).map(([, message]) => message);
-  const view: TriggerView = { id, entry, description, requires, returns, schedule, connection, warnings };
+  const view: TriggerView = { id, entry, description, requires, accepts, returns, schedule, connection, warnings };
   if (schedule !== undefined) view.timezone = timezone;
   if (schedule !== undefined && warnings.length === 0 && !machine.disabled) {
     const next = nextTick({ cron: schedule, timezone }, Number(runtime.options.clock?.() ?? Date.now()));

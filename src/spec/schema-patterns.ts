@@ -1,6 +1,6 @@
 // JSON Schema validators compile a `pattern` with the `u` flag, under which the `\-` and `[\w-.]` that many schemas hold
 // are illegal.
-import { isObject } from "../model/json.js";
+import { isObject } from "../base/json.js";
 
 /** Their values are data, in which `pattern` is a word like any other. */
 const DATA_KEYWORDS = ["const", "enum", "default", "examples"];

@@ -1,7 +1,8 @@
 import { describe, expect, expectTypeOf, it } from "vitest";
 import { z } from "zod";
 import * as mini from "zod/mini";
-import { type HostTool, type HostToolContext, type PreparedHostTool, prepareHostTools } from "./host-tool.js";
+import type { HostTool, HostToolContext } from "./host-tool.js";
+import { type PreparedHostTool, prepareHostTools } from "./prepare-host-tool.js";
 
 const context = { sessionId: "s" } as HostToolContext;
 const inputSchema = {
