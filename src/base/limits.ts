@@ -8,6 +8,8 @@ export const limits = {
   jsonDepth: 100,
   /** Of a variable's JSON text. */
   variableChars: 16_000_000,
+  /** Of the JSON text of an input's private context. */
+  contextChars: 100_000,
   messageChars: 16_000_000,
   /** Of one response from the model endpoint, with its framing. */
   modelResponseChars: 200_000_000,

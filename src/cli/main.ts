@@ -179,6 +179,10 @@ define(program, "graph [workflow]", "draw a workflow as Mermaid or SVG", () => i
   .addOption(new Option("--format <format>", "default: mermaid, or svg for a .svg file").choices(["mermaid", "svg"]))
   .option("--session <id>", "highlight the path that this session took")
   .option("-o, --output <file>", "write it here");
+define(program, "types", "write TypeScript declarations of the workflows", () => import("./commands/types.js")).option(
+  "-o, --output <file>",
+  "where to write them (default: archmax-types.d.ts in the workspace)",
+);
 define(
   program,
   "explain [workflow] [state]",

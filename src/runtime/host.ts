@@ -11,6 +11,7 @@ import type { Definition, Machine, State } from "../spec/machine.js";
 import type { SessionStore } from "../store/port.js";
 import type { Mounts } from "../tools/files/mounts.js";
 import type { PreparedHostTool } from "../tools/prepare-host-tool.js";
+import type { PrivateContexts } from "./log/private-contexts.js";
 import type { SessionCache } from "./log/reading.js";
 import type { Meter } from "./meter.js";
 import type { ModelCall, StartTrace } from "./trace.js";
@@ -19,6 +20,7 @@ import type { ModelCall, StartTrace } from "./trace.js";
 export interface Host {
   store: SessionStore;
   cache: SessionCache;
+  contexts: PrivateContexts;
   sandbox: Sandbox;
   mounts: Mounts;
   policy: HostPolicy;

@@ -72,6 +72,8 @@ export class Turn {
   /** Whether a host tool, a mount or a child has been touched. */
   acted = false;
   trace: TurnTrace | undefined;
+  /** The input's private context. A child has its caller's. */
+  context: Record<string, unknown> | undefined;
   /** When this process took up the grader's run or the script that is under way, by `uptimeMs`. */
   runStartedAt = uptimeMs();
 
@@ -86,6 +88,7 @@ export class Turn {
     this.recursionLimit = options.recursionLimit ?? this.session.turn.recursionLimit ?? DEFAULT_RECURSION_LIMIT;
     this.childSlots = new Lane(this.host.sequential ? 1 : CHILDREN_AT_ONCE);
     this.caller = options.caller;
+    this.context = this.caller?.turn.context;
     this.caller?.turn.children.set(this.caller.callId, this);
   }
 

@@ -43,7 +43,11 @@ export function defineHook<Variables = VariablesOf<OnlyWorkflow>, Tools = ToolsO
   return hook;
 }
 
-export interface CheckInput<Input = Record<string, unknown>, Variables = Record<string, unknown>, Tools = ScriptTools> {
+export interface CheckInput<
+  Input = Record<string, unknown>,
+  Variables = VariablesOf<OnlyWorkflow>,
+  Tools = ToolsOf<OnlyWorkflow>,
+> {
   tool: string;
   /** The call's arguments, as the tool's schema has read them. */
   input: Input;
@@ -56,9 +60,11 @@ export interface CheckInput<Input = Record<string, unknown>, Variables = Record<
 }
 
 /** Types a check's default export. */
-export function defineCheck<Input = Record<string, unknown>, Variables = Record<string, unknown>, Tools = ScriptTools>(
-  check: (input: CheckInput<Input, Variables, Tools>) => HookVerdict | Promise<HookVerdict>,
-): typeof check {
+export function defineCheck<
+  Input = Record<string, unknown>,
+  Variables = VariablesOf<OnlyWorkflow>,
+  Tools = ToolsOf<OnlyWorkflow>,
+>(check: (input: CheckInput<Input, Variables, Tools>) => HookVerdict | Promise<HookVerdict>): typeof check {
   return check;
 }
 

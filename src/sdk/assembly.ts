@@ -10,6 +10,7 @@ import { Outages } from "../model/outages.js";
 import type { Model } from "../model/port.js";
 import { TurnSuspendedError } from "../runtime/errors.js";
 import type { Host } from "../runtime/host.js";
+import { PrivateContexts } from "../runtime/log/private-contexts.js";
 import { SessionCache } from "../runtime/log/reading.js";
 import { Meter } from "../runtime/meter.js";
 import { createSandbox } from "../sandbox/pool.js";
@@ -104,6 +105,7 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
   const host: Host = {
     ...workspace,
     store,
+    contexts: new PrivateContexts(store, env.ARCHMAX_CONTEXT_KEY),
     cache: new SessionCache(),
     sandbox,
     tools,

@@ -135,7 +135,8 @@ export function sessionControl({ host, track }: Assembly, workflow?: string): Se
   }
 
   /** Callers go before their children, which they continue themselves. */
-  function resumeAll(options: RunOptions): Promise<Outcome[]> {
+  async function resumeAll(options: RunOptions): Promise<Outcome[]> {
+    await host.contexts.forgetOrphans();
     const abandoned = (children: boolean) => async (): Promise<string[]> =>
       (await host.store.abandoned()).filter((id) => id.includes("~") === children);
     return moveEach([abandoned(false), abandoned(true)], (id) => resume(host, id, options), options.signal);

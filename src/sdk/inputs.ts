@@ -1,5 +1,6 @@
 // What callers send, checked and read into an `Input`.
 
+import { randomUUID } from "node:crypto";
 import { InvalidInputError, LimitExceededError } from "../base/errors.js";
 import { isObject, lostDigits } from "../base/json.js";
 import { limits } from "../base/limits.js";
@@ -21,8 +22,13 @@ export interface InputFile {
   content: string | Uint8Array;
 }
 
+export interface WithContext {
+  /** JSON for the turn's tool handlers alone, such as a credential. No model, script, event or export ever has it. */
+  context?: Record<string, unknown>;
+}
+
 /** What a person says, with the files that go with it. */
-export interface InputMessage {
+export interface InputMessage extends WithContext {
   message?: string;
   /** Files that set no variable. The model sees the images and PDFs among them with the message. */
   attachments?: InputFile[];
@@ -34,7 +40,7 @@ interface Seeds extends InputMessage {
   variables?: Record<string, unknown>;
 }
 
-interface Keyed {
+interface Keyed extends WithContext {
   /** A repeat with the same key, to the same session, runs nothing and gives the first outcome. */
   idempotencyKey?: string;
 }
@@ -53,7 +59,7 @@ export interface TurnInput extends Seeds, Keyed {
 /** `to` is one of the pending decision's transitions. `target` is the archmax harness's name for it. */
 export type Decision = ({ to: string; target?: undefined } | { target: string; to?: undefined }) & DecisionDetails;
 
-interface DecisionDetails {
+interface DecisionDetails extends WithContext {
   comment?: string;
   /** Who decides. Required, and checked, when the state has `approvers`. */
   by?: string;
@@ -75,7 +81,7 @@ export interface Delivery extends Seeds {
 export type SendInput =
   TurnInput | ({ decision: Decision } & Keyed) | ({ delivery: Delivery } & Keyed) | ({ retry: true } & Keyed);
 
-export interface SendOptions extends RunOptions {
+export interface SendOptions extends RunOptions, WithContext {
   idempotencyKey?: string;
   /** Who is sending. A session remembers who started it. */
   principal?: string;
@@ -88,25 +94,26 @@ export interface SendOptions extends RunOptions {
 }
 
 /** The part of an `Input` that says what is sent. */
-export type Sent = Pick<Input, "content" | "blobs">;
+export type Sent = Pick<Input, "content" | "blobs"> & WithContext;
 
 export const RETRY: Sent = { content: { type: "retry" } };
 
 const MAX_NAME_CHARS = 255;
 const CONTROL_CHARACTER = /\p{Cc}/u;
-const SEED_KEYS = ["message", "variables", "files", "attachments", "trigger"];
+const SEED_KEYS = ["message", "variables", "files", "attachments", "trigger", "context"];
 
 export function readFiring(firing: TurnInput, trigger: string | undefined): Sent {
   checkKeys(firing, [...SEED_KEYS, "sessionPath", "followUp", "idempotencyKey"], "A firing");
   const { blobs, ...seeds } = readSeeds(firing);
-  if (!firing.followUp) return { content: { type: "firing", trigger, ...seeds }, blobs };
+  const { context } = firing;
+  if (!firing.followUp) return { content: { type: "firing", trigger, ...seeds }, blobs, context };
   if (firing.trigger !== undefined) throw new InvalidInputError("Give a firing either 'trigger' or 'followUp'.");
-  return { content: { type: "firing", followUp: true, ...seeds }, blobs };
+  return { content: { type: "firing", followUp: true, ...seeds }, blobs, context };
 }
 
 export function readReply(reply: string | InputMessage): Sent {
   const said = typeof reply === "object" ? reply : { message: reply };
-  checkKeys(said, ["message", "files", "attachments"], "A reply");
+  checkKeys(said, ["message", "files", "attachments", "context"], "A reply");
   const sent = readFiring(said, undefined);
   if (said.message?.trim() || said.attachments?.length) return sent;
   throw new InvalidInputError("A reply needs a message, or an attachment.");
@@ -115,11 +122,15 @@ export function readReply(reply: string | InputMessage): Sent {
 export function readDelivery(delivery: Delivery): Sent {
   checkKeys(delivery, [...SEED_KEYS, "seq"], "A delivery");
   const { blobs, ...seeds } = readSeeds(delivery);
-  return { content: { type: "delivery", trigger: triggerId(delivery.trigger), seq: delivery.seq, ...seeds }, blobs };
+  return {
+    content: { type: "delivery", trigger: triggerId(delivery.trigger), seq: delivery.seq, ...seeds },
+    blobs,
+    context: delivery.context,
+  };
 }
 
 export function readDecision(decision: Decision): Sent {
-  checkKeys(decision, ["to", "target", "comment", "by", "groups", "args", "seq"], "A decision");
+  checkKeys(decision, ["to", "target", "comment", "by", "groups", "args", "seq", "context"], "A decision");
   const { to, target = to, comment, by, groups, args, seq } = decision;
   if (to !== undefined && to !== target) throw new InvalidInputError("A decision has one target. Give only 'to'.");
   checkLabel(target, "A decision's 'to'");
@@ -128,7 +139,10 @@ export function readDecision(decision: Decision): Sent {
     throw new InvalidInputError("A decision's groups must be a list of names.");
   }
   checkText(comment, "comment");
-  return { content: { type: "decision", target, comment, by, groups, args: readArguments(args), seq } };
+  return {
+    content: { type: "decision", target, comment, by, groups, args: readArguments(args), seq },
+    context: decision.context,
+  };
 }
 
 function readArguments(args: Record<string, unknown> | undefined): Record<string, unknown> | undefined {
@@ -147,7 +161,33 @@ export function addressed(sessionId: string, workflow: string, sent: Sent, optio
   // JSON has no Infinity.
   const limit = recursionLimit && Math.min(recursionLimit, Number.MAX_SAFE_INTEGER);
   const content = onlyOwn && sent.content.type === "decision" ? { ...sent.content, senderOnly: true } : sent.content;
-  return { sessionId, workflow, ...sent, content, key, principal, onlyOwn, joins, declaredOnly, recursionLimit: limit };
+  return {
+    sessionId,
+    workflow,
+    blobs: sent.blobs,
+    content,
+    context: readContext(sent.context ?? options.context),
+    key,
+    principal,
+    onlyOwn,
+    joins,
+    declaredOnly,
+    recursionLimit: limit,
+  };
+}
+
+/** Its refusals quote none of it. */
+function readContext(context: unknown): Input["context"] {
+  if (context === undefined) return undefined;
+  if (!isObject(context) || checkSeeds({ context }) !== undefined) {
+    throw new InvalidInputError("context must be an object of JSON values, since it is stored until its turn ends.");
+  }
+  if (JSON.stringify(context).length > limits.contextChars) {
+    throw new LimitExceededError(
+      `context is over the limit of ${limits.contextChars} characters of JSON. Pass a reference.`,
+    );
+  }
+  return { id: randomUUID(), value: copyOf(context) };
 }
 
 export function triggerId(trigger: TriggerName): string {

@@ -20,7 +20,6 @@ import {
 } from "./options.js";
 import { openSessions, type Sessions } from "./sessions.js";
 import { readStats, type Stats, type StatsQuery } from "./stats.js";
-import { openWorkflow, type Workflow } from "./workflow.js";
 import type { WorkflowOf } from "./typed-workflow.js";
 import { openWorkflow } from "./workflow.js";
 
@@ -57,6 +56,8 @@ export interface Runtime extends SessionControl {
   model(role: ModelRole, id?: string): Model;
   /** For a server: from now on an outage puts aside the turns that nobody waits on, for it to `resume` later. */
   waitOutOutages(): void;
+  /** For a server: deletes the private contexts that a crash has left behind. */
+  tidy(): Promise<void>;
   /** Calls back with each event of this process's turns. Returns the function that stops it. */
   subscribe(listener: (event: RuntimeEvent) => void): () => void;
   /** Takes no more work, and waits up to `graceMs` (30 s) for running turns. Any still running are left to be resumed. */
@@ -111,6 +112,7 @@ export function runtimeOf(assembly: Assembly): Runtime {
     waitOutOutages() {
       host.isServing = true;
     },
+    tidy: () => assembly.track(() => host.contexts.forgetOrphans()),
     subscribe: (listener) => bus.subscribe((event) => listener(event)),
     close,
   };

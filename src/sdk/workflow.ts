@@ -98,7 +98,11 @@ export async function openWorkflow(assembly: Assembly, slug: string): Promise<Wo
   }
 
   async function inputFor(sessionId: string | undefined, input: SendInput, given: SendOptions): Promise<Input> {
-    const options = { ...given, idempotencyKey: input?.idempotencyKey ?? given.idempotencyKey };
+    const options = {
+      ...given,
+      idempotencyKey: input?.idempotencyKey ?? given.idempotencyKey,
+      context: input?.context ?? given.context,
+    };
     const isObject = typeof input === "object" && input !== null;
     if (isObject && "retry" in input) return addressed(String(sessionId), slug, RETRY, options);
     if (!isObject || !("decision" in input || "delivery" in input)) {
@@ -110,7 +114,7 @@ export async function openWorkflow(assembly: Assembly, slug: string): Promise<Wo
     }
 
     const kind = "decision" in input ? "decision" : "delivery";
-    checkKeys(input, [kind, "idempotencyKey"], `What is sent with a ${kind}`);
+    checkKeys(input, [kind, "idempotencyKey", "context"], `What is sent with a ${kind}`);
     if (typeof sessionId !== "string") throw new InvalidInputError(`A ${kind} needs the id of its session.`);
     const sent = "decision" in input ? readDecision(input.decision) : readDelivery(input.delivery);
     const head = await host.store.head(sessionId);

@@ -21,7 +21,7 @@ import type { Outcome } from "../session/views.js";
 import { demand, findHead, isSender, maySee, noSuchSession, principalOf, startedHead } from "./access.js";
 import type { Catalog } from "./catalog.js";
 import { checkWorkflow, type EndUsers, triggerOf } from "./end-users.js";
-import { HttpError } from "./http-error.js";
+import { HttpError, PublicError } from "./http-error.js";
 
 export interface IntakeOptions {
   idempotencyKey?: string;
@@ -99,7 +99,7 @@ export class Intake {
   async decide(
     identity: Identity,
     sessionId: string,
-    { to, comment, seq }: Decision & { to: string },
+    { to, comment, seq, context }: Decision & { to: string },
     options: IntakeOptions = {},
   ): Answer {
     demand(identity, "decide");
@@ -107,12 +107,14 @@ export class Intake {
     const isVisible = head !== undefined && (await maySee(this.#runtime, identity, head));
     if (!head || (!isVisible && identity.role === "user")) throw noSuchSession(sessionId);
     this.#users.checkText(identity, comment);
+    if (identity.role === "user" && context)
+      throw new PublicError("forbidden", "A user sends no 'context'. Leave it out.");
     if (head.isUnstarted || !isVisible) {
       throw head.status === "awaiting_decision"
         ? new HttpError("forbidden", `'${identity.name}' is not among the approvers of session '${sessionId}'.`)
         : new HttpError("conflict", `Session '${sessionId}' is not waiting for a decision. Someone may have made it.`);
     }
-    const decision = { to, comment, seq, by: principalOf(identity), groups: identity.groups };
+    const decision = { to, comment, seq, context, by: principalOf(identity), groups: identity.groups };
     const sender = { ...senderOf(principalOf(identity), options), onlyOwn: isSender(identity) };
     try {
       // A decision is never turned away for load: a person is waiting, and there is only one for each park.

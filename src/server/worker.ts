@@ -7,6 +7,7 @@ import { Catalog } from "./catalog.js";
 import { defaultEngine } from "./default-engine.js";
 
 const RELOAD_MS = 500;
+const TIDY_MS = 60_000;
 
 export interface WorkerOptions {
   /** The most sessions that run in the background at once: 1,000 unless given. */
@@ -42,7 +43,7 @@ export async function openWorker(runtime: Runtime, options: WorkerOptions): Prom
       report(`Session '${event.sessionId}' failed, and 'archmax retry' continues it. ${event.reason}`);
     }
   });
-  let reloading: Promise<void> | undefined;
+  let upkeep: Promise<unknown> | undefined;
   let closing: Promise<unknown> | undefined;
 
   return {
@@ -62,11 +63,15 @@ export async function openWorker(runtime: Runtime, options: WorkerOptions): Prom
       }
       await pickUpEdits();
       await engine.start();
-      reloading = repeat(pickUpEdits, { pauseMs: RELOAD_MS, signal: draining.signal, report });
+      const { signal } = draining;
+      upkeep = Promise.all([
+        repeat(pickUpEdits, { pauseMs: RELOAD_MS, signal, report }),
+        repeat(runtime.tidy, { pauseMs: TIDY_MS, signal, report }),
+      ]);
     },
     async close(closeOptions) {
       draining.abort();
-      closing ??= Promise.all([engine.drain(), runtime.close(closeOptions), reloading]);
+      closing ??= Promise.all([engine.drain(), runtime.close(closeOptions), upkeep]);
       await closing;
     },
   };

@@ -436,7 +436,14 @@ function retry(arrival: Arrival): Admission {
 }
 
 function turnEntry({ definition, input }: Arrival, disposition: TurnEntry["disposition"]): TurnEntry {
-  return { type: "turn", disposition, definition, key: input.key, recursionLimit: input.recursionLimit };
+  return {
+    type: "turn",
+    disposition,
+    definition,
+    key: input.key,
+    contextId: input.context?.id,
+    recursionLimit: input.recursionLimit,
+  };
 }
 
 function seedsEntry(seeded: Record<string, Variable>, trigger: string): Entry {

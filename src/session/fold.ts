@@ -189,10 +189,10 @@ export function apply(session: Session, record: SessionRecord): void {
 }
 
 function applyTurn(session: Session, record: TurnEntry): void {
-  const { disposition, definition, key, recursionLimit, relay, trigger } = record;
+  const { disposition, definition, key, contextId, recursionLimit, relay, trigger } = record;
   const opening = { at: session.updatedAt, trigger: trigger?.id };
   const said = disposition === "retry" ? session.turn.said : [];
-  session.turn = { disposition, definition, key, recursionLimit, relay, opening, said, steps: 0 };
+  session.turn = { disposition, definition, key, contextId, recursionLimit, relay, opening, said, steps: 0 };
   session.agent.repeats = undefined;
   if (disposition === "retry") applyRetry(session);
   if (trigger?.entry !== undefined) session.trigger = { id: trigger.id, entry: trigger.entry };
@@ -272,7 +272,13 @@ function applyFork(session: Session, record: Extract<SessionRecord, { type: "for
   session.keys.clear();
   voidApprovals(session);
   forgetOthersEffects(session);
-  session.turn = { ...session.turn, definition: record.definition, key: undefined, relay: undefined };
+  session.turn = {
+    ...session.turn,
+    definition: record.definition,
+    key: undefined,
+    contextId: undefined,
+    relay: undefined,
+  };
   if (!session.agent.batch) return;
 
   // The original's unfinished children stay its own. The fork makes those calls again, and asks for its own approvals.

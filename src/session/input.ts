@@ -9,6 +9,7 @@ export interface Input {
   content: Firing | Resumption | { type: "retry" };
   /** The bytes of the attachments, unless the store has them. All else is JSON, so that it can wait in a queue. */
   blobs?: readonly Blob[];
+  context?: PrivateContext;
   /** A repeat with the same key runs nothing. */
   key?: string;
   recursionLimit?: number;
@@ -27,6 +28,13 @@ export interface Input {
   sentAtSeq?: number;
   /** Set when another session starts this one. */
   parent?: Parent;
+}
+
+/** For tool handlers alone. Only `id` goes into the queue and the log. */
+export interface PrivateContext {
+  id: string;
+  /** Left out once the store has it. */
+  value?: Record<string, unknown>;
 }
 
 export interface Parent {

@@ -82,6 +82,8 @@ export interface TurnEntry {
   /** The firing's trigger. A delivery's has no entry state. */
   trigger?: { id: string; entry?: string };
   key?: string;
+  /** The id under which the input's private context is kept until the turn ends. */
+  contextId?: string;
   /** The caller's limit on steps, kept for whoever continues the turn. */
   recursionLimit?: number;
   relay?: Relay;

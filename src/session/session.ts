@@ -74,6 +74,7 @@ export interface TurnProgress {
   disposition: Disposition;
   definition: string;
   key?: string;
+  contextId?: string;
   recursionLimit?: number;
   relay?: Relay;
   opening: Opening;

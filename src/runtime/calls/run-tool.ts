@@ -4,7 +4,8 @@ import { untilAborted, withDeadline } from "../../base/abort.js";
 import { Outage } from "../../model/outages.js";
 import { judge } from "../../policy/judge.js";
 import type { Refusal } from "../../policy/scope.js";
-import { sameJson } from "../../policy/variables.js";
+import { plainValues, sameJson } from "../../policy/variables.js";
+import { copyOf } from "../../session/views.js";
 import { CONTROL_TOOLS, INTERPRETER_TOOLS } from "../../spec/tool-names.js";
 import { builtInTools, MOVE_TOOLS } from "../../tools/built-in.js";
 import { saysNothingDone, ToolDownError } from "../../tools/errors.js";
@@ -65,6 +66,13 @@ async function runHostTool(call: AllowedCall, tool: PreparedHostTool): Promise<v
         Promise.resolve(
           tool.run(input, {
             sessionId: session.id,
+            workflow: session.workflow,
+            state: caller.scope.state.slug,
+            principal: session.principal,
+            get variables() {
+              return copyOf(plainValues(session.variables));
+            },
+            context: turn.context,
             signal,
             idempotencyKey,
             workspace,

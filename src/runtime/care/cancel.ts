@@ -75,11 +75,12 @@ async function stop(host: Host, sessionId: string, seen: number, by: string | un
   }
 }
 
-function cancelStart(journal: Journal, first: QueuedInput | undefined, by: string | undefined): Promise<void> {
+async function cancelStart(journal: Journal, first: QueuedInput | undefined, by: string | undefined): Promise<void> {
   if (!first) throw new UnknownSessionError(journal.session.id);
   endUnstarted(journal, first, endingFor(new TurnCancelledError({ by })));
   journal.dequeue(first.id);
-  return journal.flush();
+  await journal.flush();
+  if (first.context) await journal.host.contexts.forget(first.context.id);
 }
 
 /** Children go first, so that a crash in between leaves none waiting for a caller that is gone. */

@@ -99,6 +99,7 @@ export async function startTurn(
   const wasQueued = "id" in input;
   if (wasQueued) journal.dequeue(input.id);
   else requireModel(host, session, definition, entries);
+  if (!wasQueued && input.context) await host.contexts.keep(session.id, input.context);
   if (definition.snapshot.hash !== session.turn.definition) journal.attach(definition.snapshot);
   for (const { blob } of ("attachments" in input.content && input.content.attachments) || []) {
     journal.attach(input.blobs?.find(({ hash }) => hash === blob) ?? { hash: blob });

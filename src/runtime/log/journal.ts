@@ -24,6 +24,7 @@ interface Unwritten {
   measures: Measure[];
   blobs: Blob[];
   head: boolean;
+  endedContexts: string[];
   dequeue?: string;
   giveBack?: string[];
   counting?: Counting;
@@ -94,6 +95,7 @@ export class Journal {
       unwritten.head ||= CHANGES_HEAD.has(entry.type) || (entry.type === "step" && session.turn.deferred !== undefined);
       apply(session, record);
       unwritten.records.push(record);
+      if (entry.type === "end" && session.turn.contextId) unwritten.endedContexts.push(session.turn.contextId);
     }
     this.#linger ??= setTimeout(() => this.flushInBackground(), LINGER_MS);
   }
@@ -167,7 +169,7 @@ export class Journal {
   async #write({ release }: Pick<Commit, "release">): Promise<void> {
     clearTimeout(this.#linger);
     this.#linger = undefined;
-    const { records, events, measures, blobs, head, dequeue, giveBack, counting } = this.#unwritten;
+    const { records, events, measures, blobs, head, dequeue, giveBack, counting, endedContexts } = this.#unwritten;
     if (records.length === 0 && dequeue === undefined && !counting) return;
     this.#unwritten = nothingUnwritten();
     const progress = this.#hasDeaths && records.some(isProgress);
@@ -178,6 +180,8 @@ export class Journal {
     for (const { hash } of blobs) this.#bytes.delete(hash);
     this.host.meter.count(this.session.workflow, measures);
     for (const [event, ts] of events) this.host.emit(this.session, event, ts);
+    // The turn has ended whatever happens here, and a context that is left behind is swept up.
+    for (const id of endedContexts) await this.host.contexts.forget(id).catch(() => {});
   }
 
   async #append(commit: Commit): ReturnType<Claim["append"]> {
@@ -196,7 +200,7 @@ function isProgress(record: SessionRecord): boolean {
 }
 
 function nothingUnwritten(): Unwritten {
-  return { records: [], events: [], measures: [], blobs: [], head: false };
+  return { records: [], events: [], measures: [], blobs: [], head: false, endedContexts: [] };
 }
 
 export async function readBlob(store: SessionStore, hash: string): Promise<Uint8Array> {

@@ -24,15 +24,22 @@ type Body = Omit<QueuedInput, "id" | "sessionId" | "content" | "blobs" | "sentAt
 
 /** An input with a key is stored once, however often it is sent. */
 export async function queueInput(host: Host, input: Input, acceptedUnder?: Definition): Promise<void> {
-  const { sessionId, content, blobs = [], sentAt = host.now(), ...rest } = input;
+  const { sessionId, content, blobs = [], context, sentAt = host.now(), ...rest } = input;
   const keyed = (key: string): string =>
     createHash("sha256")
       .update(JSON.stringify([sessionId, key]))
       .digest("hex");
   const snapshot = acceptedUnder?.snapshot;
-  const body: Body = { ...rest, input: content, queuedAt: sentAt, acceptedUnder: snapshot?.hash };
+  const body: Body = {
+    ...rest,
+    input: content,
+    context: context && { id: context.id },
+    queuedAt: sentAt,
+    acceptedUnder: snapshot?.hash,
+  };
   const id = rest.key === undefined ? newUid() : keyed(rest.key);
   const firing = { id, sessionId, body, workflow: rest.workflow, sender: rest.principal };
+  if (context) await host.contexts.keep(sessionId, context);
   await host.store.enqueue(firing, snapshot ? [...blobs, snapshot] : blobs);
 }
 
@@ -57,13 +64,14 @@ function inputOf({ id, sessionId, body }: QueuedFiring): QueuedInput {
 }
 
 /** Its sender has long been answered, so the refusal goes into the timeline, and to whoever reads the warnings. */
-export function refuseQueued(journal: Journal, input: QueuedInput, reason: string): Promise<void> {
+export async function refuseQueued(journal: Journal, input: QueuedInput, reason: string): Promise<void> {
   const { host, session } = journal;
   if (exists(session)) journal.record([{ type: "refused", reason }, STEP]);
   else if (canStart(input)) endUnstarted(journal, input, { kind: "rejected", reason });
   host.emit(session, { type: "warning", message: `A queued ${input.content.type} was refused. ${reason}` });
   journal.dequeue(input.id);
-  return journal.flush();
+  await journal.flush();
+  if (input.context) await host.contexts.forget(input.context.id);
 }
 
 /** Its sender was given the session's id, so a start that will never run still leaves a session, in no state. */

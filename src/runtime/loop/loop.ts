@@ -36,6 +36,9 @@ export async function runTurn(turn: Turn): Promise<{ error: unknown } | undefine
   try {
     const tracing = turn.host.trace?.(turn);
     if (tracing) turn.trace = await tracing;
+    const { contextId } = session.turn;
+    // A context that cannot be read now leaves the turn for a process that can read it.
+    if (contextId) turn.context = await turn.host.contexts.read(contextId).catch((error) => void journal.halt(error));
     if (journal.deaths >= limits.turnTries) {
       const error = new TurnAbandonedError(session.id, journal.deaths);
       turn.host.emit(session, { type: "warning", message: error.message });

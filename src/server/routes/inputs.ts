@@ -29,7 +29,13 @@ const seeds = {
 };
 const seq = z.int().optional().describe("The pending.seq that this answers. A stale one is refused.");
 
-export const firingBody = z.strictObject({ sessionId: z.string().optional(), ...seeds });
+/** Not in the bodies that MCP shares, since a model writes those. */
+const context = z
+  .record(z.string(), z.unknown())
+  .optional()
+  .describe("For the turn's tool handlers alone. It is in no answer, event or export.");
+
+export const firingBody = z.strictObject({ sessionId: z.string().optional(), ...seeds, context });
 export const deliveryBody = z.strictObject({
   trigger: z.union([z.string(), z.strictObject({ id: z.string() })], "give the id of the event, as a string"),
   seq,
@@ -67,21 +73,39 @@ export const inputRoutes = [
 
   route(
     "POST /v1/sessions/:id/decision",
-    { id: "decide", summary: "Decide a human state", needs: "decide", body: decisionBody, ...anInput },
+    {
+      id: "decide",
+      summary: "Decide a human state",
+      needs: "decide",
+      body: decisionBody.extend({ context }),
+      ...anInput,
+    },
     async ({ identity, params, body, headers, http }, { intake }) =>
       withStatus(http, await intake.decide(identity, params.id, body, optionsOf(headers))),
   ),
 
   route(
     "POST /v1/sessions/:id/deliveries",
-    { id: "deliver", summary: "End a wait with an event", needs: "send", body: deliveryBody, ...anInput },
+    {
+      id: "deliver",
+      summary: "End a wait with an event",
+      needs: "send",
+      body: deliveryBody.extend({ context }),
+      ...anInput,
+    },
     async ({ identity, params, body, headers, http }, { intake }) =>
       withStatus(http, await intake.deliver(identity, params.id, body, optionsOf(headers))),
   ),
 
   route(
     "POST /v1/sessions/:id/messages",
-    { id: "sendMessage", summary: "Send a session a message", needs: "talk", body: messageBody, ...anInput },
+    {
+      id: "sendMessage",
+      summary: "Send a session a message",
+      needs: "talk",
+      body: messageBody.extend({ context }),
+      ...anInput,
+    },
     async ({ identity, params, body, headers, http }, { intake }) =>
       withStatus(http, await intake.message(identity, params.id, body, optionsOf(headers))),
   ),
