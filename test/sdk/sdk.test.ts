@@ -28,7 +28,11 @@ test("invoke keeps one conversation for each thread_id", async () => {
 });
 
 test("a listing follows a long session as it goes on, and as it is deleted and started again", async () => {
-  const long = [...Array.from({ length: 30 }, (_, index) => call("glob", { pattern: `${index}*` })), set({ n: 1 }), say("One.")];
+  const long = [
+    ...Array.from({ length: 30 }, (_, index) => call("glob", { pattern: `${index}*` })),
+    set({ n: 1 }),
+    say("One."),
+  ];
   const { agent, send } = await flow(single, { answers: { a: [...long, set({ n: 2 }), say("Two."), say("New.")] } });
   const listed = async () => (await agent.sessions.list()).map(({ variables }) => variables.n?.value);
   await send();
