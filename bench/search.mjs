@@ -1,4 +1,4 @@
-// npm run bench:search -- [sessions]
+// node bench/search.mjs [sessions], after a build
 // Times searches through the SDK among many stored sessions, on both stores. Exits 1 if a median passes the target.
 import { ok } from "node:assert/strict";
 import { mkdtempSync, rmSync } from "node:fs";

@@ -164,13 +164,17 @@ async function* startup(bench) {
     "workflows/add/scripts/add.js":
       "export default ({ tools }) => tools.archmax_set_variables({ variables: { sum: 1 + 2 } });",
   });
-  const importing = (specifier) => [
+  const importing = (specifier, then = "") => [
     "--input-type=module",
     "--eval",
-    `const start = performance.now(); await import("${specifier}"); console.log(performance.now() - start);`,
+    `const start = performance.now(); const sdk = await import("${specifier}"); ${then} console.log(performance.now() - start);`,
   ];
   const commands = {
     archmax: importing("archmax-runtime"),
+    "first agent": importing(
+      "archmax-runtime",
+      `await sdk.createAgent({ workspace: { rootDir: ${JSON.stringify(root)} } });`,
+    ),
     deepagents: importing("deepagents"),
     mastra: importing("@mastra/core/agent/durable"),
     ai: importing("ai"),
@@ -195,6 +199,13 @@ async function* startup(bench) {
     unit: "ms",
     values: medians(samples, ({ output }) => output, AGENTS),
     targets: against(["deepagents"], 5, 10),
+  };
+  samples.set("archmax", samples.get("first agent"));
+  yield {
+    title: "Importing it and making the first agent, which loads the runtime, beside the import of deepagents alone",
+    unit: "ms",
+    values: medians(samples, ({ output }) => output, ["archmax", "deepagents"]),
+    targets: [],
   };
   samples.set("archmax", samples.get("archmax run"));
   yield {

@@ -1,5 +1,5 @@
 // Fills a real disk, prunes, and works on. It mounts a small tmpfs that only it sees, so it needs
-// Linux with user namespaces. Run it as `npm run soak:full-disk`.
+// Linux with user namespaces. After a build: unshare --map-root-user --mount node test/soak/prune-when-full.mjs
 import { deepEqual, equal, match } from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import { appendFileSync, mkdtempSync, rmSync, statfsSync } from "node:fs";
