@@ -10,7 +10,10 @@ const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 
 export async function playApart(build, { target, seed, histories, enough = 20 }) {
   const args = [here("play.mjs"), build, target, seed, histories, enough].map(String);
-  return JSON.parse((await promisify(execFile)(process.execPath, args, { maxBuffer: 2 ** 28 })).stdout);
+  const playing = promisify(execFile)(process.execPath, args, { maxBuffer: 2 ** 28 });
+  const stop = () => playing.child.kill();
+  process.on("exit", stop);
+  return JSON.parse((await playing.finally(() => process.off("exit", stop))).stdout);
 }
 
 /** For the soak. The rounds are shared among the cores, and are the same however many there are. */
