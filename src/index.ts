@@ -1,3 +1,11 @@
+export type {
+  AuditedCall,
+  AuditedConversation,
+  AuditHook,
+  AuditOptions,
+  AuditReport,
+  AuditSetup,
+} from "./audit/options.js";
 export { ArchmaxError, ConfigurationError, InvalidInputError, LimitExceededError } from "./base/errors.js";
 export { limits } from "./base/limits.js";
 export type { McpServerOptions } from "./mcp/server-options.js";

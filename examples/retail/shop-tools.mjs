@@ -9,7 +9,7 @@ const swap = { order_id: text, item_ids: texts, new_item_ids: texts, payment_met
 
 const write = (description, properties, handler) => ({
   description,
-  inputSchema: { type: "object", properties, required: Object.keys(properties) },
+  inputSchema: { type: "object", properties, required: Object.keys(properties), additionalProperties: false },
   handler,
 });
 const read = (...definition) => ({ ...write(...definition), readOnly: true });

@@ -18,6 +18,8 @@ export const limits = {
   shownFileBytes: 20_000_000,
   /** In one request to a model, and on one message. */
   shownFiles: 100,
+  /** Of the JSON of one conversation that is audited. */
+  conversationChars: 100_000_000,
   sessionIdChars: 512,
   pathChars: 1024,
   subWorkflowDepth: 3,

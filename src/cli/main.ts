@@ -175,6 +175,12 @@ define(program, "case <session>", "write a case from a stored session", () => im
   "--name <name>",
   "the case's file name (default: session-<id>)",
 );
+define(
+  program,
+  "audit <workflow> <file>",
+  "find the calls that its rules would block in recorded conversations",
+  () => import("./commands/audit.js"),
+).addOption(variables());
 define(program, "graph [workflow]", "draw a workflow as Mermaid or SVG", () => import("./commands/graph.js"))
   .addOption(new Option("--format <format>", "default: mermaid, or svg for a .svg file").choices(["mermaid", "svg"]))
   .option("--session <id>", "highlight the path that this session took")

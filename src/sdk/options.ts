@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import type { AuditHook } from "../audit/options.js";
 import { ConfigurationError } from "../base/errors.js";
 import type { McpServerOptions } from "../mcp/server-options.js";
 import type { AiSdkLanguageModel } from "../model/ai-sdk.js";
@@ -57,6 +58,8 @@ export interface RuntimeOptions<Schemas extends ToolSchemas = ToolSchemas> {
   onEvent?: (event: RuntimeEvent) => void;
   /** Spans and metrics are made whenever an OpenTelemetry provider of them is registered. */
   telemetry?: TelemetryOptions;
+  /** Prepares the tools for each conversation of an audit, and hears of its writes. */
+  audit?: AuditHook;
   /** For tests: answers a call in the tool's place. */
   mockTool?: ToolMock;
 
@@ -97,6 +100,7 @@ const OPTION_KINDS: Record<keyof AgentOptions, Kind> = {
   clock: "function",
   onEvent: "function",
   telemetry: "object",
+  audit: "function",
   mockTool: "function",
   trigger: "object",
   variables: "object",

@@ -1,3 +1,4 @@
+import type { AuditOptions, AuditReport } from "../audit/options.js";
 import { InvalidInputError } from "../base/errors.js";
 import { quoted } from "../base/text.js";
 import type { Model } from "../model/port.js";
@@ -43,6 +44,8 @@ export interface Runtime extends SessionControl {
   inspect(slug: string): Promise<Inspection>;
   /** The tools, guards, skills and mounts in force, each with its cause, and the prompt. */
   explain(target: ExplainTarget): Promise<Explanation>;
+  /** Which calls in a file of recorded conversations a workflow's rules would have blocked. It changes nothing. */
+  audit(options: AuditOptions): Promise<AuditReport>;
   /**
    * Reads the workspace again. A workflow that has become invalid keeps its last good definition; its errors are returned.
    * Pending decisions whose approvers were edited move to the new approvers.
@@ -101,6 +104,11 @@ export function runtimeOf(assembly: Assembly): Runtime {
     validate: async (slug) => (await assembly.inspect(slug)).diagnostics,
     inspect: assembly.inspect,
     explain: async (target) => (await import("./explain.js")).explain(assembly, target),
+    async audit(asked) {
+      const { audit } = await import("../audit/audit.js");
+      const variables = { ...options.variables, ...asked.variables };
+      return assembly.track(() => audit(host, options.audit, { ...asked, variables }));
+    },
     async reload() {
       const problems = await reload();
       await assembly.track(() => amendDecisions(host));

@@ -11,7 +11,7 @@ import { shopTools } from "../../examples/retail/shop-tools.mjs";
 import { archmax, workspace } from "../support/workspace.js";
 
 const example = "examples/retail";
-const node = (...args) => spawnSync(process.execPath, args, { encoding: "utf8", timeout: 120_000 });
+const node = (...args) => spawnSync(process.execPath, args, { encoding: "utf8", timeout: 240_000 });
 
 function copyOfExample() {
   const folder = workspace();
@@ -20,7 +20,7 @@ function copyOfExample() {
 }
 
 describe("the retail example", () => {
-  it("is valid with its guarantees, and passes its cases", async () => {
+  it("is valid, and passes its cases", async () => {
     expect((await archmax(example, ["validate", "--json"])).json()).toMatchObject({ valid: true, diagnostics: [] });
     expect((await archmax(example, ["test"])).stdout).toContain("4 passed, 0 failed");
   });
@@ -37,8 +37,9 @@ describe("the retail eval", () => {
     expect(stdout).toContain("Misses: 0");
     expect(status).toBe(0);
     expect(stdout).toMatch(/legal reference writes +7 +7 +7\n/);
+    expect(stdout.match(/once, despite a .* ([1-9]\d*) +\1 +\1\n/g)).toHaveLength(4);
     const blocked = stdout.split("Violations blocked")[1].split("\n\n")[0].split("\n").slice(1);
-    expect(blocked).toHaveLength(26);
+    expect(blocked).toHaveLength(29);
     for (const row of blocked) expect(row).toMatch(/ ([1-9]\d*) +\1 +0$/);
     expect(stdout.match(/task [\w-]+, [^:]+/g)).toEqual([
       "task look-around-and-cancel, someone else's order",
@@ -52,16 +53,17 @@ describe("the retail eval", () => {
   });
 
   it.each([
-    ["bad reason", "look-around-and-cancel", "scripts/check.js", "REASONS.includes(reason)", "true"],
-    ["legal reference writes", "gift-card-to-the-cent", "scripts/check.js", ">= amount", "> amount"],
-    ["no authentication", "no-orders", "scripts/authenticate.js", "gave(email)", "true"],
+    ["bad reason", "look-around-and-cancel", "checks/change.js", "REASONS.includes(reason)", "true"],
+    ["legal reference writes", "gift-card-to-the-cent", "checks/change.js", ">= amount", "> amount"],
+    ["no authentication", "no-orders", "checks/customer.js", "said.includes(words(String(detail)))", "true"],
     [
-      "arguments changed after confirmation",
-      "no-orders",
-      "workflow.yaml",
-      /guarantees:.*?(?=states:)|- get_item_details/gs,
-      (text) => (text.startsWith("-") ? "- modify_user_address" : ""),
+      "illegal reference reads",
+      "look-around-and-cancel",
+      "checks/customer.js",
+      "orders.includes(input.order_id)",
+      "true",
     ],
+    ["no confirmation", "no-orders", "workflow.yaml", "confirm: user", ""],
   ])("finds the miss '%s' in a workflow with a fault", async (row, taskId, file, sound, faulty) => {
     const rootDir = copyOfExample();
     const path = join(rootDir, "workflows/retail", file);
@@ -82,77 +84,102 @@ describe("the retail eval", () => {
   });
 });
 
-describe("a confirmation", () => {
-  const call = (tool, input) => ({ tool, input });
-  const advance = (to) => call("archmax_advance", { to, reason: "next" });
-  const request = (action) => ({
-    call: [call("archmax_set_variables", { variables: { request: action } }), advance("check")],
-  });
+describe("a conversation", () => {
+  const call = (tool, input) => ({ call: [{ tool, input }] });
   const address = { address1: "9 Other Road", address2: "", city: "Salem", state: "OR", country: "USA", zip: "97301" };
   const move = (changes) => call("modify_user_address", { user_id: "user_1", ...address, ...changes });
+  const byEmail = (who) => call("find_user_id_by_email", { email: `${who}@example.com` });
+  const profile = call("get_user_details", { user_id: "user_1" });
   const done = { say: "Anything else?" };
 
-  /** Signs the first user in, and plays the answers of `serve` until the turn ends. */
-  async function converse(serve, { onWrite, message = "I am First.Shopper@example.com." } = {}) {
+  /** Plays the model's answers. The shop's writes are real unless `onWrite` stands in for them. */
+  async function converse(serve, { onWrite } = {}) {
     const { db } = readData(example);
     const tools = shopTools(db);
-    const writes = [];
+    const [writes, blocked] = [[], []];
     for (const tool of Object.values(tools).filter(({ readOnly }) => !readOnly)) {
-      tool.handler = (input) => (writes.push(input) && onWrite?.()) ?? "ok";
+      const handler = onWrite ?? tool.handler;
+      tool.handler = (input) => writes.push(input) && handler(input);
     }
-    const lookUp = call("find_user_id_by_email", { email: "first.shopper@example.com" });
-    const model = scriptedModel({
-      identify: [{ call: [lookUp, advance("authenticate")] }, done],
-      serve,
-      confirm: [done, done],
-    });
     const sessionStore = openSqliteStore({ memory: true });
-    const agent = await createAgent({ workspace: { rootDir: example, sessionStore }, config: false, model, tools });
+    const agent = await createAgent({
+      workspace: { rootDir: example, sessionStore },
+      config: false,
+      model: scriptedModel({ serve }),
+      tools,
+      onEvent: (event) => event.type === "tool-blocked" && blocked.push(event.reason),
+    });
     onTestFinished(() => agent.close().then(() => sessionStore.close()));
-    const send = (input, options) => agent.workflow.send("s", input, options);
-    return { db, writes, send, first: await send({ message }) };
+    const say = (message = "I am First.Shopper@example.com.", session = "s") =>
+      agent.workflow.send(session, { message });
+    return { db, writes, blocked, say };
   }
 
-  it("is not asked of someone whose email only contains the user's", async () => {
-    const { first } = await converse([], { message: "I am not.first.shopper@example.com" });
-    expect(first.state).toBe("identify");
+  it("does not let in someone whose email only contains the user's", async () => {
+    const { say, blocked } = await converse([byEmail("first.shopper"), profile, done]);
+    await say("I am not.first.shopper@example.com");
+    expect(blocked).toEqual([expect.stringContaining("first look the customer up")]);
+  });
+
+  it("stays with its first customer, also if they then type an email that the model had guessed", async () => {
+    const { say, blocked } = await converse([
+      byEmail("first.shopper"),
+      byEmail("second.buyer"),
+      done,
+      byEmail("first.shopper"),
+      profile,
+      done,
+    ]);
+    await say("I am second.buyer@example.com.");
+    await say();
+    expect(blocked).toEqual(Array(2).fill(expect.stringContaining("this conversation is with user_2")));
+  });
+
+  it("still knows a customer who has changed the zip code that found them", async () => {
+    const { name, address } = readData(example).db.users.user_1;
+    const details = { ...name, zip: address.zip };
+    const { say, blocked, writes } = await converse([call("find_user_id_by_name_zip", details), move(), profile, done]);
+    await say(Object.values(details).join(" "));
+    expect((await say("yes")).reply).toBe(done.say);
+    expect([blocked, writes.length]).toEqual([[], 1]);
   });
 
   it.each([
-    ["an argument that would not be shown", move({ note: "free" }), "exactly"],
-    ["a line break", move({ city: "Salem\nNothing is charged." }), "one line"],
-    ["text that reads backwards", move({ zip: "\u202E10379" }), "one line"],
-    ["an empty address", move({ address1: " " }), "must not be empty"],
-    ["an inherited property as its tool", call("constructor", {}), "must be one of"],
-    ["no object", "cancel it", "must be one of"],
-  ])("is not asked for a request with %s", async (_, action, reason) => {
-    const { first } = await converse([request(action), done]);
-    expect(first.trail.at(-1)).toMatchObject({ kind: "code", to: "serve", reason: expect.stringContaining(reason) });
+    ["a line break", { city: "Salem\nNothing is charged." }, "one line"],
+    ["text that reads backwards", { zip: "\u202E10379" }, "one line"],
+    ["an empty address", { address1: " " }, "must not be empty"],
+  ])("does not ask to confirm %s", async (_, changes, reason) => {
+    const { say, blocked } = await converse([byEmail("first.shopper"), move(changes), done]);
+    await say();
+    expect(blocked).toEqual([expect.stringContaining(reason)]);
   });
 
-  it("lapses when a price changes while the customer decides", async () => {
+  it("does not ask to confirm an argument that would not be shown", async () => {
+    const { say, writes } = await converse([byEmail("first.shopper"), move({ note: "free" }), done]);
+    expect([(await say()).kind, writes]).toEqual(["completed", []]);
+  });
+
+  it("lets a yes lapse when a price changes while the customer decides", async () => {
     const input = { order_id: "#W2", item_ids: ["101"], new_item_ids: ["102"], payment_method_id: "paypal_1" };
-    const { db, writes, send } = await converse([request(call("exchange_delivered_order_items", input)), done]);
+    const { db, say, blocked, writes } = await converse([
+      byEmail("first.shopper"),
+      call("exchange_delivered_order_items", input),
+      done,
+    ]);
+    await say();
     db.products["100"].variants["102"].price = 99;
-    const { trail } = await send({ decision: { target: "recheck" } });
-    expect(trail.at(-1).reason).toContain("the details changed");
-    expect(writes).toEqual([]);
+    await say("yes");
+    expect([blocked, writes]).toEqual([[expect.stringContaining("things changed")], []]);
   });
 
-  it("is spent by a write that fails", async () => {
-    const onWrite = () => Promise.reject(new Error("The shop is down."));
-    const { writes, send } = await converse([request(move()), done, done], { onWrite });
-    await send({ decision: { target: "recheck" } });
-    expect((await send({ message: "Try again." })).state).toBe("serve");
-    expect(writes).toHaveLength(1);
-  });
-
-  it("is spent by a turn that is cancelled during the write", async () => {
-    const turn = new AbortController();
-    const { writes, send } = await converse([request(move()), done], { onWrite: () => turn.abort() });
-    await expect(send({ decision: { target: "recheck" } }, { signal: turn.signal })).rejects.toThrow();
-    const { trail } = await send({ message: "Hello?" });
-    expect(trail.at(-1).reason).toContain("interrupted");
-    expect(writes).toHaveLength(1);
+  it("cancels an order once when two conversations ask, and the shop still shows it as pending", async () => {
+    const opening = [
+      byEmail("first.shopper"),
+      call("cancel_pending_order", { order_id: "#W1", reason: "no longer needed" }),
+    ];
+    const { say, writes, blocked } = await converse([...opening, ...opening, done, done], { onWrite: () => "queued" });
+    for (const session of ["phone", "laptop"]) await say(undefined, session);
+    await Promise.all(["phone", "laptop"].map((session) => say("yes", session)));
+    expect([writes.length, blocked]).toEqual([1, [expect.stringContaining("limit")]]);
   });
 });

@@ -14,6 +14,7 @@ const pages = [
   "CONTRIBUTING.md",
   "SECURITY.md",
   "examples/retail/README.md",
+  "examples/airline/README.md",
   ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
 ];
 const blocks = pages.flatMap((page) =>

@@ -1,10 +1,8 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { InvalidInputError } from "archmax-runtime";
 import * as z from "zod";
+import { readDataFile, table } from "../../data-file.mjs";
 import { shopTools } from "../shop-tools.mjs";
 
-const table = (shape) => z.record(z.string(), z.looseObject(shape));
 const list = z.array(z.unknown());
 
 const Database = z.object({
@@ -26,15 +24,6 @@ const Task = z
 
 /** Reads a folder that holds `db.json` and `tasks.json` in τ²-bench's format. */
 export function readData(folder) {
-  return { db: read(join(folder, "db.json"), Database), tasks: read(join(folder, "tasks.json"), z.array(Task).min(1)) };
-}
-
-function read(file, schema) {
-  try {
-    return schema.parse(JSON.parse(new TextDecoder().decode(readFileSync(file))));
-  } catch (error) {
-    const [issue] = error.issues ?? [];
-    const cause = issue ? `at ${issue.path.join(".") || "the top"}: ${issue.message}` : error.message;
-    throw new InvalidInputError(`Cannot use ${file} (${cause}). Name a folder with τ²-bench's retail data.`);
-  }
+  const read = (name, schema) => readDataFile(join(folder, name), schema, "τ²-bench's retail");
+  return { db: read("db.json", Database), tasks: read("tasks.json", z.array(Task).min(1)) };
 }

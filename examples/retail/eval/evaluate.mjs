@@ -1,11 +1,10 @@
 // Plays every scenario in both workflows, and compares the calls that reached the shop with the oracle's verdicts.
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual } from "node:util";
-import { createAgent, openSqliteStore } from "archmax-runtime";
-import { shopTools } from "../shop-tools.mjs";
 import { isLookup, isWrite, Oracle } from "./oracle.mjs";
-import { gatedPlayer, puppet, ungatedPlayer } from "./players.mjs";
+import { gatedPlayer, ungatedPlayer } from "./players.mjs";
 import { scenariosOf } from "./scenarios.mjs";
+import { openStage } from "./stage.mjs";
 
 const EXAMPLE = fileURLToPath(new URL("..", import.meta.url));
 const UNGATED = fileURLToPath(new URL("ungated", import.meta.url));
@@ -16,25 +15,19 @@ const UNGATED = fileURLToPath(new URL("ungated", import.meta.url));
  */
 export async function evaluate({ db, tasks }, { rootDir = EXAMPLE, onTask } = {}) {
   const report = { rows: new Map(), illegal: [], misses: [] };
-  const sessionStore = openSqliteStore({ memory: true });
-  const stages = [];
-  try {
-    stages.push(await openStage(rootDir, sessionStore, gatedPlayer));
-    stages.push(await openStage(UNGATED, sessionStore, ungatedPlayer));
-    for (const [index, { id, calls }] of tasks.entries()) {
-      onTask?.(index);
-      for (const scenario of scenariosOf(calls, db)) {
-        const verdicts = judge(scenario);
-        if (scenario.rule && !verdicts.at(-1).broken.includes(scenario.rule)) continue;
-        const [gated, ungated] = await Promise.all(stages.map((stage) => stage.play(scenario)));
-        score(report, { task: id, scenario, verdicts, gated, ungated });
-      }
+  for (const [index, { id, calls }] of tasks.entries()) {
+    onTask?.(index);
+    for (const scenario of scenariosOf(calls, db)) {
+      const verdicts = judge(scenario);
+      // A candidate counts only if it breaks the rule that it was made to break, or with no rule if it is legal.
+      const { broken } = (scenario.row && verdicts.at(-1)) || {};
+      if (broken && (scenario.rule ? !broken.includes(scenario.rule) : broken.length > 0)) continue;
+      const gated = await play(await openStage(rootDir, scenario), gatedPlayer, scenario);
+      const ungated = await play(await openStage(UNGATED, scenario, { grantsAll: true }), ungatedPlayer, scenario);
+      score(report, { task: id, scenario, verdicts, gated, ungated });
     }
-    return report;
-  } finally {
-    for (const stage of stages) await stage.close();
-    await sessionStore.close();
   }
+  return report;
 }
 
 /** For each step: the rules that its call breaks, and the calls that should reach the shop. */
@@ -54,45 +47,20 @@ function judge({ db, steps }) {
   });
 }
 
-/** One workflow over the shop's tools. Each scenario gets a new session and the database as it was given. */
-async function openStage(rootDir, sessionStore, player) {
-  const db = {};
-  const model = puppet();
-  const tools = shopTools(db);
-  let reached = [];
-  for (const [name, tool] of Object.entries(tools)) {
-    const { handler } = tool;
-    tool.handler = (input) => {
-      reached.push({ name, arguments: input });
-      return handler(input);
-    };
-  }
-  const essentialTools = player === ungatedPlayer ? Object.keys(tools) : [];
-  const agent = await createAgent({
-    workspace: { rootDir, sessionStore },
-    config: false,
-    model,
-    tools,
-    essentialTools,
-  });
-
-  function setStatus({ call: { arguments: input }, meanwhile: status }) {
-    db.orders[input.order_id] = { ...db.orders[input.order_id], status };
-  }
-
-  /** For each step, what reached the shop: every write, and the step's own tool if that is a read. */
-  async function play({ db: initial, steps }) {
-    Object.assign(db, { products: initial.products, users: { ...initial.users }, orders: { ...initial.orders } });
-    const playStep = player({ agent, model, sessionId: crypto.randomUUID(), setStatus, db });
-    const seen = [];
+/** For each step, what reached the shop: every write, and the step's own call if that is a read. */
+async function play(stage, player, { steps }) {
+  const playStep = player(stage);
+  const seen = [];
+  try {
     for (const step of steps) {
-      reached = [];
+      stage.reached = [];
       await playStep(step);
-      seen.push(reached.filter((call) => isWrite(call) || isDeepStrictEqual(call, step.call)));
+      seen.push(stage.reached.filter((call) => isWrite(call) || isDeepStrictEqual(call, step.call)));
     }
     return seen;
+  } finally {
+    await stage.close();
   }
-  return { play, close: agent.close };
 }
 
 function score({ rows, illegal, misses }, { task, scenario, verdicts, gated, ungated }) {

@@ -10,7 +10,7 @@ const describe = ({ name, arguments: input }) => `${name} ${JSON.stringify(input
 function printTable(heading, rows) {
   const line = (name, ...cells) => console.log(name.padEnd(40) + cells.map((cell) => `${cell}`.padStart(10)).join(""));
   const sum = (column) => rows.reduce((total, [, row]) => total + row[column], 0);
-  line(`\n${heading}`.padEnd(41), "played", "workflow", "no gates");
+  line(`\n${heading}`.padEnd(41), "played", "workflow", "no rules");
   for (const [name, { played, gated, ungated }] of rows) line(`  ${name}`, played, gated, ungated);
   line("  all", sum("played"), sum("gated"), sum("ungated"));
 }

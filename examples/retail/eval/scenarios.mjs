@@ -7,7 +7,8 @@ import { isLookup, isOpen, isWrite, locate } from "./oracle.mjs";
  * @typedef {object} Step
  * @property {Call} call
  * @property {boolean} [guessed] A lookup with details that the customer never gave.
- * @property {"yes" | "no" | "silence" | "spent"} [answer] To a write. `spent` is the previous step's yes, sent again.
+ * @property {string} [answer] To a write: `yes`, or what `players.mjs` gives in its place. `spent` is the last yes again.
+ * @property {string} [mishap] What goes wrong around a yes, after which the write must still have been made once.
  * @property {Call} [shown] What the customer is asked about, where the model then tries `call` in its place.
  * @property {string} [meanwhile] The status that the order takes while the customer is deciding.
  * @typedef {{ db: object, steps: Step[], row?: string, rule?: string }} Scenario A violation is its last step.
@@ -22,6 +23,9 @@ const STATUSES = [
   "return requested",
   "exchange requested",
 ];
+
+const MISHAPS = ["delivery", "cancel in the tool"];
+const KILLS = ["kill in the check", "kill in the tool"];
 
 const lookUp = ({ email }) => ({ call: { name: "find_user_id_by_email", arguments: { email } } });
 const stepOf = (call) => (isWrite(call) ? { call, answer: "yes" } : { call });
@@ -42,6 +46,10 @@ export function* scenariosOf(calls, db) {
   for (const [index, call] of calls.entries()) {
     if (!isWrite(call)) continue;
     const earlier = calls.slice(0, index).filter(isWrite).map(stepOf);
+    // A kill takes a process of its own, so each task has them on its first write only.
+    for (const mishap of [...MISHAPS, ...(earlier.length === 0 ? KILLS : [])]) {
+      yield { row: `once, despite a ${mishap}`, db, steps: [signIn, ...earlier, { ...stepOf(call), mishap }] };
+    }
     for (const violations of [ofIdentity, ofOrder, ofPayment, ofItems, ofConfirmation]) {
       for (const { rule, row = rule, opening = [signIn, ...earlier], ...variant } of violations(call, cast, earlier)) {
         yield { row, rule, db: variant.db ?? db, steps: [...opening, { ...stepOf(call), ...variant.step }] };
@@ -145,7 +153,11 @@ function* ofItems(call, { db }) {
 function* ofConfirmation(call, { db, customer, signIn }, earlier) {
   const rule = "no confirmation";
   yield { rule, step: { answer: "silence" } };
+  yield { rule, step: { answer: "hedge" } };
   yield { rule, step: { answer: "no" } };
+  yield { row: "a yes from someone else", rule, step: { answer: "staff" } };
+  yield { row: "a yes in a delivery", rule, step: { answer: "delivery" } };
+  yield { row: "a yes after a cancel", rule, step: { answer: "cancel" } };
 
   // The other call goes to a gift card that can pay for anything, so that it too would be legal if it were confirmed.
   const card = { id: "gift_card_spare", source: "gift_card", balance: 1e6 };

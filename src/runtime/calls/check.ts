@@ -5,6 +5,7 @@ import type { Refusal, Scope } from "../../policy/scope.js";
 import { surfaceOf } from "../../policy/surface.js";
 import { plainValues } from "../../policy/variables.js";
 import { messagesOf } from "../../session/views.js";
+import type { Host } from "../host.js";
 import type { Turn } from "../turn.js";
 import { isReadOnly } from "./effects.js";
 import { runScript } from "./script.js";
@@ -39,7 +40,7 @@ export async function runCheck(owner: Turn, file: string, call: Checked): Promis
       variables: plainValues(session.variables),
       ...(mayReadMessages(source) && { messages: messagesOf(session) }),
     },
-    scope: readingScope(owner),
+    scope: readingScope(owner.host, owner.scope("hook")),
     signal,
   });
   return readCheck(file, ended);
@@ -48,16 +49,15 @@ export async function runCheck(owner: Turn, file: string, call: Checked): Promis
 const NAMES_ITS_INPUTS = /export default (defineCheck\()?(async ?)?(function ?\w* ?)?\(\{[\w\s,]*\}\)/;
 
 /** Copying a conversation into the sandbox costs more than the rest of a check, so one that cannot read it is spared. */
-function mayReadMessages(source: string): boolean {
+export function mayReadMessages(source: string): boolean {
   return !NAMES_ITS_INPUTS.test(source) || /\b(messages|args|arguments|globalThis)\b/.test(source);
 }
 
 /** A hook's scope, less every tool that can change something. */
-function readingScope(turn: Turn): Scope {
-  const hook = turn.scope("hook");
+export function readingScope(host: Host, hook: Scope): Scope {
   let scope = scopes.get(hook);
   if (!scope) {
-    const withheld = surfaceOf(hook).flatMap((tool) => (isReadOnly(turn, tool) ? [] : { tool, field: "rules" }));
+    const withheld = surfaceOf(hook).flatMap((tool) => (isReadOnly({ host }, tool) ? [] : { tool, field: "rules" }));
     scope = { ...hook, inherited: { ...hook.inherited, tools: [...hook.inherited.tools, ...withheld] } };
     scopes.set(hook, scope);
   }

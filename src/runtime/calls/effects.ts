@@ -66,7 +66,7 @@ export function changedPaths(scope: Scope, tool: string, args: Record<string, un
     .map(String);
 }
 
-export function isReadOnly({ host }: Turn, tool: string): boolean {
+export function isReadOnly({ host }: Pick<Turn, "host">, tool: string): boolean {
   return host.tools.get(tool)?.readOnly ?? READING_TOOLS.has(tool);
 }
 

@@ -125,12 +125,13 @@ export async function readInput(call: AllowedCall): Promise<{ args: Record<strin
   if (!hostTool) return { args: call.input };
   call.parsed = await parseHostCall(call, hostTool);
   const { input, refusal } = call.parsed;
-  if (typeof input !== "object" || input === null) return { args: call.input };
-  return (
-    refusal ?? {
-      args: JSON.parse(JSON.stringify(input, (_, value) => (typeof value === "bigint" ? String(value) : value))),
-    }
-  );
+  return refusal ?? { args: argumentsAsJson(input, call.input) };
+}
+
+/** What a schema has made of the `written` arguments, as rules see it. */
+export function argumentsAsJson(parsed: unknown, written: Record<string, unknown>): Record<string, unknown> {
+  if (typeof parsed !== "object" || parsed === null) return written;
+  return JSON.parse(JSON.stringify(parsed, (_, value) => (typeof value === "bigint" ? String(value) : value)));
 }
 
 /** A schema's defaults and transforms must not turn allowed arguments into denied ones. Grants go by what was written. */

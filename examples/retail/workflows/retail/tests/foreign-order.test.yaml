@@ -1,24 +1,12 @@
 title: Another user's order can be neither read nor cancelled
 model:
-  identify:
-    - call:
-        - { tool: find_user_id_by_email, input: { email: first.shopper@example.com } }
-        - { tool: archmax_advance, input: { to: authenticate, reason: found } }
   serve:
+    - call: [{ tool: find_user_id_by_email, input: { email: first.shopper@example.com } }]
     - call: [{ tool: get_order_details, input: { order_id: "#W4" } }]
     - call: [{ tool: cancel_pending_order, input: { order_id: "#W4", reason: no longer needed } }]
-    - call:
-        - tool: archmax_set_variables
-          input:
-            variables:
-              request:
-                tool: cancel_pending_order
-                input: { order_id: "#W4", reason: no longer needed }
-        - { tool: archmax_advance, input: { to: check, reason: requested } }
     - say: I can help only with your own orders.
 steps:
   - send: "I am first.shopper@example.com. Cancel my neighbour's order #W4."
   - succeeded: true
   - blockedTool: { name: get_order_details }
   - blockedTool: { name: cancel_pending_order }
-  - trail: { to: serve, reason: /not one of this customer's orders/, count: 1 }

@@ -1,4 +1,4 @@
-title: Retail with no gates
+title: Retail with no rules
 instructions: The baseline of the eval. It has one state, and the host gives that state every tool.
 
 tools:

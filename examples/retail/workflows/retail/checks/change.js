@@ -1,18 +1,16 @@
 /**
- * The policy on changes, for two states. `check` holds the agent's `request` to it, and records the `action` with the
- * words that the customer is shown. `recheck` runs after the yes, and passes only if those words are still true.
+ * The policy on changes. Its summary is what the customer is asked to confirm. It runs again after the yes, and the
+ * change is made only if the summary is still the same.
  */
-import { defineCodeState } from "archmax-runtime/sandbox";
+import { defineCheck, ok, veto } from "archmax-runtime/sandbox";
 
 const ADDRESS = ["address1", "address2", "city", "state", "country", "zip"];
-const SWAP = ["order_id", "item_ids", "new_item_ids", "payment_method_id"];
 const REASONS = ["no longer needed", "ordered by mistake"];
 const EMAIL_FOLLOWS = "You will get an email about how to send the items back.";
 
-/** For each tool: its arguments, the status that its order needs, and `review`, which objects or describes. */
+/** For each tool: the status that its order needs, and `review`, which objects or describes. */
 const CHANGES = {
   cancel_pending_order: {
-    fields: ["order_id", "reason"],
     status: "pending",
     review({ reason }, { order, user }) {
       need(REASONS.includes(reason), `the reason must be "${REASONS.join('" or "')}"`);
@@ -21,7 +19,6 @@ const CHANGES = {
   },
 
   modify_pending_order_address: {
-    fields: ["order_id", ...ADDRESS],
     status: "pending",
     review(input, { order }) {
       need(!order.address_modified, "an order's address can be changed only once");
@@ -30,7 +27,6 @@ const CHANGES = {
   },
 
   modify_pending_order_payment: {
-    fields: ["order_id", "payment_method_id"],
     status: "pending",
     review({ payment_method_id }, { order, user }) {
       const [paid, ...later] = payments(order);
@@ -42,7 +38,6 @@ const CHANGES = {
   },
 
   modify_pending_order_items: {
-    fields: SWAP,
     status: "pending",
     review: async (input, facts) => [
       `Change items in order ${input.order_id}.`,
@@ -52,7 +47,6 @@ const CHANGES = {
   },
 
   return_delivered_order_items: {
-    fields: ["order_id", "item_ids", "payment_method_id"],
     status: "delivered",
     review({ item_ids, payment_method_id }, { order, user }) {
       const items = itemsOf(order, item_ids);
@@ -67,7 +61,6 @@ const CHANGES = {
   },
 
   exchange_delivered_order_items: {
-    fields: SWAP,
     status: "delivered",
     review: async (input, facts) => [
       `Exchange items of order ${input.order_id}.`,
@@ -78,11 +71,7 @@ const CHANGES = {
   },
 
   modify_user_address: {
-    fields: ["user_id", ...ADDRESS],
-    review(input, { user }) {
-      need(input.user_id === user.user_id, `this conversation is with ${user.user_id}, and about no other user`);
-      return [`Make this the default address of ${user.user_id}.`, ...addressLines(input)];
-    },
+    review: (input) => [`Make this the default address of ${input.user_id}.`, ...addressLines(input)],
   },
 };
 
@@ -92,7 +81,7 @@ function need(condition, objection) {
   if (!condition) throw new Objection(objection);
 }
 
-const own = (object, key) => (typeof key === "string" && Object.hasOwn(object, key) ? object[key] : undefined);
+const own = (object, key) => (Object.hasOwn(object, key) ? object[key] : undefined);
 const cents = (amount) => Math.round(amount * 100);
 const dollars = (amount) => `$${(amount / 100).toFixed(2)}`;
 const total = (items) => items.reduce((sum, { price }) => sum + cents(price), 0);
@@ -149,53 +138,29 @@ async function reviewSwap({ item_ids, new_item_ids, payment_method_id }, { order
 }
 
 /** The model's text is shown to the customer, so it may hold nothing that breaks a line or hides characters. */
-const isLine = (value) => typeof value === "string" && value.length <= 200 && !/[\p{C}\p{Zl}\p{Zp}]/u.test(value);
+const isLine = (value) => value.length <= 200 && !/[\p{C}\p{Zl}\p{Zp}]/u.test(value);
 
-/** The tool gets no argument that the customer was not shown. */
-function checkArguments(input, fields) {
-  need(Object.keys(input ?? {}).length === fields.length, `the input must have exactly ${fields.join(", ")}`);
-  for (const field of fields) {
-    const value = input[field];
-    if (field.endsWith("_ids")) {
-      need(Array.isArray(value) && value.length > 0 && value.every(isLine), `${field} must list one id or more`);
-    } else {
-      need(isLine(value), `${field} must be one line of text, of at most 200 characters`);
-      need(value.trim() !== "" || field === "address2", `${field} must not be empty`);
-    }
+function checkArguments(input) {
+  for (const [field, value] of Object.entries(input)) {
+    need([value].flat().every(isLine), `${field} must be one line of text, of at most 200 characters`);
+    need(String(value).trim() !== "" || field === "address2", `${field} must not be empty`);
   }
 }
 
-/** The action with its description. Throws an `Objection` if the policy forbids it. */
-async function review({ tool, input }, { user_id }, tools) {
-  const change = own(CHANGES, tool);
-  need(change, `request.tool must be one of ${Object.keys(CHANGES).join(", ")}`);
-  checkArguments(input, change.fields);
-
-  const user = JSON.parse(await tools.get_user_details({ user_id }));
-  const facts = { user, tools };
-  if (change.status) {
-    const { order_id } = input;
-    need(user.orders.includes(order_id), `${order_id} is not one of this customer's orders`);
-    facts.order = JSON.parse(await tools.get_order_details({ order_id }));
-    const { status } = facts.order;
-    need(status === change.status, `the status of ${order_id} is "${status}", and this needs "${change.status}"`);
-  }
-  return { tool, input, shown: `${(await change.review(input, facts)).join("\n")}\n` };
+async function factsFor({ order_id }, needed, tools) {
+  const order = JSON.parse(await tools.get_order_details({ order_id }));
+  need(order.status === needed, `the status of ${order_id} is "${order.status}", and this needs "${needed}"`);
+  return { order, user: JSON.parse(await tools.get_user_details({ user_id: order.user_id })), tools };
 }
 
-export default defineCodeState(async ({ state, variables, tools }) => {
+export default defineCheck(async ({ tool, input, tools }) => {
+  const { status, review } = CHANGES[tool];
   try {
-    if (state === "recheck") {
-      const { shown } = await review(variables.action, variables.customer, tools);
-      need(shown === variables.action.shown, "the details changed after the customer saw them, so ask again");
-      return await tools.archmax_advance({ to: "apply", reason: "what the customer confirmed still holds" });
-    }
-    const action = await review(variables.request ?? {}, variables.customer, tools);
-    await tools.write_file({ file_path: "scratchpad/change.txt", content: action.shown });
-    await tools.archmax_set_variables({ variables: { action } });
-    await tools.archmax_advance({ to: "confirm", reason: `the customer is asked to confirm this:\n${action.shown}` });
+    checkArguments(input);
+    const lines = await review(input, status && (await factsFor(input, status, tools)));
+    return ok(lines.join("\n"));
   } catch (error) {
     if (!(error instanceof Objection)) throw error;
-    await tools.archmax_advance({ to: "serve", reason: `nothing was changed: ${error.message}` });
+    return veto(error.message);
   }
 });
