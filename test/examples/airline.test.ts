@@ -43,7 +43,7 @@ const home = on("EX200", 25);
 function recorded(calls, said = "We are user_1 and user_2, and would like compensation.", db = freshDb()) {
   const { tools } = airlineOptions(db);
   const messages = calls.flatMap(([name, args], id) => {
-    let content;
+    let content: unknown;
     try {
       content = tools[name].handler(args);
     } catch (error) {
