@@ -6,6 +6,7 @@ import { createPostgresStore } from "../../src/store/postgres/index.js";
 import { writeFiles } from "../support/workspace.js";
 import { clusterOf, postgresForThisFile, scripted, soon } from "./cluster.js";
 import { fleetOf } from "./fleet.mjs";
+import { sql } from "./postgres.mjs";
 import { startProxy } from "./proxy.mjs";
 
 const postgres = postgresForThisFile();
@@ -56,6 +57,21 @@ it("aborts a running tool's signal when a partition outlasts the lease", async (
   await soon(() => ledger("gate")).toHaveLength(1);
   proxy.cut();
   await soon(() => existsSync(join(root, "aborted")), 5_000).toBe(true);
+});
+
+it("leaves no connection on the server after a partition", async () => {
+  const url = await postgres.createDatabase();
+  const proxy = await startProxy(url);
+  onTestFinished(proxy.close);
+  const store = createPostgresStore({ url: proxy.url });
+  await Promise.all(["a", "b", "c"].map((id) => store.head(id)));
+  const open = () =>
+    sql(url, "SELECT FROM pg_stat_activity WHERE application_name = 'archmax' AND datname = current_database()");
+  expect(await open()).not.toEqual([]);
+  proxy.cut();
+  await soon(open, 25_000).toEqual([]);
+  proxy.heal();
+  await store.close();
 });
 
 it("lets a slow statement finish", async () => {

@@ -4,6 +4,12 @@ import pg from "pg";
 /** How long a connection in use may be silent before the server is asked about it, and how long that may take. */
 const silenceMs = 3_000;
 
+/**
+ * The server is not told of a connection that was dropped during a partition, and those would use up `max_connections`.
+ * The pool closes its own idle ones after 10 s. A server that is too old for the setting is refused later, by name.
+ */
+const endOrphans = "SELECT set_config(name, '15s', false) FROM pg_settings WHERE name = 'idle_session_timeout'";
+
 const selectBusy = `
   SELECT FROM pg_stat_activity WHERE pid = $1 AND state = 'active' AND wait_event_type IS DISTINCT FROM 'Client'`;
 
@@ -19,7 +25,7 @@ export function openPool(config: pg.ClientConfig, size: number, settings = ""): 
     const { processID } = client as pg.ClientBase & { processID: number };
     socket.setTimeout(silenceMs).on("timeout", () => void endIfCutOff(socket, processID, config));
     // A broken connection is reported by the query that meets it.
-    return client.on("error", () => {}).query(setUp);
+    return client.on("error", () => {}).query(`${endOrphans}; ${setUp}`);
   }
 
   return new pg.Pool({ ...config, max: size, allowExitOnIdle: true, onConnect })
