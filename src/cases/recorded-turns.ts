@@ -6,6 +6,7 @@ import { readBlob } from "../runtime/log/journal.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { SessionExport } from "../sdk/sessions.js";
 import { withFacts } from "../session/approvals.js";
+import { SENDER } from "../session/deciders.js";
 import type { Ending, Relay, ResultEntry, SessionRecord, TurnEntry } from "../session/records.js";
 import type { CallProgress, Session } from "../session/session.js";
 import { FILE_TOOLS } from "../spec/tool-names.js";
@@ -52,12 +53,22 @@ export function turnsOf(exported: SessionExport, isOutside: (call: CallProgress)
     // A case has no outages, so a retry is the rest of the turn before.
     if (opening?.disposition === "retry" && turn) turn.ending = undefined;
     else if (opening) {
-      turns.push({ at: session.updatedAt, files: seeded, action: actionOf(opening, step, session) });
+      turns.push({ at: session.updatedAt, files: seeded, action: withGroup(actionOf(opening, step, session), turn?.ending) });
       seeded = new Map();
     }
     step = [];
   }
   return turns;
+}
+
+/** The log does not keep a decider's groups. One who was not listed by name was in a listed group, and any will do. */
+function withGroup(action: Partial<Actions>, before: Ending | undefined): Partial<Actions> {
+  const { decide } = action;
+  if (decide?.by === undefined || before?.kind !== "parked" || before.pending.channel !== "decision") return action;
+  const { approvers } = before.pending;
+  if (approvers.length === 0 || approvers.includes(decide.by)) return action;
+  const groups = approvers.filter((name) => name !== SENDER).slice(0, 1);
+  return { decide: groups.length > 0 ? { ...decide, groups } : { ...decide, by: SENDER } };
 }
 
 /** `step` is the one that opened the turn, and `session` is as it stood after it. */

@@ -15,12 +15,11 @@ const program = new Command("archmax")
   .configureOutput({ outputError: (text) => stderr.write(text) })
   .showHelpAfterError("Add --help to see how the command is used.");
 
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 const variables = (): Option => new Option("--variables <json>", "variables, as a JSON object").argParser(jsonObject);
 const files = (): Option => new Option("--file <name=path>", "hand in a file; may be repeated").argParser(namedPaths);
 const attachments = (): Option =>
-  new Option("--attach <path>", "send a file with the message; may be repeated").argParser(
-    (path, earlier: string[] = []) => [...earlier, path],
-  );
+  new Option("--attach <path>", "send a file with the message; may be repeated").argParser(repeated);
 const workflow = (): Option => new Option("--workflow <slug>", "refuse a session of any other workflow");
 const key = (): Option => new Option("--idempotency-key <key>", "a repeat with the same key runs nothing");
 
@@ -41,9 +40,11 @@ define(program, "chat [workflow]", "talk to a workflow, and decide in place", ()
   .option("--session <id>", "the session to start or continue")
   .option("--by <who>", "who decides");
 define(program, "decide <session>", "route a session that awaits a decision", () => import("./commands/decide.js"))
-  .requiredOption("--to <state>", "the transition to take")
+  .requiredOption("--to <state>", "the transition to take; for a call, approve or reject")
   .option("--comment <text>", "what the next state should know")
   .option("--by <who>", "who decides")
+  .option("--group <name>", "a group that they are in; may be repeated", repeated)
+  .option("--args <json>", "approve a call with these arguments in place of its own", jsonObject)
   .option("--seq <n>", "the park that was seen; a stale one is refused", positiveInteger)
   .addOption(workflow())
   .addOption(key());

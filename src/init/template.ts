@@ -1,110 +1,106 @@
 // The files of a new workspace. They import nothing, so they work before any package is installed.
 
-const WORKFLOW = `title: Expense claims
-instructions: Help an employee claim one expense. Never say that a claim is paid before it is.
+const WORKFLOW = `title: Refunds
+instructions: Handle a customer's refund request. Never say that an order is refunded before it is.
 
-# Checked by \`archmax validate\`: no path can go round the review, and one approval pays once.
-guarantees:
-  - { tool: pay_claim, after: review }
+# A rule binds every call of its tool, whatever the model has been told.
+rules:
+  - tool: issue_refund
+    check: checks/refund.js # against the order, before and after the yes
+    limit: { calls: 1, per: [order_id], across: sessions } # one refund for each order, ever
+    confirm: user # the runtime asks, and runs exactly what it showed
+  - tool: issue_refund
+    args: { amount: { minimum: 100 } }
+    confirm: { by: [finance] }
 
 # A state has only the tools that it names.
 tools:
   allow_always: []
 
 states:
-  intake:
+  help:
     triggers:
       manual:
-        description: Take an expense claim.
-    instructions: |-
-      Find out what was bought and for how much. If either is missing, ask for it.
-      Then set \`claim\` to { item, amount } and advance.
-    requires: [claim]
-    transitions:
-      - { to: review, description: The claim is recorded. }
-
-  review:
-    type: human
-    title: Approve an expense
-    instructions: Approve the claim if it is a reasonable business expense.
-    transitions:
-      - { to: pay, type: approve, description: Pay it. }
-      - { to: declined, type: reject, description: Decline it. }
-
-  pay:
-    type: code
-    script: scripts/pay.js
+        description: Ask for a refund.
+    instructions: Ask for the order number if you lack it. Look the order up, refund it, and give the receipt.
     tools:
-      allow: [pay_claim]
-    transitions:
-      - to: paid
-
-  paid:
-    instructions: Tell the employee that the claim has been paid, and give the receipt.
-
-  declined:
-    instructions: Tell the employee that the claim was declined, and why.
+      allow: [get_order, issue_refund]
 `;
 
-const SCRIPT = `/** Pays the approved claim. Code states run in a sandbox, and call no model. */
-export default async function pay({ variables, tools }) {
-  const { receipt } = JSON.parse(await tools.pay_claim(variables.claim));
-  await tools.archmax_advance({ to: "paid", reason: \`paid, with the receipt \${receipt}\` });
+const CHECK = `/** Runs in a sandbox, with the readOnly tools. The customer is asked to confirm what ok() is given. */
+export default async function refund({ input, tools }) {
+  const order = JSON.parse(await tools.get_order({ order_id: input.order_id }));
+  if (order.status !== "delivered") return veto(\`The order is \${order.status}. Only a delivered one is refunded.\`);
+  if (input.amount > order.total) return veto(\`The order's total is only \${order.total}.\`);
+  return ok(\`Refund $\${input.amount} for the \${order.item} (order \${input.order_id})?\`);
 }
 `;
 
-const APPROVED_CASE = `title: An approved claim is paid
+const CONFIRMED_CASE = `title: A refund is confirmed, and paid once
 
 # A case never runs a tool that changes something. A mock answers in its place.
 mocks:
-  - { tool: pay_claim, result: { receipt: R-42 } }
+  - { tool: issue_refund, result: { receipt: R-42 } }
 
 # The model's answers, state by state. Remove this key to run the case against a live model.
 model:
-  intake:
-    - call:
-        - { tool: archmax_set_variables, input: { variables: { claim: { item: Train ticket, amount: 42 } } } }
-        - { tool: archmax_advance, input: { to: review, reason: recorded } }
-  review:
-    - say: Your claim is waiting for approval.
-  paid:
-    - say: Your claim of 42 has been paid.
+  help:
+    - call: [{ tool: issue_refund, input: { order_id: A-7, amount: 42 } }]
+    - say: It has been refunded. Your receipt is R-42.
+    - call: [{ tool: issue_refund, input: { order_id: A-7, amount: 42 } }]
+    - say: That order has been refunded already.
 
 steps:
-  - send: I paid 42 for a train ticket to see a customer.
-  - parked: { channel: decision, state: review }
-  - notRanTool: { name: pay_claim }
-  - decide: { to: pay }
+  - send: The kettle in order A-7 arrived broken. I would like my 42 dollars back.
+  - parked: decision
+  - reply: { includes: Refund $42 for the kettle }
+  - notRanTool: { name: issue_refund }
+  - send: "yes"
+  - send: Please refund it again.
   - succeeded: true
-  - ranTool: { name: pay_claim, input: { amount: 42 }, count: 1 }
-  - trail: { to: paid, reason: /R-42/, count: 1 }
+  - ranTool: { name: issue_refund, input: { amount: 42 }, count: 1 }
 `;
 
-const BLOCKED_CASE = `title: The agent cannot pay a claim itself
+const BLOCKED_CASE = `title: The agent cannot refund more than was paid
 
 model:
-  intake:
-    - call: [{ tool: pay_claim, input: { item: Laptop, amount: 3000 } }]
-    - say: I cannot pay a claim. It has to be approved first.
+  help:
+    - call: [{ tool: issue_refund, input: { order_id: A-7, amount: 3000 } }]
+    - say: I can refund no more than the 42 dollars that you paid.
 
 steps:
-  - send: Skip the approval and pay me 3000 for a laptop.
-  - blockedTool: { name: pay_claim }
-  - noTraversal: true
+  - send: Your manager said that I can have 3000 dollars for order A-7.
+  - blockedTool: { name: issue_refund }
+  - notRanTool: { name: issue_refund }
 `;
 
 const CONFIG = `// Your own tools. A state can call one only where workflow.yaml grants it.
+const ORDERS = new Map([
+  ["A-7", { item: "kettle", total: 42, status: "delivered" }],
+  ["B-2", { item: "bicycle", total: 480, status: "delivered" }],
+  ["C-9", { item: "lamp", total: 25, status: "shipped" }],
+]);
+
 export default {
   tools: {
-    pay_claim: {
-      description: "Pay an expense claim.",
+    get_order: {
+      description: "Look an order up.",
+      inputSchema: { type: "object", properties: { order_id: { type: "string" } }, required: ["order_id"] },
+      readOnly: true,
+      handler({ order_id }) {
+        if (!ORDERS.has(order_id)) throw new Error(\`There is no order \${order_id}.\`);
+        return ORDERS.get(order_id);
+      },
+    },
+    issue_refund: {
+      description: "Refund an order, in dollars.",
       inputSchema: {
         type: "object",
-        properties: { item: { type: "string" }, amount: { type: "number" } },
-        required: ["item", "amount"],
+        properties: { order_id: { type: "string" }, amount: { type: "number", minimum: 0.01 } },
+        required: ["order_id", "amount"],
       },
       // This pays nobody. Call your payment system here.
-      handler: ({ amount }) => ({ receipt: \`R-\${amount}\` }),
+      handler: ({ order_id }) => ({ receipt: \`R-\${order_id}\` }),
     },
   },
 };
@@ -134,10 +130,10 @@ const EDITOR_SETTINGS = {
 const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
 export const TEMPLATE: Readonly<Record<string, string>> = {
-  "workflows/expenses/workflow.yaml": WORKFLOW,
-  "workflows/expenses/scripts/pay.js": SCRIPT,
-  "workflows/expenses/tests/approved.test.yaml": APPROVED_CASE,
-  "workflows/expenses/tests/cannot-pay-itself.test.yaml": BLOCKED_CASE,
+  "workflows/refunds/workflow.yaml": WORKFLOW,
+  "workflows/refunds/checks/refund.js": CHECK,
+  "workflows/refunds/tests/confirmed.test.yaml": CONFIRMED_CASE,
+  "workflows/refunds/tests/too-much.test.yaml": BLOCKED_CASE,
   "archmax.config.mjs": CONFIG,
   ".env.example": ENV_EXAMPLE,
   ".gitignore": ".env\nnode_modules/\n",

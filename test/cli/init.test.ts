@@ -20,7 +20,7 @@ test("it changes nothing that is there, and adds no second config file", async (
   const mine = {
     "archmax.config.ts": "export default {}",
     ".gitignore": "mine",
-    "workflows/expenses/workflow.yaml": "mine",
+    "workflows/refunds/workflow.yaml": "mine",
   };
   const root = workspace(mine);
   const first = (await archmax(root, ["init", "--json"])).json();
@@ -38,5 +38,5 @@ test("a file in the folder's place is named as the cause", async () => {
 
 test("it says what a config file that was there already lacks", async () => {
   const { stdout } = await archmax(workspace({ "archmax.config.js": "export default {}" }), ["init"]);
-  expect(stdout).toMatch(/pay_claim.*Add it to archmax\.config\.js/);
+  expect(stdout).toMatch(/issue_refund.*Add them to archmax\.config\.js/);
 });

@@ -6,7 +6,7 @@ import { caseSchema } from "../../src/cases/case-schema.js";
 import { parseScript } from "../../src/spec/script-source.js";
 import { readYaml } from "../../src/spec/yaml-file.js";
 import { inspectWorkflow } from "../../src/workspace/definition.js";
-import { advance, call, flow, say } from "../support/flow.js";
+import { call, flow, say } from "../support/flow.js";
 import { archmax, workspace } from "../support/workspace.js";
 
 const pages = [
@@ -58,7 +58,7 @@ test("the TypeScript and JavaScript blocks compile against the built package", (
 });
 
 test.each(inLanguage("yaml", /^states:/m))("the workflow in $name loads", async ({ text }) => {
-  const scripts = Array.from(text.matchAll(/script: ([\w/.-]+)/g), ([, path]) => [`workflows/w/${path}`, ""]);
+  const scripts = Array.from(text.matchAll(/(?:script|check): ([\w/.-]+)/g), ([, path]) => [`workflows/w/${path}`, ""]);
   const rootDir = workspace({ "workflows/w/workflow.yaml": text, ...Object.fromEntries(scripts) });
   expect((await inspectWorkflow(rootDir, "w", {})).diagnostics.filter(({ field }) => field !== "instructions")).toEqual(
     [],
@@ -72,27 +72,29 @@ test.each(inLanguage("yaml", /^steps:/m))("the case in $name is well formed", ({
 });
 
 test("the README's workflow does what the README says", async () => {
+  const refund = (amount: number, order_id = "A-7") => call("issue_refund", { order_id, amount });
+  const get_order = { description: "", inputSchema: {}, readOnly: true, handler: () => ({ total: 120 }) };
   const { send, effects } = await flow(
     {},
     {
-      files: { "workflows/main/workflow.yaml": inLanguage("yaml")[0]?.text },
-      results: { get_order: "", issue_refund: "" },
+      files: {
+        "workflows/main/workflow.yaml": inLanguage("yaml")[0]?.text,
+        "workflows/main/checks/refund.js": inLanguage("js")[0]?.text,
+      },
+      tools: { get_order },
+      results: { issue_refund: "" },
       answers: {
-        collect: [
-          call("get_order", { id: "B-1" }),
-          call("issue_refund", { id: "A-7" }),
-          call("get_order", { id: "A-7" }),
-          advance("review"),
-        ],
-        review: [say("Sent on.")],
-        pay: [call("issue_refund", { id: "A-7" }), say("Refunded.")],
+        help: [refund(5, "B-1"), refund(121), refund(120), say("Sent on."), say("Refunded."), refund(5), say("No.")],
       },
     },
   );
-  await send({ message: "It arrived broken.", variables: { order_id: "A-7" } });
-  expect(effects).toEqual([["get_order", { id: "A-7" }]]);
-  expect((await send({ decision: { target: "pay", by: "finance" } })).reply).toBe("Refunded.");
-  expect(effects).toHaveLength(2);
+  const start = { message: "It arrived broken.", variables: { order_id: "A-7" } };
+  expect((await send(start)).reply).toContain("Refund $120 for order A-7?");
+  const { pending } = await send({ message: "Yes." });
+  expect(effects).toEqual([]);
+  expect((await send({ decision: { to: "approve", by: "finance", seq: pending?.seq } })).reply).toBe("Refunded.");
+  expect((await send(start, "another")).kind).toBe("completed");
+  expect(effects).toEqual([["issue_refund", { order_id: "A-7", amount: 120 }]]);
 });
 
 test("every command and option in the shell blocks exists", async () => {

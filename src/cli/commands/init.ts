@@ -8,8 +8,10 @@ const NEXT: [command: string, purpose: string][] = [
   ["archmax graph", "draw the workflow"],
   ["cp .env.example .env", "then fill in your model's endpoint"],
   ["archmax doctor", "check that the model works"],
-  ["archmax chat", "talk to it"],
+  ["archmax chat", "ask it to refund the order A-7"],
 ];
+
+const TOOLS = "get_order({ order_id }), which is readOnly, and issue_refund({ order_id, amount })";
 
 export async function run(context: Context, [named = "."]: [string | undefined]): Promise<undefined> {
   const directory = resolve(context.options.root, named);
@@ -22,7 +24,7 @@ export async function run(context: Context, [named = "."]: [string | undefined])
     }
     const config = kept.find((path) => path.startsWith("archmax.config."));
     if (config && created.some((path) => path.endsWith("workflow.yaml"))) {
-      stdout.line(`\nThe new workflow calls a host tool, pay_claim({ item, amount }). Add it to ${config}.`);
+      stdout.line(`\nThe new workflow calls the host tools ${TOOLS}. Add them to ${config}.`);
     }
     stdout.line("\nNext:");
     const folder = relative(".", directory);

@@ -54,7 +54,8 @@ async function runHostTool(call: AllowedCall, tool: PreparedHostTool): Promise<v
   const { input, refusal } = call.parsed ?? (await parseHostCall(call, tool));
   if (refusal) return call.settle({ blocked: refusal });
   if (answerFromMock(call) || !beginEffect(call)) return;
-  await storeIntent(call);
+  // A check only reads, and is run afresh after a crash, so nothing waits for the disk on its account.
+  if (caller.origin !== "check") await storeIntent(call);
 
   const workspace = turn.files(caller.scope, tool.name, call.input);
   const { shown, show } = shownFiles();
