@@ -35,7 +35,9 @@ async function agentWith(slug, check) {
   };
   const answer = async ({ messages }) => {
     const id = messages.filter(({ role }) => role === "tool").length;
-    return id < CALLS ? { text: "", calls: [{ name: "refund", args: { id, amount: 5 } }] } : { text: "Done.", calls: [] };
+    return id < CALLS
+      ? { text: "", calls: [{ name: "refund", args: { id, amount: 5 } }] }
+      : { text: "Done.", calls: [] };
   };
   const agent = await createAgent({ workflow: slug, workspace: { rootDir: root }, tools, model: { id: "b", answer } });
   return { agent, paid: () => paid };
@@ -44,7 +46,8 @@ async function agentWith(slug, check) {
 /** The CPU of the whole process, the sandbox's threads included. The variants take turns, after a round to warm up. */
 async function timeChecks() {
   const runs = [];
-  for (const [name, check] of Object.entries(VARIANTS)) runs.push({ name, times: [], ...(await agentWith(`w${runs.length}`, check)) });
+  for (const [name, check] of Object.entries(VARIANTS))
+    runs.push({ name, times: [], ...(await agentWith(`w${runs.length}`, check)) });
   for (let round = 0; round <= ROUNDS; round++) {
     for (const { agent, times } of runs) {
       const before = process.cpuUsage();
@@ -69,7 +72,11 @@ const rows = (table, from, to) => `
 
 async function timeLookUps(name, store, fill) {
   const lookUp = (counter, most, since) =>
-    store.exceededBy({ call: "new", at: 0, ceilings: [{ counter, counters: [counter], amount: "1", most: `${most}`, since }] });
+    store.exceededBy({
+      call: "new",
+      at: 0,
+      ceilings: [{ counter, counters: [counter], amount: "1", most: `${most}`, since }],
+    });
   await lookUp("none", 1);
   let filled = 0;
   for (const size of [1000, most]) {
@@ -104,7 +111,9 @@ try {
     const postgres = await startPostgres();
     try {
       const url = await postgres.createDatabase();
-      await timeLookUps("PostgreSQL", await openPostgresStore({ url }), (from, to) => sql(url, rows("archmax.counts", from, to)));
+      await timeLookUps("PostgreSQL", await openPostgresStore({ url }), (from, to) =>
+        sql(url, rows("archmax.counts", from, to)),
+      );
     } finally {
       await postgres.close();
     }

@@ -53,7 +53,11 @@ export function turnsOf(exported: SessionExport, isOutside: (call: CallProgress)
     // A case has no outages, so a retry is the rest of the turn before.
     if (opening?.disposition === "retry" && turn) turn.ending = undefined;
     else if (opening) {
-      turns.push({ at: session.updatedAt, files: seeded, action: withGroup(actionOf(opening, step, session), turn?.ending) });
+      turns.push({
+        at: session.updatedAt,
+        files: seeded,
+        action: withGroup(actionOf(opening, step, session), turn?.ending),
+      });
       seeded = new Map();
     }
     step = [];

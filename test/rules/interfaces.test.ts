@@ -40,14 +40,27 @@ const desk = (files = {}) =>
 test("the commands take a call through the user and staff, and the session replays as a case", async () => {
   const root = desk();
   const asked = await archmax(root, ["run", "500", "--session", "s"]);
-  expect(asked.stdout + asked.stderr).toMatch(/Refund 500\.\n\nReply "yes".*decide s --to approve --seq 1 --by '\$user'/s);
+  expect(asked.stdout + asked.stderr).toMatch(
+    /Refund 500\.\n\nReply "yes".*decide s --to approve --seq 1 --by '\$user'/s,
+  );
   const staff = await archmax(root, ["reply", "s", "Yes."]);
   expect(staff.stdout + staff.stderr).toMatch(/call: refund \{"order":"A","amount":500\}.*0 of 2.*--seq 2 --by ana/s);
   const edit = ["--by", "ana", "--args", '{"order":"A","amount":150}'];
   await archmax(root, ["decide", "s", "--to", "approve", "--seq", "2", ...edit]);
   const half = await archmax(root, ["decide", "s", "--to", "approve", "--seq", "3"]);
   expect(half.stdout + half.stderr).toMatch(/1 of 2 \(ana\).*--seq 4 --by finance/s);
-  const done = await archmax(root, ["decide", "s", "--to", "approve", "--seq", "4", "--by", "bo", "--group", "finance"]);
+  const done = await archmax(root, [
+    "decide",
+    "s",
+    "--to",
+    "approve",
+    "--seq",
+    "4",
+    "--by",
+    "bo",
+    "--group",
+    "finance",
+  ]);
   expect([done.stdout.trim(), done.stderr]).toEqual(["paid 150", expect.stringContaining("refund approved by bo")]);
 
   await archmax(root, ["case", "s"]);
@@ -69,8 +82,12 @@ test("an MCP client is shown the call, and can pass on the user's yes but not st
   const send = async (name: string, message: string) =>
     (await client.callTool({ name, arguments: { sessionId: "s", message } })).structuredContent;
   const call = { tool: "refund", args: { order: "A", amount: 500 } };
-  expect(await send("w__manual", "500")).toMatchObject({ pending: { call, decider: "user" }, next: expect.stringContaining("word for word") });
-  for (const _ of [1, 2]) expect(await send("archmax_send_message", "yes")).toMatchObject({ pending: { decider: "staff" } });
+  expect(await send("w__manual", "500")).toMatchObject({
+    pending: { call, decider: "user" },
+    next: expect.stringContaining("word for word"),
+  });
+  for (const _ of [1, 2])
+    expect(await send("archmax_send_message", "yes")).toMatchObject({ pending: { decider: "staff" } });
 });
 
 test("a case decides with approve, as the user and then as each approver in turn", async () => {
@@ -93,15 +110,21 @@ test("a case decides with approve, as the user and then as each approver in turn
 
 test("explain and graph show the rules", async () => {
   const root = desk();
-  const sentence = "is checked by checks/refund.js; limited to 1 call for each order in a session; confirmed by the user";
+  const sentence =
+    "is checked by checks/refund.js; limited to 1 call for each order in a session; confirmed by the user";
   expect((await archmax(root, ["explain"])).stdout).toContain(`! refund ${sentence}  workflows/w/workflow.yaml:3`);
   const { rules, mermaid } = (await archmax(root, ["graph", "--json"])).json();
-  expect([rules[0], mermaid]).toEqual([`'refund' ${sentence}`, expect.stringContaining("is approved by 2 people of ana")]);
+  expect([rules[0], mermaid]).toEqual([
+    `'refund' ${sentence}`,
+    expect.stringContaining("is approved by 2 people of ana"),
+  ]);
   expect((await archmax(root, ["graph", "--format", "svg"])).stdout).toContain("with amount at least 100");
 });
 
 test("validate gives the file and line of a missing check, an unknown argument and a sum of text", async () => {
-  const broken = WORKFLOW.replace("refund.js", "gone.js").replace("{ amount:", "{ amont:").replace("calls: 1", "sum: { order: 5 }");
+  const broken = WORKFLOW.replace("refund.js", "gone.js")
+    .replace("{ amount:", "{ amont:")
+    .replace("calls: 1", "sum: { order: 5 }");
   const { diagnostics } = (await archmax(desk({ "workflows/w/workflow.yaml": broken }), ["validate", "--json"])).json();
   expect(diagnostics.map(({ severity, file, line, field }) => `${severity} ${file}:${line} ${field}`).sort()).toEqual([
     "error workflows/w/workflow.yaml:3 rules.0.check",
