@@ -1,11 +1,15 @@
-// `npm run demo [-- --port 8787]`: the console on the support example, with its scripted model and a few sessions.
+// `npm run demo [-- --port 8787]`: the console and a customer's chat page on the support example, with its scripted
+// model and a few sessions.
 // The sessions are kept in a temporary folder, which is removed on Ctrl-C.
+import { once } from "node:events";
 import { cpSync, mkdtempSync, rmSync } from "node:fs";
+import { createServer as createHttpServer } from "node:http";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { createServer, listen } from "archmax-runtime/server";
+import { shopSite } from "../examples/support/chat/shop.mjs";
 import { standInModel } from "../examples/support/stand-in-model.mjs";
 
 const APPROVER = "finance@example.com";
@@ -34,7 +38,11 @@ const model = {
   },
 };
 
-const server = await createServer({ workspace: { rootDir }, model });
+const site = createHttpServer().listen(0, "127.0.0.1");
+await once(site, "listening");
+const shopUrl = `http://127.0.0.1:${site.address().port}`;
+
+const server = await createServer({ workspace: { rootDir }, model, users: { origins: [shopUrl] } });
 const { runtime, tokens } = server;
 const support = await runtime.workflow("support");
 const shop = { principal: "web-shop" };
@@ -54,15 +62,26 @@ await runtime.reply("ticket-4813", "It was ORD-1001.", shop);
 watched = true;
 
 const listener = await listen(server, { port: values.port === undefined ? undefined : Number(values.port) });
-for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => listener.close({ graceMs: 0 }));
+for (const signal of ["SIGINT", "SIGTERM"]) {
+  process.once(signal, () => {
+    site.close().closeAllConnections();
+    listener.close({ graceMs: 0 });
+  });
+}
 
-const link = async (name, role) => `${listener.url}/#token=${await tokens.create(name, role)}`;
+const callerToken = await tokens.create(shop.principal, "caller");
+const financeToken = await tokens.create(APPROVER, "admin", { groups: ["finance"] });
+site.on("request", await shopSite({ archmaxUrl: listener.url, callerToken }));
+
 console.log(`The support desk is running on a scripted model, and a refund is waiting for approval.
 
 Sign in as ${APPROVER}, an admin who may approve it:
-  ${await link(APPROVER, "admin")}
+  ${listener.url}/#token=${financeToken}
 
-Or as web-shop, the caller that started the sessions:
-  ${await link(shop.principal, "caller")}
+Open the customer's chat beside it. Ask for a refund of ORD-1001, attach a photo and confirm; then approve it above:
+  ${shopUrl}/
+
+Or sign in as web-shop, the caller that started the other sessions:
+  ${listener.url}/#token=${callerToken}
 
 Ctrl-C stops the server and removes its sessions.`);

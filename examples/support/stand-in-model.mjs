@@ -12,7 +12,7 @@ function read(messages) {
     last: messages.at(-1),
     answerOf(name) {
       const line = messages.findLast(({ tool }) => tool === name)?.text.split("\n")[0];
-      return /^[[{]/.test(line) ? JSON.parse(line) : undefined;
+      return /^(\{|\[[[{\]])/.test(line) ? JSON.parse(line) : undefined;
     },
   };
 }
@@ -60,6 +60,24 @@ const rules = {
     };
   },
 
+  help({ words, last, answerOf, purpose }) {
+    if (purpose === "reply") return { text: "Thank you. A colleague has to approve it, and I will tell you here." };
+    if (last.tool === "issue_refund" || last.text.includes("[decision]")) {
+      const { amount, receipt } = answerOf("issue_refund") ?? {};
+      return {
+        text: receipt ? `Good news: we have paid €${amount}. Your receipt is ${receipt}.` : "That refund was not paid.",
+      };
+    }
+    const [previous = "", latest = ""] = ["", ...words].slice(-2);
+    const order_id = /ORD-\d+/i.exec(latest)?.[0].toUpperCase();
+    const refund = /refund|money back/i;
+    if (!refund.test(latest) && !(order_id && refund.test(previous))) return rules["order-status"]({ last, answerOf });
+    if (!order_id) return { text: "I am sorry to hear that. Which order was it?" };
+    if (last.tool !== "list_orders") return listOrders;
+    const { goods = 0 } = answerOf("list_orders").find(({ id }) => id === order_id) ?? {};
+    return { calls: [call("issue_refund", { order_id, amount: goods })] };
+  },
+
   "draft-notices"({ last, answerOf }) {
     const facts = answerOf("archmax_run");
     if (last.text.startsWith("Error"))
@@ -98,7 +116,7 @@ const rules = {
 export const standInModel = {
   id: "stand-in",
   async answer({ asker, messages }, { onText }) {
-    const { text = "", calls = [] } = rules[asker.state](read(messages));
+    const { text = "", calls = [] } = rules[asker.state]({ ...read(messages), purpose: asker.purpose });
     for (const word of text.match(/\S+\s*/g) ?? []) onText?.(word);
     return { text, calls };
   },

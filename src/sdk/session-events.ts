@@ -102,7 +102,9 @@ export async function* sessionEvents(
       }
       yield* liveEvents();
       if (!follow) return;
-      if (!grown && !ended) await new Promise<void>((resolve) => (wake = resolve));
+      // A live event may have come since the last was handed out, when there was nobody to wake.
+      const isDue = live[0] !== undefined && live[0].position <= session.counts.records;
+      if (!grown && !ended && !isDue) await new Promise<void>((resolve) => (wake = resolve));
     }
   } finally {
     for (const stop of stops) stop?.();

@@ -99,7 +99,7 @@ export class Intake {
   async decide(
     identity: Identity,
     sessionId: string,
-    { to, comment, seq, context }: Decision & { to: string },
+    { to, comment, seq, args, context }: Decision & { to: string },
     options: IntakeOptions = {},
   ): Answer {
     demand(identity, "decide");
@@ -114,7 +114,7 @@ export class Intake {
         ? new HttpError("forbidden", `'${identity.name}' is not among the approvers of session '${sessionId}'.`)
         : new HttpError("conflict", `Session '${sessionId}' is not waiting for a decision. Someone may have made it.`);
     }
-    const decision = { to, comment, seq, context, by: principalOf(identity), groups: identity.groups };
+    const decision = { to, comment, seq, args, context, by: principalOf(identity), groups: identity.groups };
     const sender = { ...senderOf(principalOf(identity), options), onlyOwn: isSender(identity) };
     try {
       // A decision is never turned away for load: a person is waiting, and there is only one for each park.

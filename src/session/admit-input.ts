@@ -74,7 +74,11 @@ export function admitInput(session: Session, machine: Machine, input: Input, cir
   const isAnothers = !session.parent && input.principal !== session.principal && userNameOf(session.principal);
   if (!isAnothers || !("entries" in admission)) return admission;
   const sender = input.principal ?? "host";
-  return { entries: admission.entries.map((entry) => (entry.type === "message" ? { ...entry, sender } : entry)) };
+  const signed = (entry: Entry): Entry => {
+    if (entry.type === "turn" && entry.relay) return { ...entry, relay: { ...entry.relay, sender } };
+    return entry.type === "message" ? { ...entry, sender } : entry;
+  };
+  return { entries: admission.entries.map(signed) };
 }
 
 function admit(arrival: Arrival): Admission {

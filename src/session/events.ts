@@ -35,8 +35,8 @@ export type EventBody = StoredEvent | LiveEvent;
 
 /** Read from the log, and so announced only once it is stored. */
 export type StoredEvent =
-  /** `key` is the idempotency key of the input that opened it. */
-  | { type: "turn-start"; workflow: string; disposition: Disposition; key?: string }
+  /** `key` is the idempotency key of its input. `relayedTo` is the choice of a decision that is for a child. */
+  | { type: "turn-start"; workflow: string; disposition: Disposition; key?: string; relayedTo?: string }
   | { type: "turn-end"; state: string; kind: Ending["kind"]; code?: string; reason?: string; unanswered?: string }
   | { type: "turn-deferred"; state: string; retryAt: string; cause: string }
   | { type: "message"; text: string; files?: AttachedFile[]; sender?: string }
@@ -100,10 +100,14 @@ export function eventsOf(session: Session, record: SessionRecord): StoredEvent[]
   const { state } = session;
   switch (record.type) {
     case "turn": {
-      const { disposition, key } = record;
-      const start: StoredEvent = { type: "turn-start", workflow: session.workflow, disposition, ...(key && { key }) };
-      const delivered = record.disposition === "deliver" && record.trigger;
-      return delivered ? [start, { type: "delivered", state, trigger: delivered.id }] : [start];
+      const { disposition, key, trigger, relay } = record;
+      const start = { type: "turn-start", workflow: session.workflow, disposition, ...(key && { key }) } as const;
+      if (relay?.input.type === "decision") return [{ ...start, relayedTo: relay.input.target }];
+      const events: StoredEvent[] = [start];
+      if (disposition === "deliver" && trigger) events.push({ type: "delivered", state, trigger: trigger.id });
+      // The message is recorded in the child that it is for.
+      const text = relay && "message" in relay.input ? relay.input.message : undefined;
+      return text ? [...events, { type: "message", text, ...messageDetails({ sender: relay?.sender }) }] : events;
     }
     case "message":
       return [{ type: "message", text: record.text, ...messageDetails(record) }];

@@ -93,6 +93,8 @@ export interface TurnEntry {
 export interface Relay {
   callId: string;
   target: string;
+  /** As on a message. */
+  sender?: string;
   input: Firing | Resumption;
   /** Its place in the log, which tells it from the others that one park takes. */
   at?: number;

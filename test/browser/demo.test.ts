@@ -3,10 +3,12 @@ import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
 import { browser, button, shows } from "./console-desk.js";
 
-test("the demo has a refund to approve, and a session with verdicts and children", async () => {
+test("the demo has a refund to approve, a session with verdicts and children, and a chat", async () => {
   const demo = spawn(process.execPath, ["scripts/demo.mjs", "--port", "0"], { stdio: ["ignore", "pipe", "inherit"] });
   onTestFinished(() => void demo.kill());
-  const link = new URL(/http:\S+/.exec(String(await once(demo.stdout, "data")))?.[0] ?? "");
+  const [link, chatLink] = (String(await once(demo.stdout, "data")).match(/http:\S+/g) ?? []).map(
+    (url) => new URL(url),
+  );
   const page = await browser.newPage({ viewport: { width: 1280, height: 1600 } });
 
   await page.goto(link.href);
@@ -20,6 +22,11 @@ test("the demo has a refund to approve, and a session with verdicts and children
   await shows(page, "scripts/look-up.js");
   await page.getByRole("link", { name: "Parent session" }).click();
   await page.getByRole("tab", { name: "Children 2" }).waitFor();
+
+  await page.goto(chatLink.href);
+  await page.getByLabel("Message").fill("Where are my orders?");
+  await button(page, "Send").click();
+  await shows(page, "ORD-1001 (Fountain pen) is delivered.");
 
   demo.kill("SIGINT");
   expect(await once(demo, "exit")).toEqual([0, null]);

@@ -296,7 +296,7 @@ test("the OpenAPI document has each trigger's signature, and real answers fit it
   expect(fits(firing.responses.default, (await ask("app", REFUND, {})).body)).toBe(true);
   for (const [path, { get }] of Object.entries(paths)) {
     if (!get?.responses[200].content["application/json"]) continue;
-    const { body } = await ask("root", `GET ${path.replace("{id}", "r").replace("{slug}", "refund")}`);
+    const { body } = await ask("root", `GET ${path.replace("{id}", "r").replace(/{slug}|{workflow}/, "refund")}`);
     expect([path, fits(get.responses[200], body)]).toEqual([path, true]);
   }
 });

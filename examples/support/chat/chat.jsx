@@ -135,7 +135,8 @@ function Part({ part, onAnswer }) {
   const answer = (approved) => () => onAnswer({ id: part.approval.id, approved });
   return (
     <>
-      <strong>{part.title}</strong>
+      {/* A confirmation has said it in words already. */}
+      {part.type === "tool-decision" && <strong>{part.title}</strong>}
       {isQuestion(part) ? (
         <div className="row">
           <button type="button" className="primary" onClick={answer(true)}>

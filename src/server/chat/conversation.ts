@@ -47,17 +47,16 @@ export class Conversation {
   }
 
   apply(stored: SessionEvent): UIMessageChunk[] {
+    if (stored.type === "confirmation") return this.#settle(stored.answer === "approved");
     if (stored.type === "advance" && stored.kind === "timeout") return this.#settle(false);
-    if (stored.type === "decided") {
-      return this.#settle(this.#question?.pending.transitions.find(({ to }) => to === stored.to)?.type !== "reject");
-    }
+    if (stored.type === "decided") return this.#choose(stored.to);
     if (stored.type === "turn-start") {
       this.status = "running";
       // A client goes on with the message that holds the approval which it has answered.
       const asked = stored.disposition === "decide" ? this.#question?.message : undefined;
       const goesOn = asked !== undefined && asked === this.messages.at(-1);
       this.answer = goesOn ? asked : { id: STORED_ID + stored.seq, role: "assistant", parts: [] };
-      return [];
+      return stored.relayedTo === undefined ? [] : this.#choose(stored.relayedTo);
     }
 
     const event = shown("event", stored, this.#audience);
@@ -161,7 +160,11 @@ export class Conversation {
     return [...chunks, ...toolChunks(part)];
   }
 
-  /** The call's result is not shown. `approved` is not known when the question was a child session's. */
+  #choose(choice: string): UIMessageChunk[] {
+    return this.#settle(this.#question?.pending.transitions.find(({ to }) => to === choice)?.type !== "reject");
+  }
+
+  /** The call's result is not shown. `approved` is not known when a child session has asked, and was answered in words. */
   #settle(approved: boolean | undefined): UIMessageChunk[] {
     const part = this.#question?.part;
     if (!part) return [];

@@ -23,6 +23,8 @@ export class Follower {
   readonly #events: AsyncIterator<SessionEvent>;
   readonly #stopped = new AbortController();
   readonly #report: (error: unknown) => void;
+  /** The chunks of the last event that was read. */
+  #found: UIMessageChunk[] = [];
 
   constructor({ runtime, catalog, users, draining, report }: Services, chat: Chat, clientGone: AbortSignal) {
     const { identity, workflow, sessionId } = chat;
@@ -50,7 +52,8 @@ export class Follower {
   async skipTo(isFound: (event: SessionEvent, chunks: UIMessageChunk[]) => boolean): Promise<boolean> {
     try {
       for (let next = await this.#events.next(); !next.done; next = await this.#events.next()) {
-        if (isFound(next.value, this.conversation.apply(next.value))) return true;
+        this.#found = this.conversation.apply(next.value);
+        if (isFound(next.value, this.#found)) return true;
       }
     } catch (error) {
       this.#report(error);
@@ -73,7 +76,11 @@ export class Follower {
       const send = (chunks: UIMessageChunk[]): void => {
         for (const chunk of chunks) if (!isCancelled && belongs(chunk)) stream.enqueue(chunk);
       };
-      send(goesOn ? [{ type: "start" }] : [{ type: "start", messageId: answer.id }, ...conversation.replay()]);
+      send(
+        goesOn
+          ? [{ type: "start" }, ...this.#found]
+          : [{ type: "start", messageId: answer.id }, ...conversation.replay()],
+      );
       if (conversation.status === "running") {
         await this.skipTo((_, chunks) => {
           send(chunks);

@@ -1,4 +1,5 @@
 // The routes that the AI SDK's `useChat` talks to. A chat is a session, under the same id.
+import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { findHead, maySee, noSuchSession, principalOf } from "../access.js";
 import { type ChatInput, chatBody, chatInputOf, decisionOf } from "../chat/chat-request.js";
@@ -13,7 +14,7 @@ import { openObject, STATUSES } from "./session-schemas.js";
 
 /** How long a request to resume waits for a parked session to move. Proxies commonly give up after 30 s. */
 const HOLD_MS = 25_000;
-/** How long the rest of a turn that has ended may take to be read. */
+/** How long the start of a turn that has ended may take to be read. */
 const READ_MS = 5_000;
 /** Of the files that a history holds as data: URLs, newest first. The rest are links to the session's files. */
 const INLINE_BYTES = 10_000_000;
@@ -40,12 +41,11 @@ export const chatRoutes = [
       const follower = new Follower(services, chat, http.req.raw.signal);
       const opened = follower.skipTo((event) => event.type === "turn-start" && event.key === key);
       const turn = send(services, chat, input, body.variables);
-      turn.then(
-        () => setTimeout(() => follower.stop(), READ_MS).unref(),
-        () => follower.stop(),
-      );
+      turn.catch(() => follower.stop());
       // Nothing is answered until the input is stored, so a refusal has its own status.
-      if (await opened) return follower.respond({ goesOn: "answered" in input });
+      const ended = turn.then(() => sleep(READ_MS, false, { ref: false }));
+      if (await Promise.race([opened, ended])) return follower.respond({ goesOn: "answered" in input });
+      follower.stop();
       await turn;
       throw new HttpError("unavailable", "The answer could not be streamed. Load the chat again.");
     },

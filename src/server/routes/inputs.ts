@@ -41,7 +41,12 @@ export const deliveryBody = z.strictObject({
   seq,
   ...seeds,
 });
-export const decisionBody = z.strictObject({ to: z.string(), comment: z.string().optional(), seq });
+export const decisionBody = z.strictObject({
+  to: z.string(),
+  comment: z.string().optional(),
+  seq,
+  args: z.record(z.string(), z.unknown()).optional().describe("For staff who approve a call: other arguments for it."),
+});
 export const messageBody = z
   .strictObject(seeds)
   .omit({ variables: true })
