@@ -1,5 +1,5 @@
 // `npm run bench:bill -- <data folder> [workspace]`: what the governed retail example costs in model input and output,
-// against a plain loop that makes the same calls. Exits 1 if a conversation was edited where it could have grown.
+// against a plain loop that makes the same calls. Exits 1 if it costs more, or edits a conversation that could grow.
 import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -69,7 +69,8 @@ try {
   for (const kind of KINDS) {
     const totals = await measure(kind, conversations, { db, policy, rootDir });
     print(kind, totals);
-    if (kind.grows && totals.governed.repaid > 0) process.exitCode = 1;
+    const { governed, plain } = totals;
+    if (governed.bill > plain.bill || (kind.grows && governed.repaid > 0)) process.exitCode = 1;
   }
 } catch (error) {
   if (!(error instanceof InvalidInputError)) throw error;
