@@ -11,6 +11,7 @@ export { limits } from "./base/limits.js";
 export type { McpServerOptions } from "./mcp/server-options.js";
 export { ModelError, ModelNotConfiguredError } from "./model/errors.js";
 export type { Model, ModelAnswer, ModelMessage, ModelRequest, Prices } from "./model/port.js";
+export type { NotifyOptions } from "./notify/receivers.js";
 export type { JudgedCall, PathAccess, PolicyRule } from "./policy/scope.js";
 export type { Erasure, Kept } from "./runtime/care/removal.js";
 export {
@@ -46,6 +47,7 @@ export type { UnsettledCall } from "./session/effects.js";
 export * from "./session/errors.js";
 export type { RuntimeEvent } from "./session/events.js";
 export type { HistoryMessage, NoteKind, SessionHistory, TrailStep } from "./session/history.js";
+export type { Notice } from "./session/notices.js";
 export type { Pending, PendingDecision, PendingInput } from "./session/park.js";
 export type { Usage } from "./session/records.js";
 export type { Outcome, SessionSummary } from "./session/views.js";

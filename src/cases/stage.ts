@@ -88,6 +88,7 @@ export class Stage {
     const missing = standIns(mocks, this.#hostTools);
     const assembly = await assemble({
       ...options,
+      notify: [],
       workspace: { ...options.workspace, sessionStore: this.#store },
       tools: { ...options.tools, ...missing },
       mockTool: (call) => {

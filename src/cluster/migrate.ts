@@ -92,6 +92,8 @@ async function copySession(copy: Copy, head: SessionHead): Promise<void> {
       await claim.append({ records: records.slice(next, next + RECORDS_A_COMMIT), head });
       next += RECORDS_A_COMMIT;
     } while (next < records.length);
+    const notices = await copy.inventory.noticesOf(sessionId);
+    if (notices.length > 0) await claim.append({ records: [], notices });
     for (const hash of await copy.inventory.blobsOf(sessionId)) {
       await claim.append({ records: [], blobs: [await blobToSend(copy, hash)] });
     }

@@ -6,9 +6,10 @@ import type { HostPolicy } from "../policy/scope.js";
 import type { HostText } from "../prompt/system.js";
 import type { Sandbox } from "../sandbox/port.js";
 import type { EventBody } from "../session/events.js";
+import type { Notice } from "../session/notices.js";
 import type { Session } from "../session/session.js";
 import type { Definition, Machine, State } from "../spec/machine.js";
-import type { SessionStore } from "../store/port.js";
+import type { NewNotice, SessionStore } from "../store/port.js";
 import type { Mounts } from "../tools/files/mounts.js";
 import type { PreparedHostTool } from "../tools/prepare-host-tool.js";
 import type { PrivateContexts } from "./log/private-contexts.js";
@@ -48,9 +49,17 @@ export interface Host {
   /** Whether anyone reads events just now. */
   observed(): boolean;
   emit(session: Session | undefined, event: EventBody, ts?: number): void;
+  notifier?: Notifier;
   mock?: ToolMock;
   trace?: StartTrace;
   recordModelCall?(call: ModelCall): void;
+}
+
+export interface Notifier {
+  /** One for each receiver that wants it. `origin` is a place in a session's log, from which they get their ids. */
+  address(notices: readonly Notice[], origin: string): NewNotice[];
+  /** Starts on what has been committed, and returns at once. */
+  send(): void;
 }
 
 /** Answers a call in the tool's place, once governance has allowed it. Never asked about a control tool. */

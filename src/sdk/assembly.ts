@@ -1,4 +1,5 @@
 // Wires a workspace, a store, a sandbox and models into the host that the runtime works through.
+
 import { setMaxListeners } from "node:events";
 import { statSync } from "node:fs";
 import { join } from "node:path";
@@ -8,6 +9,7 @@ import { priceList } from "../model/cost.js";
 import { readModelSettings } from "../model/environment.js";
 import { Outages } from "../model/outages.js";
 import type { Model } from "../model/port.js";
+import type { OpenNotifier } from "../notify/notifier.js";
 import { TurnSuspendedError } from "../runtime/errors.js";
 import type { Host } from "../runtime/host.js";
 import { PrivateContexts } from "../runtime/log/private-contexts.js";
@@ -34,6 +36,7 @@ import type { ModelRole, ResolvedOptions } from "./options.js";
 import { relayEvent } from "./session-events.js";
 
 const DEFAULT_GRACE_MS = 30_000;
+const DEFAULT_CONSOLE_URL = "http://127.0.0.1:8787";
 
 /** One for the process, so that its limits on idle REPLs are the process's. */
 const sandbox = createSandbox(sharedScheduler);
@@ -43,6 +46,9 @@ export interface Assembly {
   options: ResolvedOptions;
   env: Environment;
   bus: EventBus;
+  notifier: OpenNotifier | undefined;
+  /** What a server has said of itself. */
+  served: { url?: string; report?: (message: string) => void };
   model(role: ModelRole, id: string | undefined): Model;
   /** The definition in use, once `host.definition` has loaded it. */
   loaded: ReadonlyMap<string, Definition>;
@@ -101,8 +107,22 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
 
   const workspace = readWorkspace(options, tools, skills);
   const modelLane = modelLanes(options.maxModelCalls);
+  const receivers = options.notify?.length
+    ? (await import("../notify/receivers.js")).receiversOf(options.notify, env)
+    : undefined;
   const store = options.workspace?.sessionStore ?? (await openDefaultStore(rootDir, env));
+  const served: Assembly["served"] = {};
+  const notifier =
+    receivers &&
+    (await import("../notify/notifier.js")).openNotifier({
+      outbox: store.outbox,
+      receivers,
+      now,
+      consoleUrl: () => options.consoleUrl ?? served.url ?? DEFAULT_CONSOLE_URL,
+      report: (message) => (served.report ? served.report(message) : bus.emit(undefined, { type: "warning", message })),
+    });
   const host: Host = {
+    notifier,
     ...workspace,
     store,
     contexts: new PrivateContexts(store, env.ARCHMAX_CONTEXT_KEY),
@@ -173,7 +193,7 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     await Promise.allSettled(operations);
     clearTimeout(timer);
     shutdown.abort();
-    await Promise.all([mcp?.close(), flushTelemetry(), host.meter.save()]);
+    await Promise.all([mcp?.close(), notifier?.close(), flushTelemetry(), host.meter.save()]);
     if (!options.workspace?.sessionStore) await host.store.close();
   }
 
@@ -182,6 +202,8 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     options,
     env,
     bus,
+    notifier,
+    served,
     model,
     loaded,
     inspect: (workflow) => inspectWorkflow(rootDir, workflow, facts()),

@@ -5,6 +5,7 @@ import type { McpServerOptions } from "../mcp/server-options.js";
 import type { AiSdkLanguageModel } from "../model/ai-sdk.js";
 import { isPricing, type Pricing } from "../model/cost.js";
 import type { Model } from "../model/port.js";
+import type { NotifyOptions } from "../notify/receivers.js";
 import type { PolicyRule } from "../policy/scope.js";
 import type { ToolMock } from "../runtime/host.js";
 import type { RuntimeEvent } from "../session/events.js";
@@ -56,6 +57,10 @@ export interface RuntimeOptions<Schemas extends ToolSchemas = ToolSchemas> {
   clock?: string | (() => Date | number | string);
   /** A listener that throws or rejects is reported, and does not disturb the session. */
   onEvent?: (event: RuntimeEvent) => void;
+  /** Who is sent a webhook when a decision waits or ends, a turn ends, or a session needs someone. */
+  notify?: readonly NotifyOptions[];
+  /** Where people reach the console, for the link in a notice. The address that the server listens on unless given. */
+  consoleUrl?: string;
   /** Spans and metrics are made whenever an OpenTelemetry provider of them is registered. */
   telemetry?: TelemetryOptions;
   /** Prepares the tools for each conversation of an audit, and hears of its writes. */
@@ -99,6 +104,8 @@ const OPTION_KINDS: Record<keyof AgentOptions, Kind> = {
   pricing: "object",
   clock: "function",
   onEvent: "function",
+  notify: "array",
+  consoleUrl: "string",
   telemetry: "object",
   audit: "function",
   mockTool: "function",
@@ -179,6 +186,9 @@ function checkOptions(options: AgentOptions, where: string): void {
     if (typeof rule?.id !== "string" || typeof rule.deny !== "function") {
       throw new ConfigurationError(`${where}: each of policyRules must be { id, deny(call) }.`);
     }
+  }
+  if (options.consoleUrl !== undefined && !/^https?:\/\/[^\s|<>#?]+$/.test(options.consoleUrl)) {
+    throw new ConfigurationError(`${where}: consoleUrl must be an address such as https://desk.example.com.`);
   }
   const { pricing } = options;
   if (pricing && !isPricing(pricing)) {

@@ -57,9 +57,12 @@ export interface Runtime extends SessionControl {
   metrics(): Promise<string>;
   /** The model that a role and an id resolve to. */
   model(role: ModelRole, id?: string): Model;
-  /** For a server: from now on an outage puts aside the turns that nobody waits on, for it to `resume` later. */
-  waitOutOutages(): void;
-  /** For a server: deletes the private contexts that a crash has left behind. */
+  /**
+   * For a server or a worker. From now on an outage puts aside the turns that nobody waits on, for it to `resume` later,
+   * and notices that any process has left are sent. `url` is where it listens.
+   */
+  serve(server: Assembly["served"]): void;
+  /** For a server: deletes the private contexts that a crash has left behind, and notices that can never be sent. */
   tidy(): Promise<void>;
   /** Calls back with each event of this process's turns. Returns the function that stops it. */
   subscribe(listener: (event: RuntimeEvent) => void): () => void;
@@ -117,10 +120,13 @@ export function runtimeOf(assembly: Assembly): Runtime {
     stats: (query = {}) => readStats(host, workflows(), query),
     metrics: async () => (await import("./prometheus.js")).prometheusText(host, workflows()),
     model,
-    waitOutOutages() {
+    serve(server) {
       host.isServing = true;
+      Object.assign(assembly.served, server);
+      assembly.notifier?.start();
     },
-    tidy: () => assembly.track(() => host.contexts.forgetOrphans()),
+    tidy: () =>
+      assembly.track(async () => void (await Promise.all([host.contexts.forgetOrphans(), assembly.notifier?.tidy()]))),
     subscribe: (listener) => bus.subscribe((event) => listener(event)),
     close,
   };

@@ -120,8 +120,10 @@ export async function listen(
     );
   }
 
+  const url = `http://${host.includes(":") ? `[${host}]` : host}:${(http.address() as AddressInfo).port}`;
+  server.runtime.serve({ url });
   return {
-    url: `http://${host.includes(":") ? `[${host}]` : host}:${(http.address() as AddressInfo).port}`,
+    url,
     async close(options) {
       await server.close(options);
       const timer = setTimeout(() => http.closeAllConnections(), FLUSH_MS);

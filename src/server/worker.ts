@@ -35,7 +35,7 @@ export async function openWorker(runtime: Runtime, options: WorkerOptions): Prom
   const catalog = new Catalog(runtime, report);
   const engine = await makeEngine({ runtime, concurrency, report });
   const draining = new AbortController();
-  runtime.waitOutOutages();
+  runtime.serve({ report });
   // Warnings are not stored, and nobody may be following the session.
   runtime.subscribe((event) => {
     if (event.type === "warning" && event.sessionId) report(`Session '${event.sessionId}': ${event.message}`);

@@ -42,6 +42,7 @@ export interface SessionStore {
   readonly relay?: Relay;
   /** Small named values that a host keeps beside the sessions, such as token hashes. */
   readonly values: ValueStore;
+  readonly outbox: Outbox;
   readonly figures: FigureStore;
   close(): Promise<void>;
 }
@@ -64,7 +65,7 @@ export interface Claim {
    */
   append(commit: Commit): Promise<number | undefined>;
   /**
-   * Deletes the session, the firings in `queued` and the blobs that nothing else refers to. A firing that came later
+   * Deletes the session, its notices, the firings in `queued` and the blobs that nothing else refers to. A firing that came later
    * stays, since its sender has been told that it is stored. The claim is still held.
    */
   erase(): Promise<void>;
@@ -81,6 +82,8 @@ export interface Commit {
   blobs?: readonly Blob[];
   /** The id of a queued firing that this commit takes off the queue. */
   dequeue?: string;
+  /** What other systems are to be told of these records. */
+  notices?: readonly NewNotice[];
   /** The calls that no longer count against any limit. This comes before `tally`. */
   giveBack?: readonly string[];
   tally?: Tally;
@@ -235,4 +238,28 @@ export interface Backlog {
   /** Decisions, and when the oldest was asked for. */
   waiting: number;
   waitingSince?: number;
+}
+
+export interface NewNotice {
+  id: string;
+  receiver: string;
+  /** JSON text. */
+  body: string;
+  createdAt: number;
+}
+
+export type StoredNotice = NewNotice & { number: number };
+
+/** The notices that have been committed, and not yet delivered. */
+export interface Outbox {
+  /**
+   * Takes notices that are due, each the oldest of its session for this receiver. They fall due again at `until`. One
+   * that is due after `latest` was put off by a wrong clock, and is taken too.
+   */
+  take(receiver: string, most: number, times: { now: number; until: number; latest: number }): Promise<StoredNotice[]>;
+  putOff(number: number, due: number): Promise<void>;
+  /** Makes the session's next notice for that receiver due. */
+  remove(number: number): Promise<void>;
+  /** Deletes what has waited since `before` for any receiver but these. */
+  dropOthers(receivers: readonly string[], before: number): Promise<void>;
 }

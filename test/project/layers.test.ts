@@ -12,7 +12,7 @@ const LAYERS = [
   ["engine"],
   ["cases", "init"],
   ["sdk"],
-  ["explain", "telemetry", "mcp"],
+  ["explain", "telemetry", "mcp", "notify"],
   ["runtime"],
   ["workspace"],
   ["tools", "prompt", "graph"],

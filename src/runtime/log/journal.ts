@@ -2,11 +2,12 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { eventsOf, type StoredEvent } from "../../session/events.js";
 import { apply } from "../../session/fold.js";
+import { beforeOf, noticesOf } from "../../session/notices.js";
 import type { Entry, SessionRecord } from "../../session/records.js";
 import type { Session } from "../../session/session.js";
 import { headOf } from "../../session/views.js";
 import { isOutage, StoreFormatError } from "../../store/errors.js";
-import type { Blob, Claim, Commit, SessionStore, Tally } from "../../store/port.js";
+import type { Blob, Claim, Commit, NewNotice, SessionStore, Tally } from "../../store/port.js";
 import { Halt } from "../errors.js";
 import type { Host } from "../host.js";
 import { type Measure, measuresOf } from "../meter.js";
@@ -23,6 +24,7 @@ interface Unwritten {
   events: [StoredEvent, ts: number][];
   measures: Measure[];
   blobs: Blob[];
+  notices: NewNotice[];
   head: boolean;
   endedContexts: string[];
   dequeue?: string;
@@ -88,6 +90,8 @@ export class Journal {
     const unwritten = this.#unwritten;
     const ts = host.now();
     const observed = host.observed();
+    const { notifier } = host;
+    const before = notifier && beforeOf(session);
     for (const entry of entries) {
       const record = ts === session.updatedAt ? entry : { ...entry, ts };
       if (observed) for (const event of eventsOf(session, record)) unwritten.events.push([event, ts]);
@@ -96,6 +100,10 @@ export class Journal {
       apply(session, record);
       unwritten.records.push(record);
       if (entry.type === "end" && session.turn.contextId) unwritten.endedContexts.push(session.turn.contextId);
+    }
+    if (before) {
+      const origin = `${session.uid} ${session.counts.records}`;
+      unwritten.notices.push(...notifier.address(noticesOf(before, session, entries), origin));
     }
     this.#linger ??= setTimeout(() => this.flushInBackground(), LINGER_MS);
   }
@@ -169,16 +177,18 @@ export class Journal {
   async #write({ release }: Pick<Commit, "release">): Promise<void> {
     clearTimeout(this.#linger);
     this.#linger = undefined;
-    const { records, events, measures, blobs, head, dequeue, giveBack, counting, endedContexts } = this.#unwritten;
+    const { records, events, measures, blobs, head, dequeue, giveBack, counting, notices, endedContexts } =
+      this.#unwritten;
     if (records.length === 0 && dequeue === undefined && !counting) return;
     this.#unwritten = nothingUnwritten();
     const progress = this.#hasDeaths && records.some(isProgress);
     if (progress) this.#hasDeaths = false;
-    const commit = { records, blobs, dequeue, release, progress, giveBack, tally: counting?.tally };
+    const commit = { records, blobs, notices, dequeue, release, progress, giveBack, tally: counting?.tally };
     const exceeded = await this.#append({ ...commit, head: head ? headOf(this.session) : undefined });
     if (counting) counting.exceeded = exceeded;
     for (const { hash } of blobs) this.#bytes.delete(hash);
     this.host.meter.count(this.session.workflow, measures);
+    if (notices.length > 0) this.host.notifier?.send();
     for (const [event, ts] of events) this.host.emit(this.session, event, ts);
     // The turn has ended whatever happens here, and a context that is left behind is swept up.
     for (const id of endedContexts) await this.host.contexts.forget(id).catch(() => {});
@@ -200,7 +210,7 @@ function isProgress(record: SessionRecord): boolean {
 }
 
 function nothingUnwritten(): Unwritten {
-  return { records: [], events: [], measures: [], blobs: [], head: false, endedContexts: [] };
+  return { records: [], events: [], measures: [], blobs: [], notices: [], head: false, endedContexts: [] };
 }
 
 export async function readBlob(store: SessionStore, hash: string): Promise<Uint8Array> {

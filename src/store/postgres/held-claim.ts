@@ -2,7 +2,7 @@ import { decode, encode, encodeOptional, rowOf } from "../encoding.js";
 import { ClaimLostError, missingHead } from "../errors.js";
 import type { Lease } from "../lease.js";
 import { type Cancels, type InterruptListener, Interrupts } from "../listeners.js";
-import type { Blob, Claim, Commit, QueuedFiring, SessionHead } from "../port.js";
+import type { Blob, Claim, Commit, NewNotice, QueuedFiring, SessionHead } from "../port.js";
 import type { Database } from "./database.js";
 import type { Owner } from "./owner.js";
 
@@ -32,7 +32,10 @@ interface Written {
 }
 
 const append = "archmax.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
-const appendAndCount = `SELECT stored, CASE WHEN stored THEN archmax.count_calls($11, $12) END AS exceeded FROM ${append} stored`;
+
+const appendCountAndNotify = `
+  SELECT stored, CASE WHEN stored THEN archmax.count_calls($11, $12) END AS exceeded,
+    CASE WHEN stored THEN archmax.add_notices($3, $13, $14, $15, $16) END FROM ${append} stored`;
 
 const forgetDeaths = `
   DELETE FROM archmax.deaths WHERE session = $3 AND EXISTS (SELECT FROM archmax.tickets WHERE owner = $1 AND serial = $2)`;
@@ -72,7 +75,7 @@ export class HeldClaim implements Claim {
   }
 
   async append(commit: Commit): Promise<number | undefined> {
-    const { records, head, blobs, dequeue, giveBack = [], tally, release = false } = commit;
+    const { records, head, blobs, dequeue, giveBack = [], tally, notices = [], release = false } = commit;
     if (this.#interrupts.ended) throw new ClaimLostError(this.#sessionId);
     const exists = head !== undefined || this.#length !== undefined;
     if (!exists && (records.length > 0 || blobs?.length)) throw missingHead(this.#sessionId);
@@ -87,8 +90,13 @@ export class HeldClaim implements Claim {
       encodeOptional(dequeue),
       release,
     ];
-    const { exceeded } = await (tally || giveBack.length > 0
-      ? this.#write(appendAndCount, [...values, giveBack, tally && JSON.stringify(tally)])
+    const { exceeded } = await (tally || giveBack.length > 0 || notices.length > 0
+      ? this.#write(appendCountAndNotify, [
+          ...values,
+          giveBack,
+          tally && JSON.stringify(tally),
+          ...noticeColumns(notices),
+        ])
       : this.#write(`SELECT ${append} AS stored`, values));
     if (exists) this.#length = length;
     if (release) {
@@ -142,4 +150,8 @@ export class HeldClaim implements Claim {
 /** The two arrays in which the schema's functions take blobs. */
 export function blobColumns(blobs: readonly Blob[] = []): [hashes: string[], bytes: (Uint8Array | null)[]] {
   return [blobs.map(({ hash }) => hash), blobs.map(({ bytes }) => bytes ?? null)];
+}
+
+function noticeColumns(notices: readonly NewNotice[]): unknown[][] {
+  return (["id", "receiver", "body", "createdAt"] as const).map((column) => notices.map((notice) => notice[column]));
 }

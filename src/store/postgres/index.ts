@@ -9,6 +9,7 @@ import { blobColumns } from "./held-claim.js";
 import { listSessions, sessionsContaining } from "./list-sessions.js";
 import { namedValues } from "./named-values.js";
 import type { PostgresStoreOptions } from "./options.js";
+import { outbox } from "./outbox.js";
 import { Owner } from "./owner.js";
 import { PostgresRelay } from "./relay.js";
 import { Watchers } from "./watchers.js";
@@ -125,6 +126,7 @@ export function createPostgresStore({ url, leaseMs = defaultLeaseMs }: PostgresS
     watch: (sessionId, onAppend) => watchers.watch(sessionId, onAppend),
     relay,
     values: namedValues(database),
+    outbox: outbox(database),
     figures: figureStore(database),
     close: () => (closing ??= close()),
   };

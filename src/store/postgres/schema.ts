@@ -6,6 +6,7 @@ export const locks = {
   deaths: 0x616d7804,
   launch: 0x616d7805,
   counts: 0x616d7810,
+  notices: 0x616d7811,
 };
 
 /** The SQLSTATE with which a function says that it lacks the blob named in the message. */
@@ -101,6 +102,19 @@ const format2 = `
     PRIMARY KEY (counter, at, call)
   );
   CREATE INDEX ON archmax.counts (call);
+
+  CREATE TABLE archmax.notices (
+    number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id text COLLATE "C" NOT NULL,
+    receiver text COLLATE "C" NOT NULL,
+    session text COLLATE "C" NOT NULL,
+    body text NOT NULL,
+    created float8 NOT NULL,
+    due float8,
+    UNIQUE (id, receiver)
+  );
+  CREATE INDEX ON archmax.notices USING hash (session);
+  CREATE INDEX ON archmax.notices (receiver, due) WHERE due IS NOT NULL;
 
   CREATE TABLE archmax.figures (
     span text COLLATE "C",
@@ -250,6 +264,30 @@ const countFunctions = `
   END $$;
 `;
 
+/** Only the oldest notice of a session for a receiver has a `due`. The lock keeps an addition from missing a removal. */
+const noticeFunctions = `
+  CREATE OR REPLACE FUNCTION archmax.add_notices(_session text, _ids text[], _receivers text[], _bodies text[], _times float8[])
+  RETURNS void LANGUAGE plpgsql AS $$
+  BEGIN
+    PERFORM pg_advisory_xact_lock(${locks.notices}, hashtext(_session));
+    FOR _index IN 1..cardinality(_ids) LOOP
+      INSERT INTO archmax.notices VALUES (DEFAULT, _ids[_index], _receivers[_index], _session, _bodies[_index], _times[_index],
+        CASE WHEN NOT EXISTS (SELECT FROM archmax.notices WHERE session = _session AND receiver = _receivers[_index])
+          THEN _times[_index] END)
+      ON CONFLICT DO NOTHING;
+    END LOOP;
+  END $$;
+
+  CREATE OR REPLACE FUNCTION archmax.remove_notice(_number bigint) RETURNS void LANGUAGE plpgsql AS $$
+  DECLARE _gone archmax.notices;
+  BEGIN
+    PERFORM pg_advisory_xact_lock(${locks.notices}, hashtext(session)) FROM archmax.notices WHERE number = _number;
+    DELETE FROM archmax.notices WHERE number = _number RETURNING * INTO _gone;
+    UPDATE archmax.notices SET due = created WHERE number = (
+      SELECT number FROM archmax.notices WHERE session = _gone.session AND receiver = _gone.receiver ORDER BY number + 0 LIMIT 1);
+  END $$;
+`;
+
 /** `append` and `erase` give false at the fence. Sent again after a broken connection, they do nothing twice. */
 const writeFunctions = `
   CREATE OR REPLACE FUNCTION archmax.append(
@@ -298,6 +336,7 @@ const writeFunctions = `
     IF NOT FOUND THEN RETURN false; END IF;
     DELETE FROM archmax.sessions WHERE id = _session RETURNING key INTO _key;
     DELETE FROM archmax.log WHERE session = _key;
+    DELETE FROM archmax.notices WHERE session = _session;
     DELETE FROM archmax.deaths WHERE session = _session;
     WITH gone AS (DELETE FROM archmax.firings WHERE session = _session AND number <= _newest RETURNING number)
     SELECT array_agg(-number) INTO _referrers FROM gone;
@@ -320,7 +359,7 @@ const writeFunctions = `
  * Every write is one call of a function, so a step costs one round trip, and a process that freezes is never in the
  * middle of a transaction. The last release's processes go on calling them during an upgrade.
  */
-const functions = lineFunctions + blobFunctions + writeFunctions + countFunctions;
+const functions = lineFunctions + blobFunctions + writeFunctions + countFunctions + noticeFunctions;
 
 /** What brings the store to each format in turn. The newest step replaces the functions. */
 export const storeMigrations: readonly string[] = [format1, format2 + functions];

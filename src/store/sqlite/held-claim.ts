@@ -8,6 +8,7 @@ import type { Connection } from "./connection.js";
 import { countCall, giveBack } from "./counts.js";
 import type { Database } from "./database.js";
 import { dequeue, firingsUpTo } from "./firings.js";
+import { addNotices, deleteNotices } from "./outbox.js";
 import {
   appendRecords,
   checkedLength,
@@ -93,6 +94,7 @@ export class HeldClaim implements Claim {
       if (commit.dequeue !== undefined) dequeue(connection, sessionId, commit.dequeue);
       for (const call of commit.giveBack ?? []) giveBack(connection, call);
       exceeded = commit.tally && countCall(connection, commit.tally);
+      if (commit.notices) addNotices(connection, sessionId, commit.notices);
       if (commit.progress) forgetDeaths(connection, sessionId);
       if (commit.release) removeTicket(connection, sessionId, owner, serial);
       return session && { key: session.key, length: session.length + count, row: session.row };
@@ -109,6 +111,7 @@ export class HeldClaim implements Claim {
     return this.#write((connection) => {
       for (const { id } of this.queued) dequeue(connection, this.#grant.sessionId, id);
       forgetDeaths(connection, this.#grant.sessionId);
+      deleteNotices(connection, this.#grant.sessionId);
       if (!this.#session) return undefined;
       deleteRecords(connection, this.#session.key);
       dropBlobs(connection, this.#session.key);

@@ -11,6 +11,7 @@ import { figureStore } from "./figures.js";
 import { countFirings, enqueue, firingsUpTo, oldestFiring } from "./firings.js";
 import { listSessions, sessionsContaining } from "./list-sessions.js";
 import { namedValues } from "./named-values.js";
+import { outbox } from "./outbox.js";
 import { Owner } from "./owner.js";
 import { Poll } from "./poll.js";
 import { findSession, readRecords } from "./sessions.js";
@@ -87,6 +88,7 @@ export function openSqliteStore(options: SqliteStoreOptions): SessionStore {
     },
     watch: (sessionId, onAppend) => watchers.watch(sessionId, onAppend),
     values: namedValues(database),
+    outbox: outbox(database),
     figures: figureStore(database),
     close: () => (closing ??= close()),
   };

@@ -1,9 +1,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { decode, encode } from "../encoding.js";
-import type { CountedUnder, Figure, QueuedFiring } from "../port.js";
+import type { CountedUnder, Figure, NewNotice, QueuedFiring } from "../port.js";
 import type { CountRow } from "./counts.js";
 import { Database } from "./database.js";
+import { noticesOf } from "./outbox.js";
 import { Owner } from "./owner.js";
 
 /** What a copy of an embedded store needs to know, and the port does not tell. It only reads. */
@@ -30,6 +31,10 @@ export class Inventory {
   async blobsOf(sessionId: string): Promise<string[]> {
     const [session] = await this.#all<{ key: number }>("SELECT key FROM sessions WHERE id = ?", encode(sessionId));
     return session ? this.#blobsOfReferrer(session.key) : [];
+  }
+
+  async noticesOf(sessionId: string): Promise<NewNotice[]> {
+    return (await this.#database.read((connection) => noticesOf(connection, sessionId))) ?? [];
   }
 
   /** Oldest first. */

@@ -92,6 +92,18 @@ const format2 = `
   ) WITHOUT ROWID;
   CREATE INDEX counts_by_call ON counts (call);
 
+  CREATE TABLE notices (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL,
+    receiver TEXT NOT NULL,
+    session TEXT NOT NULL,
+    body TEXT NOT NULL,
+    created INTEGER NOT NULL,
+    due INTEGER
+  );
+  CREATE INDEX notices_by_session ON notices (session, receiver);
+  CREATE INDEX notices_by_due ON notices (receiver, due) WHERE due IS NOT NULL;
+
   CREATE TABLE figures (
     span TEXT,
     start INTEGER,
