@@ -53,7 +53,8 @@ function receiverOf(options: NotifyOptions, name: string, env: Environment): Rec
     throw unusable(`Its events must be a list of some of ${quoted(NOTICE_TYPES)}.`);
   }
   if (format !== "json" && format !== "slack") throw unusable("Its format must be 'json' or 'slack'.");
-  if (secretEnv === undefined && format === "json") throw unusable("Give it a secretEnv, which names the variable that holds its secret.");
+  if (secretEnv === undefined && format === "json")
+    throw unusable("Give it a secretEnv, which names the variable that holds its secret.");
   const signer = (): Webhook | undefined => (secretEnv === undefined ? undefined : signerOf(secretEnv, env, unusable));
 
   return {

@@ -5,4 +5,4 @@ import { postgresForThisFile } from "./cluster.js";
 const postgres = postgresForThisFile();
 
 test("notices survive kill -9, and two workers send them in order", async () =>
-  noticesSurviveKills({ ARCHMAX_DATABASE_URL: await postgres.database() }));
+  noticesSurviveKills({ ARCHMAX_DATABASE_URL: await postgres.createDatabase() }));

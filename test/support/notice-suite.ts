@@ -9,15 +9,17 @@ import { archmax, cleanEnv, workspace } from "./workspace.js";
 
 export const SECRET = `whsec_${Buffer.from("a key of thirty-two bytes, or so").toString("base64")}`;
 
-/** `answer` gives the status for each post. Only those answered 200 are in `taken`. */
+/** `answer` gives the status for each post. Those answered 200 are in `taken`, each id once. */
 export async function receiver(answer: (notice) => number | Promise<number> = () => 200) {
   const [seen, taken] = [[], []];
   const server = createServer(async (request, response) => {
     const body = await text(request);
-    const notice = request.headers["webhook-signature"] ? new Webhook(SECRET).verify(body, request.headers) : JSON.parse(body);
+    const notice = request.headers["webhook-signature"]
+      ? new Webhook(SECRET).verify(body, request.headers)
+      : JSON.parse(body);
     seen.push({ id: request.headers["webhook-id"], ...notice });
     const [posted, status] = [seen.at(-1), await answer(notice)];
-    if (status === 200) taken.push(posted);
+    if (status === 200 && !taken.some(({ id }) => id === posted.id)) taken.push(posted);
     response.writeHead(status, { location: "/elsewhere" }).end();
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -32,15 +34,25 @@ export async function noticesSurviveKills(settings: Record<string, string> = {})
   const root = workspace({
     "archmax.config.mjs": `export default { notify: [{ url: "${hook.url}", secretEnv: "HOOK" }] };`,
     "workflows/w/workflow.yaml": { instructions: "Go.", states: { run: { ...code, triggers: { manual: null } } } },
-    "workflows/w/scripts/run.js": 'export default ({ variables }) => { if (variables.fails) throw new Error("a slip"); };',
+    "workflows/w/scripts/run.js":
+      'export default ({ variables }) => { if (variables.fails) throw new Error("a slip"); };',
   });
   const env = { ...cleanEnv, HOOK: SECRET, ...settings };
   const fleet = fleetOf(root, env);
   onTestFinished(fleet.close);
   const server = await fleet.server();
-  for (const [sessionId, fails] of [["a", false], ["b", false], ["a", true]]) {
-    const [headers, body] = [{ authorization: `Bearer ${server.token}` }, JSON.stringify({ sessionId, variables: { fails } })];
-    expect((await fetch(`${server.url}/v1/workflows/w/triggers/manual`, { method: "POST", headers, body })).status).toBe(200);
+  for (const [sessionId, fails] of [
+    ["a", false],
+    ["b", false],
+    ["a", true],
+  ]) {
+    const [headers, body] = [
+      { authorization: `Bearer ${server.token}` },
+      JSON.stringify({ sessionId, variables: { fails } }),
+    ];
+    expect(
+      (await fetch(`${server.url}/v1/workflows/w/triggers/manual`, { method: "POST", headers, body })).status,
+    ).toBe(200);
   }
   await expect.poll(() => hook.seen.length).toBeGreaterThan(1);
   server.signal("SIGKILL");
@@ -51,7 +63,11 @@ export async function noticesSurviveKills(settings: Record<string, string> = {})
   await Promise.all([fleet.worker(), fleet.worker()]);
   await expect.poll(() => hook.taken.length, { timeout: 40_000 }).toBe(5);
   const of = (id: string) => hook.taken.filter(({ data }) => data.sessionId === id);
-  expect(of("a").map(({ type, data }) => data.kind ?? type)).toEqual(["completed", "rejected", "session.needs-attention"]);
+  expect(of("a").map(({ type, data }) => data.kind ?? type)).toEqual([
+    "completed",
+    "rejected",
+    "session.needs-attention",
+  ]);
   expect([of("b").length, of("c").length]).toEqual([1, 1]);
   expect(new Set(hook.seen.map(({ id }) => id)).size).toBe(5);
 }
