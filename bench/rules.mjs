@@ -8,7 +8,7 @@ import { sql, startPostgres } from "../test/cluster/postgres.mjs";
 import { figure, hardware, median } from "./figures.mjs";
 
 const most = Number(process.argv.slice(2).find(Number) ?? 1_000_000);
-const [ROUNDS, SESSIONS, CALLS, LOOK_UPS] = [7, 30, 10, 2000];
+const [WARM_UP, ROUNDS, SESSIONS, CALLS, LOOK_UPS] = [5, 5, 30, 10, 2000];
 const root = mkdtempSync(join(tmpdir(), "archmax-bench-"));
 
 const READ = "const order = JSON.parse(await tools.get_order({ id: input.id }));";
@@ -43,23 +43,26 @@ async function agentWith(slug, check) {
   return { agent, paid: () => paid };
 }
 
-/** The CPU of the whole process, the sandbox's threads included. The variants take turns, after a round to warm up. */
+/** The CPU of the whole process, the sandbox's threads included. The variants take turns, round by round. */
 async function timeChecks() {
   const runs = [];
   for (const [name, check] of Object.entries(VARIANTS))
     runs.push({ name, times: [], ...(await agentWith(`w${runs.length}`, check)) });
-  for (let round = 0; round <= ROUNDS; round++) {
+  for (let round = 0; round < WARM_UP + ROUNDS; round++) {
     for (const { agent, times } of runs) {
       const before = process.cpuUsage();
       for (let session = 0; session < SESSIONS; session++) await agent.workflow.send(undefined, { message: "Go." });
       const { user, system } = process.cpuUsage(before);
-      if (round > 0) times.push((user + system) / 1000 / SESSIONS / CALLS);
+      times.push((user + system) / 1000 / SESSIONS / CALLS);
     }
   }
-  const plain = median(runs[0].times);
+  const phases = { "while V8 warms up": [0, WARM_UP], warm: [WARM_UP] };
   for (const { name, times, agent, paid } of runs) {
-    if (paid() !== (ROUNDS + 1) * SESSIONS * CALLS) throw new Error(`With ${name}, not every call ran.`);
-    console.log(`${name}: ${figure(median(times))} ms of CPU a step, ${figure(median(times) - plain)} more`);
+    if (paid() !== (WARM_UP + ROUNDS) * SESSIONS * CALLS) throw new Error(`With ${name}, not every call ran.`);
+    for (const [phase, rounds] of Object.entries(phases)) {
+      const [step, plain] = [times, runs[0].times].map((all) => median(all.slice(...rounds)));
+      console.log(`${name}, ${phase}: ${figure(step)} ms of CPU a step, ${figure(step - plain)} more than with none`);
+    }
     await agent.close();
   }
 }

@@ -38,7 +38,7 @@ export const PRELUDE = `(hostCall, hostLog, hostFinish, hostFail) => {
     if (object !== tools || object[name] !== undefined) return object;
     throw new TypeError(lacks(name));
   }
-  const lacks = (name) => "tools." + name + " is not a function, since no such tool is available here. Check its name, and grant it under tools.allow";
+  const lacks = (name) => "tools." + name + " is not a function, since no such tool is available here. Check its name, and grant it under tools.allow, or for a check mark it readOnly";
 
   // For a tool that is called some other way, the last missing name that was read is the likely cause.
   let lastMissing;

@@ -94,11 +94,14 @@ export class TurnSpans implements TurnTrace {
     this.#addContent(span, () => ({ "gen_ai.tool.call.arguments": JSON.stringify(args) }));
     const answered = this.#within(span, run, (answer) => {
       this.#calls.delete(id);
+      // A rule blocks a call after it has been recorded.
+      const blocked = progress?.entry.blocked ?? progress?.result?.blocked;
+      if (blocked) span.setAttribute("archmax.rule", blocked.rule);
       if (answer?.ok) this.#addContent(span, () => ({ "gen_ai.tool.call.result": answer.text }));
-      else if (answer) this.#fail(span, entry?.blocked ? "blocked" : "tool_error", answer.text);
+      else if (answer) this.#fail(span, blocked ? "blocked" : "tool_error", answer.text);
     });
-    const entry = this.#turn.session.work.calls.get(id)?.entry;
-    span.setAttributes({ "archmax.tool.origin": entry?.made?.origin ?? "model", "archmax.rule": entry?.blocked?.rule });
+    const progress = this.#turn.session.work.calls.get(id);
+    span.setAttribute("archmax.tool.origin", progress?.entry.made?.origin ?? "model");
     return answered;
   }
 

@@ -7,7 +7,7 @@ import type { Machine } from "../spec/machine.js";
 import { camelCased, parseScript, positionIn, uncheckedToolCalls } from "../spec/script-source.js";
 import { didYouMean } from "../spec/suggest.js";
 import { delegateNamedBy } from "../spec/to-machine.js";
-import { CONTROL_TOOLS, DEFAULT_TOOLS } from "../spec/tool-names.js";
+import { CONTROL_TOOLS, DEFAULT_TOOLS, READING_TOOLS } from "../spec/tool-names.js";
 
 const NOTHING_INHERITED: Scope["inherited"] = { tools: [], skills: [], mounts: [] };
 
@@ -39,28 +39,63 @@ export function missingToolWarnings(
       users.get(script)?.push(scope);
     }
   }
-  return [...users].flatMap(([script, scopes]) => warningsOf(script, scripts.get(script) ?? "", scopes));
+  const offers = new Map(Array.from(users, ([script, scopes]) => [script, offerIn(scopes)]));
+  for (const { check, field } of machine.rules) {
+    if (check === undefined || !facts.readOnlyTools) continue;
+    const absent = hostTools.filter((tool) => !facts.tools?.has(tool));
+    offers.set(check, {
+      tools: [...READING_TOOLS, ...facts.readOnlyTools, ...absent],
+      field: `${field}.check`,
+      lacker: "a check",
+      remedy: "A check has only the tools that read: mark it readOnly: true if it changes nothing.",
+    });
+  }
+  return [...offers].flatMap(([script, offer]) =>
+    offer ? warningsOf(machine, script, scripts.get(script) ?? "", offer) : [],
+  );
+}
+
+/** The tools that a script is given, and the words for one that it lacks. */
+interface Offer {
+  tools: string[];
+  field: string;
+  lacker: string;
+  remedy: string;
 }
 
 /** A script that several states share may branch on which one runs it, so any of them may have the tool. */
-function warningsOf(script: string, source: string, scopes: Scope[]): Diagnostic[] {
+function offerIn(scopes: Scope[]): Offer | undefined {
   const [scope] = scopes;
+  if (!scope) return undefined;
+  const tools = scopes.flatMap(surfaceOf);
+  const field = `states.${scope.state.slug}`;
+  if (scope.role === "hook") {
+    return {
+      tools,
+      field,
+      lacker: "a hook",
+      remedy: "A hook has the host's tools, the file tools and the sub-workflows.",
+    };
+  }
+  const remedy = "Grant it under tools.allow, or remove the call.";
+  return { tools, field: `${field}.script`, lacker: `the state '${scope.state.slug}'`, remedy };
+}
+
+function warningsOf(
+  { slug }: Machine,
+  script: string,
+  source: string,
+  { tools, field, lacker, remedy }: Offer,
+): Diagnostic[] {
   const parsed = parseScript(source);
   const calls = "program" in parsed ? uncheckedToolCalls(parsed.program) : [];
-  if (!scope || calls.length === 0) return [];
-  const { machine, state, role } = scope;
-  const offered = [...new Set(scopes.flatMap(surfaceOf))];
-  const known = new Set([...offered, ...offered.map(camelCased)]);
-  const [lacker, remedy] =
-    role === "hook"
-      ? ["a hook", "A hook has the host's tools, the file tools and the sub-workflows."]
-      : [`the state '${state.slug}'`, "Grant it under tools.allow, or remove the call."];
+  const known = new Set([...tools, ...tools.map(camelCased)]);
   const missing = new Map(calls.filter(({ name }) => !known.has(name)).map(({ name, object }) => [name, object]));
   return Array.from(missing, ([name, { start }]) => ({
     severity: "warning",
-    field: role === "hook" ? `states.${state.slug}` : `states.${state.slug}.script`,
+    field,
     message: `${script} calls '${name}', which ${lacker} does not have. ${didYouMean(name, known, remedy)}`,
-    file: `workflows/${machine.slug}/${script.replace(/^\.\//, "")}`,
+    file: `workflows/${slug}/${script.replace(/^\.\//, "")}`,
     ...positionIn(source, start),
   }));
 }

@@ -138,3 +138,12 @@ test("a stop during a check runs it afresh, and a cancel leaves no outcome in do
   const next = await d.open({ tools: { lookup: d.lookup } });
   expect([(await next.workflow.resume("s")).kind, d.refunded()]).toEqual(["completed", ["A:10"]]);
 });
+
+test("a check that calls a tool which is not readOnly is warned of, with the remedy", async () => {
+  const d = await desk([checked], { check: "await tools.lookup(); await tools.refund({}); return ok();" });
+  await d.send(asking(refund("A")));
+  expect(d.events.flatMap((event) => (event.type === "warning" ? event.message : []))).toEqual([
+    expect.stringMatching(/checks\/c\.js:1: .*calls 'refund', which a check does not have.*readOnly: true/),
+  ]);
+  expect([d.refunded(), await d.answers()]).toEqual([[], [expect.stringMatching(/rule\.failed.*mark it readOnly/)]]);
+});
