@@ -46,6 +46,7 @@ test("sessions that were cancelled, crashed, refused or rejected need attention,
   desk.arrange("model-fails");
   await desk.post("dana", "sessions/crashed/decision", { to: "paid" });
 
+  desk.mend();
   await desk.start("count", "healthy", { message: "0" });
   const page = await desk.signIn("admin");
   await link(page, /^Attention/).click();
