@@ -1,3 +1,5 @@
+import { SENDER } from "../src/session/deciders.js";
+
 const TIME_UNITS = [
   ["day", 86_400_000],
   ["hour", 3_600_000],
@@ -43,4 +45,9 @@ export function formatSize(bytes: number): string {
 export function sentenceCase(slug: string): string {
   const words = slug.replace(/[-_]+/g, " ");
   return words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+/** Who may make a decision. */
+export function formatApprovers(approvers: readonly string[]): string {
+  return approvers.map((name) => (name === SENDER ? "the customer" : name)).join(" or ") || "an approver";
 }

@@ -1,12 +1,14 @@
-import { ArrowRight, Check, LoaderCircle, Undo2, X } from "lucide-react";
-import type { ReactNode } from "react";
+import { ArrowRight, Check, LoaderCircle, Pencil, Undo2, X } from "lucide-react";
+import { type ReactNode, useState } from "react";
 import type { DecisionBody, PendingDecision, Transition } from "../../src/server/index.js";
 import { api } from "../api/http.js";
 import { useSubmission } from "../api/submission.js";
 import { sentenceCase } from "../format.js";
+import { Button } from "../ui/button.js";
 import { ErrorNotice } from "../ui/feedback.js";
 import { Field } from "../ui/field.js";
 import { Form, textIn, useArmed } from "../ui/form.js";
+import { EditArguments } from "./edit-arguments.js";
 
 const CHOICE_LOOKS = {
   approve: { icon: Check, tone: "green" },
@@ -22,7 +24,8 @@ interface DecisionFormProps {
 }
 
 export function DecisionForm({ sessionId: id, pending, onSent }: DecisionFormProps): ReactNode {
-  const { transitions, seq } = pending;
+  const { transitions, seq, call, decider } = pending;
+  const [editing, setEditing] = useState<{ comment?: string }>();
   const name = `decision ${seq} ${id}`;
   const decision = useSubmission(name, async (body: DecisionBody, headers) => {
     await api("POST /v1/sessions/:id/decision", { params: { id }, body, headers });
@@ -35,6 +38,7 @@ export function DecisionForm({ sessionId: id, pending, onSent }: DecisionFormPro
   }
 
   return (
+<>
     <Form className="stack decision-form" draft={name} onSubmit={decide}>
       <ErrorNotice title="The decision was not confirmed" error={decision.error} />
       <Field label="Comment" optional>
@@ -51,7 +55,22 @@ export function DecisionForm({ sessionId: id, pending, onSent }: DecisionFormPro
           />
         ))}
       </div>
+      {call && decider === "staff" && (
+        <Button variant="quiet" icon={Pencil} unready={!armed} onClick={({ currentTarget: { form } }) => setEditing({ comment: textIn(new FormData(form ?? undefined), "comment") })}>
+          Change the arguments
+        </Button>
+      )}
     </Form>
+    {call && editing && (
+      <EditArguments
+        call={call}
+        draft={`arguments ${seq} ${id}`}
+        comment={editing.comment}
+        onApprove={(args, comment) => decision.mutateAsync({ to: "approve", seq, args, comment })}
+        onClose={() => setEditing(undefined)}
+      />
+    )}
+    </>
   );
 }
 

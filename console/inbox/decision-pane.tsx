@@ -6,6 +6,7 @@ import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import type { Identity, PendingDecision, SessionView } from "../../src/server/index.js";
 import { api, isRefusal } from "../api/http.js";
 import { useSession } from "../api/queries.js";
+import { formatApprovers, formatCount } from "../format.js";
 import { hrefOf, sessionHref } from "../route.js";
 import { useTimeline } from "../timeline/follow.js";
 import type { Row } from "../timeline/rows.js";
@@ -127,10 +128,17 @@ function Decision({ session, request, earlier, me, nextHref, onSent }: DecisionP
       );
     }
     if (!known) return <Skeleton />;
+    if (pending.approvals?.by.includes(me.name)) {
+      return (
+        <Notice icon={Info} tone="blue" title="You have approved this" action={onward}>
+          It runs after {formatCount(pending.approvals.needed - pending.approvals.by.length, "more approval")}.
+        </Notice>
+      );
+    }
     if (!known.mayDecide) {
       return (
         <Notice icon={Lock} tone="amber" title="This is not yours to decide" action={onward}>
-          Only {pending.approvers.join(" or ") || "an approver"} may decide it. You are signed in as {me.name}.
+          Only {formatApprovers(pending.approvers)} may decide it{pending.decider === "staff" && ", and never whoever started the session"}. You are signed in as {me.name}.
         </Notice>
       );
     }
@@ -155,7 +163,7 @@ function Decision({ session, request, earlier, me, nextHref, onSent }: DecisionP
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a pane that scrolls must be in the keyboard's reach */}
       <div className="decision-content stack" tabIndex={0}>
         {!ending && earlier?.ending && (
-          <Notice icon={Undo2} tone="blue" title="This is a new request, which nobody has decided">
+          <Notice icon={Undo2} tone="blue" title="This is a new request, which is still undecided">
             <p>The one before it has ended.</p>
             <Ending request={{ ...earlier, ending: earlier.ending }} me={me} />
             {resultOf(earlier.sequel).faults.map((fault) => (

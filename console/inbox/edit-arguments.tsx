@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import type { Issue, PendingDecision, SignatureEntry } from "../../src/server/index.js";
 import { ApiError } from "../api/http.js";
 import { Field } from "../ui/field.js";
-import { textIn } from "../ui/form.js";
+import { forgetDraft, textIn } from "../ui/form.js";
 import { FormDialog } from "../ui/form-dialog.js";
 import { controlName, inputsOf } from "../ui/form-values.js";
 import { SignatureField } from "../ui/signature-field.js";
@@ -35,7 +35,10 @@ export function EditArguments({ call, draft, comment, onApprove, onClose }: Edit
       const kept = Object.entries(call.args).filter(([name]) => !changed.some((entry) => entry.name === name));
       await onApprove({ ...Object.fromEntries(kept), ...variables }, textIn(values, "comment"));
     },
-    onSuccess: onClose,
+    onSuccess() {
+      forgetDraft(draft);
+      onClose();
+    },
   });
   const issues: Issue[] = approval.error instanceof ApiError ? approval.error.issues : [];
 

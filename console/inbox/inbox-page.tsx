@@ -2,6 +2,7 @@ import { CheckCheck } from "lucide-react";
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { DecisionView, Identity } from "../../src/server/index.js";
 import { useDecisions } from "../api/queries.js";
+import { formatApprovers } from "../format.js";
 import { hrefOf, navigate } from "../route.js";
 import { Button } from "../ui/button.js";
 import { Empty, Loaded } from "../ui/feedback.js";
@@ -23,7 +24,7 @@ export function InboxPage({ me, selected, all }: InboxPageProps): ReactNode {
   const hrefTo = (id?: string): string => hrefOf("inbox", { id, all: all ? "1" : undefined });
   // What has been decided stays in the list until its session is free to take the decision.
   const [sent, setSent] = useState<string[]>([]);
-  const next = useNext(decisions, selected, sent);
+  const next = useNext(decisions, selected, (each) => awaits(each, me) && !sent.includes(`${each.seq} ${each.sessionId}`));
 
   // The choice goes into the address, so that a change in the list never swaps the decision under the reader's hand.
   const first = next ?? decisions.data?.[0];
@@ -92,11 +93,16 @@ export function InboxPage({ me, selected, all }: InboxPageProps): ReactNode {
   );
 }
 
+/** Whether it is waiting for this person, who may have given their one approval of several already. */
+export function awaits({ mayDecide, approvals }: DecisionView, me: Identity): boolean {
+  return mayDecide && !approvals?.by.includes(me.name);
+}
+
 /** The first decision after the open one that is this person's to make. After the last come those that they passed over. */
 function useNext(
   { data: list = [], hasNextPage, isFetching, isError, fetchNextPage }: ReturnType<typeof useDecisions>,
   selected: string | undefined,
-  sent: string[],
+  isMine: (decision: DecisionView) => boolean,
 ): DecisionView | undefined {
   // Remembered, because the open one leaves the list when it is decided.
   const passed = useRef(new Set<string>());
@@ -104,9 +110,7 @@ function useNext(
   if (place >= 0 || !selected)
     passed.current = new Set(list.slice(0, Math.max(place, 0)).map(({ sessionId }) => sessionId));
 
-  const mine = list.filter(
-    ({ sessionId, seq, mayDecide }) => mayDecide && sessionId !== selected && !sent.includes(`${seq} ${sessionId}`),
-  );
+  const mine = list.filter((decision) => decision.sessionId !== selected && isMine(decision));
   const later = mine.find(({ sessionId }) => !passed.current.has(sessionId));
   const isAtEndOfPage = place >= 0 && place === list.length - 1;
   useEffect(() => {
@@ -116,14 +120,16 @@ function useNext(
 }
 
 function Item({ decision, href, current }: { decision: DecisionView; href: string; current: boolean }): ReactNode {
-  const { sessionTitle, sessionId, workflow, parkedAt, resumeAt, mayDecide, approvers } = decision;
+  const { sessionTitle, sessionId, workflow, parkedAt, resumeAt, mayDecide, approvers, summary, approvals } = decision;
   return (
     <li>
       <a className="decision-item" href={href} aria-current={current || undefined}>
         <strong className="truncate">{titleOf(decision)}</strong>
         <span className="truncate">{[sessionTitle, sessionId].filter(Boolean).join(" · ")}</span>
+        {summary && <span className="truncate">{summary}</span>}
+        {approvals?.by.length ? <span className="small truncate">Approved by {approvals.by.join(", ")}</span> : null}
         <span className="row muted small">
-          <span className="truncate">{mayDecide ? workflow : `For ${approvers.join(", ")}`}</span>
+          <span className="truncate">{mayDecide ? workflow : `For ${formatApprovers(approvers)}`}</span>
           <span className="push">
             <RelativeTime at={parkedAt} />
           </span>

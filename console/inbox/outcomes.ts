@@ -3,6 +3,9 @@ import type { PendingDecision, SessionView } from "../../src/server/index.js";
 import { CONTROL_TOOLS } from "../../src/spec/tool-names.js";
 import type { LineEvent, Row } from "../timeline/rows.js";
 
+/** A call that is blocked by one of these has had its answer, and nothing has gone wrong. */
+const ANSWERS = ["confirm.declined", "confirm.expired", "confirm.withdrawn"];
+
 export interface Asked {
   pending: PendingDecision;
   /** Absent while it waits. */
@@ -29,7 +32,7 @@ export function requestsIn(rows: readonly Row[]): Asked[] {
   for (const row of rows) {
     const event = row.kind === "line" ? row.event : undefined;
     if (row.kind === "message" && row.from === "person" && open && resultOf(open.sequel).end) open = undefined;
-    if (open && !open.ending && event && endsRequest(event)) open.ending = { ...event, ts: row.ts };
+    if (open && !open.ending && event && endsRequest(event, open.pending)) open.ending = { ...event, ts: row.ts };
     if (open && event?.type === "firing-refused") open.refusal = event.reason;
     if (open?.ending || open?.pending.child) open.sequel.push(row);
     if (event?.type !== "parked" || event.pending.channel !== "decision") continue;
@@ -40,8 +43,11 @@ export function requestsIn(rows: readonly Row[]): Asked[] {
   return requests;
 }
 
-function endsRequest(event: LineEvent): boolean {
-  return event.type === "turn-end" ? event.kind !== "parked" : event.type === "decided" || event.type === "advance";
+function endsRequest(event: LineEvent, { approvals }: PendingDecision): boolean {
+  if (event.type === "turn-end") return event.kind !== "parked";
+  if (event.type !== "confirmation") return event.type === "decided" || event.type === "advance";
+  // One approval of several leaves the request standing. Other arguments make it another request.
+  return event.answer !== "approved" || event.args !== undefined || (approvals?.by.length ?? 0) + 1 >= (approvals?.needed ?? 1);
 }
 
 /**
@@ -57,6 +63,7 @@ export function resultOf(sequel: readonly Row[], unsettled: SessionView["unsettl
     if (row.kind !== "line" || outage) end = undefined;
     if (row.kind === "call" && !CONTROL_TOOLS.has(row.call.tool)) {
       const { call, result } = row;
+      if (call.type === "tool-blocked" && ANSWERS.includes(call.rule)) continue;
       if (call.type === "tool-blocked") faults.set(call.tool, `${call.tool} was blocked. ${call.reason}`);
       else if (result?.status === "error") faults.set(call.tool, `${call.tool} failed. ${result.text ?? ""}`);
       else if (result) faults.delete(call.tool);

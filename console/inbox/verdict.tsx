@@ -1,10 +1,12 @@
 import { CircleCheck, CircleX, Clock, Info, LoaderCircle, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Identity } from "../../src/server/index.js";
+import { SENDER } from "../../src/session/deciders.js";
 import { sentenceCase } from "../format.js";
 import { endingLook, type Look } from "../ui/badge.js";
 import { Notice } from "../ui/feedback.js";
 import { RelativeTime } from "../ui/time.js";
+import { Value } from "../ui/values.js";
 import { labelOf } from "./decision-form.js";
 import type { Asked, Result } from "./outcomes.js";
 
@@ -19,17 +21,15 @@ interface VerdictProps {
 
 /** Says how a request ended and what came of it. It is green only once the work has finished without a fault. */
 export function Verdict({ request, result, me, action }: VerdictProps): ReactNode {
-  const { ending } = request;
-  const { icon, tone, label } = lookOf(result, ending.type === "decided" && ending.by === me.name);
-  const wasDecided = ending.type === "decided";
-  const title = wasDecided
-    ? `${ending.by === me.name ? "You decided this" : `${ending.by ?? "Someone else"} has already decided this`}${label}`
-    : endingOf(request);
+  const choice = choiceOf(request);
+  const isMine = choice?.by === me.name;
+  const { icon, tone, label } = lookOf(result, isMine);
+  const title = isMine ? "You decided this" : `${nameOf(choice?.by)} has already decided this`;
   return (
     <Notice
-      icon={wasDecided ? icon : Clock}
-      tone={wasDecided || tone === "red" ? tone : "amber"}
-      title={title}
+      icon={choice ? icon : Clock}
+      tone={choice || tone === "red" ? tone : "amber"}
+      title={choice ? title + label : withoutChoice(request)}
       action={action}
     >
       <Ending request={request} me={me} />
@@ -43,29 +43,42 @@ export function Verdict({ request, result, me, action }: VerdictProps): ReactNod
 
 /** What was chosen, by whom and when, with their comment. */
 export function Ending({ request, me }: { request: Ended; me: Identity }): ReactNode {
-  const { ending, pending } = request;
-  const choice = ending.type === "decided" ? pending.transitions.find(({ to }) => to === ending.to) : undefined;
+  const { ending } = request;
+  const choice = choiceOf(request);
+  const lapse = ending.type === "advance" ? `It timed out to “${sentenceCase(ending.to)}”` : "It stopped waiting";
   return (
     <>
       <p>
-        {choice ? `${nameOf(ending, me)} chose “${labelOf(choice, pending.transitions)}”` : pastOf(ending)}{" "}
+        {choice ? `${choice.by === me.name ? "You" : nameOf(choice.by)} chose “${choice.label}”` : lapse}{" "}
         <RelativeTime at={ending.ts} />.
       </p>
+      {ending.type === "confirmation" && ending.args && (
+        <>
+          <p>The arguments were changed to:</p>
+          <Value value={ending.args} />
+        </>
+      )}
       {"comment" in ending && ending.comment && <p>Comment: {ending.comment}</p>}
     </>
   );
 }
 
-function nameOf(ending: Ended["ending"], me: Identity): string {
-  const by = "by" in ending ? ending.by : undefined;
-  return by === me.name ? "You" : (by ?? "Someone");
+/** Nothing where the request ended without anyone choosing. */
+function choiceOf({ ending, pending: { transitions } }: Ended): { by?: string; label: string } | undefined {
+  if (ending.type === "decided") {
+    const transition = transitions.find(({ to }) => to === ending.to) ?? { to: ending.to };
+    return { by: ending.by, label: labelOf(transition, transitions) };
+  }
+  if (ending.type !== "confirmation" || ending.answer === "expired" || ending.answer === "withdrawn") return undefined;
+  return { by: ending.by, label: ending.answer === "approved" ? "Approve" : "Reject" };
 }
 
-function pastOf(ending: Ended["ending"]): string {
-  return ending.type === "advance" ? `It timed out to “${sentenceCase(ending.to)}”` : "It stopped waiting";
+function nameOf(by = "Someone"): string {
+  return by === SENDER ? "The customer" : by;
 }
 
-function endingOf({ ending }: Ended): string {
+function withoutChoice({ ending }: Ended): string {
+  if (ending.type === "confirmation" && ending.answer === "withdrawn") return "The customer withdrew it";
   if (ending.type !== "turn-end") return "Nobody decided in time";
   return ending.code === "turn-cancelled" ? "The session was cancelled" : "The session ended without a decision";
 }

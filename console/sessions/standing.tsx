@@ -1,6 +1,7 @@
 import { Clock, Hourglass, UserRound } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Identity, SessionSummary, SessionView } from "../../src/server/index.js";
+import { formatApprovers } from "../format.js";
 import { titleOf } from "../inbox/request.js";
 import { hrefOf } from "../route.js";
 import { sessionLook } from "../ui/badge.js";
@@ -28,7 +29,7 @@ export function Standing({ session, me }: { session: SessionView; me: Identity }
     );
     return (
       <Notice icon={UserRound} tone="amber" title={titleOf(pending)} action={review}>
-        Waiting for {may.decide ? "your decision" : pending.approvers.join(" or ") || "an approver"}.{" "}
+        Waiting for {may.decide ? "your decision" : formatApprovers(pending.approvers)}.{" "}
         {pending.resumeAt && <Deadline verb="Times out" at={pending.resumeAt} />}
       </Notice>
     );

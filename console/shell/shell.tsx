@@ -4,7 +4,7 @@ import type { Identity } from "../../src/server/index.js";
 import { useDecisions, useSessions } from "../api/queries.js";
 import { saveToken, token } from "../api/token.js";
 import { sentenceCase } from "../format.js";
-import { InboxPage } from "../inbox/inbox-page.js";
+import { awaits, InboxPage } from "../inbox/inbox-page.js";
 import { hrefOf, type Route, useRoute } from "../route.js";
 import { SessionListPage } from "../sessions/session-list-page.js";
 import { SessionPage } from "../sessions/session-page.js";
@@ -60,7 +60,7 @@ export function Shell({ me }: { me: Identity }): ReactNode {
             >
               <Icon />
               {sentenceCase(name)}
-              {name === "inbox" && me.role !== "viewer" && <WaitingCount />}
+              {name === "inbox" && me.role !== "viewer" && <WaitingCount me={me} />}
               {name === "attention" && <AttentionCount />}
             </a>
           ))}
@@ -113,9 +113,9 @@ function pageOf(section: string | undefined, { id, query }: Route, me: Identity)
   }
 }
 
-function WaitingCount(): ReactNode {
+function WaitingCount({ me }: { me: Identity }): ReactNode {
   const { data, hasNextPage } = useDecisions(false);
-  return <Count count={data?.length} more={hasNextPage} />;
+  return <Count count={data?.filter((decision) => awaits(decision, me)).length} more={hasNextPage} />;
 }
 
 function AttentionCount(): ReactNode {

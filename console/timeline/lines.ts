@@ -16,7 +16,7 @@ import {
   UserRoundCheck,
   Zap,
 } from "lucide-react";
-import { formatCount, sentenceCase } from "../format.js";
+import { formatApprovers, formatCount, sentenceCase } from "../format.js";
 import { endingLook, type Look } from "../ui/badge.js";
 import type { LineEvent } from "./rows.js";
 
@@ -50,7 +50,7 @@ export function lineOf(event: LineEvent): Line {
       const { pending } = event;
       if (pending.channel === "input")
         return { icon: Clock, tone: "blue", label: "Waiting for input", detail: pending.reason };
-      const detail = pending.approvers.length > 0 ? `from ${pending.approvers.join(" or ")}` : undefined;
+      const detail = `${pending.call ? `on ${pending.call.tool} ` : ""}from ${formatApprovers(pending.approvers)}`;
       return { icon: UserRound, tone: "amber", label: "Waiting for a decision", detail };
     }
     case "state-error-routed":

@@ -24,6 +24,8 @@ test.each([
   const table =
     "| Description | Warehouse | Reference | Subtotal |\n|-|-|-|-|\n| Airport taxi | Rotterdam | R-2291 | 42.50 |";
   await desk.start("invoice", `invoice-${look}`);
+  await desk.start("refund", `refund-${look}`, { message: "The lamps arrived broken." });
+  await desk.post("lee", `sessions/refund-${look}/decision`, { to: "approve" });
   await desk.claim(id, {
     attachment: { name: "statement-of-travel-expenses.md", content: `# Cabs\n- [x] paid\n\n${table}` },
   });
@@ -49,6 +51,8 @@ test.each([
 
   page = await desk.signIn("dana", "inbox", calm);
   await check("Times out");
+  await open(`inbox?id=refund-${look}`, "approved by lee");
+  await press(button(page, "Change the arguments"), "held to every rule");
   await open(`inbox?id=${id}`, "Warehouse");
   await open(`inbox?id=pdf-${look}`, "Page 1 of 2");
   await press(button(page, /^Enlarge/), "Drag to move.");
@@ -59,6 +63,14 @@ test.each([
   page = await desk.signIn("admin", "inbox", calm);
   await check("Nothing to decide");
   await open("sessions", id);
+  await press(button(page, "Erase a customer"), "Nothing is erased yet");
+  await page.keyboard.press("Escape");
+  desk.arrange("model-fails");
+  await desk.post("dana", `sessions/invoice-${look}/decision`, { to: "paid" });
+  desk.mend();
+  await open("sessions?attention=true", "out of order");
+  await press(button(page, "Retry in bulk"), "Retry the ticked sessions");
+  await open(`sessions?id=invoice-${look}`, "Crashed");
   await open(`sessions?id=${id}`, "Waiting for a decision");
   await press(tab(page, "Variables"), "Locked");
   await press(button(page, "Fork"), "Last step to keep");

@@ -262,7 +262,7 @@ test("an item that was sent back and changed while the connection was lost comes
   await page.unrouteAll();
 
   await shows(page, "2249.50");
-  await shows(page, "This is a new request, which nobody has decided");
+  await shows(page, "This is a new request, which is still undecided");
   await shows(page, "Comment: Add the freight.");
   expect(await page.getByLabel("Comment").inputValue()).toBe("");
   await button(page, APPROVE).click();

@@ -29,6 +29,11 @@ const rules = {
     messages.some(({ tool }) => tool)
       ? { text: "Your order is complete." }
       : { calls: [call("archmax_workflow_invoice", {})] },
+  refund: (messages) => {
+    const answer = messages.findLast(({ tool }) => tool === "refund");
+    const args = { order: "A-1", amount: 120.5, lines: [{ item: "Desk lamp", count: 2 }] };
+    return answer ? { text: `The shop says: ${answer.text}` } : { calls: [call("refund", args)] };
+  },
   done: () => ({ text: "All done." }),
 };
 
@@ -58,6 +63,11 @@ export default {
       inputSchema: { type: "object", properties: { email: { type: "string" } }, required: ["email"] },
       idempotent: true,
       handler: ({ email }) => ({ email, team: "Design" }),
+    },
+    refund: {
+      description: "Refund an order.",
+      inputSchema: { type: "object", properties: { order: { type: "string" }, amount: { type: "number" }, lines: { type: "array" } } },
+      handler: ({ amount, lines }) => `refunded ${amount} for ${lines[0].item}`,
     },
     pay: {
       description: "Pay the claim.",
