@@ -21,6 +21,7 @@ export function hrefOf(section: string, query: Query = {}): string {
 
 export const sessionHref = (id: string): string => hrefOf("sessions", { id });
 export const workflowHref = (id: string): string => hrefOf("workflows", { id });
+export const overviewHref = (id: string): string => hrefOf("workflows", { id, view: "overview" });
 
 /** A section's list, with the filters and the page that it was left on. */
 export function listHref(section: string): string {

@@ -43,6 +43,10 @@ export function useIdentity(): UseQueryResult<Identity> {
   return useQuery({ queryKey: ["me"], queryFn: () => api("GET /v1/me") });
 }
 
+export function seesAll({ role }: Identity): boolean {
+  return role === "admin" || role === "viewer";
+}
+
 export function useWorkflows(): UseQueryResult<WorkflowSummary[]> {
   return useQuery({
     queryKey: ["workflows"],

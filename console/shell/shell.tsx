@@ -11,6 +11,7 @@ import { SessionPage } from "../sessions/session-page.js";
 import { Button } from "../ui/button.js";
 import { Empty } from "../ui/feedback.js";
 import { keepDraftsOf } from "../ui/form.js";
+import { OverviewPage } from "../workflows/overview-page.js";
 import { WorkflowListPage } from "../workflows/workflow-list-page.js";
 import { WorkflowPage } from "../workflows/workflow-page.js";
 import { Brand } from "./brand.js";
@@ -33,7 +34,7 @@ export function Shell({ me }: { me: Identity }): ReactNode {
   useMemo(() => keepDraftsOf(me.name), [me.name]);
   const sections = SECTIONS.filter(({ roles }) => roles.includes(me.role));
   const section = route.section || sections[0]?.name;
-  const page = section === "inbox" ? section : `${section} ${route.id}`;
+  const page = section === "inbox" ? section : `${section} ${route.id} ${route.query.view}`;
 
   // A page that replaces another takes the focus, as it would after a load.
   const main = useRef<HTMLElement>(null);
@@ -103,7 +104,8 @@ function pageOf(section: string | undefined, { id, query }: Route, me: Identity)
     case "sessions":
       return id ? <SessionPage id={id} query={query} me={me} /> : <SessionListPage query={query} me={me} />;
     case "workflows":
-      return id ? <WorkflowPage slug={id} query={query} me={me} /> : <WorkflowListPage />;
+      if (id && query.view === "overview") return <OverviewPage slug={id} since={query.since} />;
+      return id ? <WorkflowPage slug={id} query={query} me={me} /> : <WorkflowListPage me={me} />;
     default:
       return (
         <Empty icon={Compass} title="There is no such page">

@@ -8,13 +8,14 @@ const INPUT_TYPES = { email: "email", url: "url", phone: "tel" };
 
 interface SignatureFieldProps {
   entry: SignatureEntry;
+  optional?: boolean;
   initial?: string;
   error?: string;
 }
 
-export function SignatureField({ entry, initial, error }: SignatureFieldProps): ReactNode {
+export function SignatureField({ entry, optional, initial, error }: SignatureFieldProps): ReactNode {
   return (
-    <Field label={sentenceCase(entry.name)} hint={hintOf(entry)} error={error}>
+    <Field label={sentenceCase(entry.name)} optional={optional} hint={hintOf(entry)} error={error}>
       {(control) => (
         <div className="controls">
           {controlFor(entry, { ...control, name: controlName(entry), defaultValue: initial })}

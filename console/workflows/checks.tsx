@@ -1,13 +1,14 @@
 import { CircleCheck, CircleX, ShieldCheck, ShieldX, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Diagnostic, Identity, TriggerView, WorkflowView } from "../../src/server/index.js";
+import { seesAll } from "../api/queries.js";
 import { Notice } from "../ui/feedback.js";
 import { Section } from "../ui/page.js";
 import { Warnings } from "./triggers-pane.js";
 
 export function Checks({ workflow, me }: { workflow: WorkflowView; me: Identity }): ReactNode {
   const { status, guarantees, diagnostics } = workflow;
-  const isShownAll = me.role === "admin" || me.role === "viewer";
+  const isShownAll = seesAll(me);
   const closed = unreported(workflow);
   return (
     <div className="stack padded state-pane">

@@ -32,15 +32,16 @@ export function StartPane({ workflow, triggerId }: { workflow: WorkflowView; tri
   );
 }
 
-function StartForm({ slug, trigger: { id, requires } }: { slug: string; trigger: TriggerView }): ReactNode {
+function StartForm({ slug, trigger: { id, requires, accepts } }: { slug: string; trigger: TriggerView }): ReactNode {
   const name = `start ${slug} ${id}`;
+  const entries = [...requires, ...accepts];
   const firing = useSubmission(name, (body: FiringBody, headers) =>
     api("POST /v1/workflows/:slug/triggers/:id", { params: { slug, id }, body, headers }),
   );
   const start = useMutation({
     async mutationFn(form: HTMLFormElement) {
       const values = new FormData(form);
-      const inputs = await inputsOf(requires, form);
+      const inputs = await inputsOf(entries, form);
       const { variables, files, issues } = inputs;
       try {
         if (issues.length > 0) throw new ApiError(422, "Some fields cannot be read.", issues);
@@ -49,14 +50,15 @@ function StartForm({ slug, trigger: { id, requires } }: { slug: string; trigger:
       } catch (error) {
         if (!(error instanceof ApiError && isRefusal(error))) throw error;
         const known = error.issues.length > 0 ? error.issues : [{ message: error.message }];
-        throw new ApiError(error.status, error.message, [...known, ...(await otherIssues(requires, inputs, known))]);
+        const given = accepts.filter(({ name }) => Object.hasOwn({ ...variables, ...files }, name));
+        throw new ApiError(error.status, error.message, [...known, ...(await otherIssues([...requires, ...given], inputs, known))]);
       }
     },
   });
 
   const { error } = start;
   const issues = error instanceof ApiError ? error.issues : [];
-  const fields = ["message", "sessionId", ...requires.map(({ name }) => name)];
+  const fields = ["message", "sessionId", ...entries.map(({ name }) => name)];
   const allAtFields = issues.length > 0 && issues.every(({ name = "" }) => fields.includes(name));
   const errorAt = (field: string): string | undefined =>
     issues.flatMap(({ name, message }) => (name === field ? [message] : [])).join("\n") || undefined;
@@ -69,8 +71,8 @@ function StartForm({ slug, trigger: { id, requires } }: { slug: string; trigger:
       error={error}
       onSubmit={(_, form) => start.mutate(form, { onSuccess: ({ sessionId }) => navigate(sessionHref(sessionId)) })}
     >
-      {requires.map((entry) => (
-        <SignatureField key={entry.name} entry={entry} error={errorAt(entry.name)} />
+      {entries.map((entry) => (
+        <SignatureField key={entry.name} entry={entry} optional={accepts.includes(entry)} error={errorAt(entry.name)} />
       ))}
       <Field label="Message" optional error={errorAt("message")}>
         {(control) => <textarea {...control} name="message" rows={3} />}

@@ -1,14 +1,14 @@
 import { Workflow } from "lucide-react";
 import type { ReactNode } from "react";
-import type { WorkflowSummary } from "../../src/server/index.js";
-import { useWorkflows } from "../api/queries.js";
-import { workflowHref } from "../route.js";
+import type { Identity, WorkflowSummary } from "../../src/server/index.js";
+import { seesAll, useWorkflows } from "../api/queries.js";
+import { overviewHref, workflowHref } from "../route.js";
 import { Empty, Loaded } from "../ui/feedback.js";
 import { PageHeader } from "../ui/page.js";
 import { TriggerLine } from "./triggers-pane.js";
 import { WorkflowStatus } from "./workflow-status.js";
 
-export function WorkflowListPage(): ReactNode {
+export function WorkflowListPage({ me }: { me: Identity }): ReactNode {
   const workflows = useWorkflows();
   return (
     <div className="page">
@@ -22,7 +22,7 @@ export function WorkflowListPage(): ReactNode {
           ) : (
             <ul className="workflow-cards">
               {list.map((workflow) => (
-                <Card key={workflow.slug} workflow={workflow} />
+                <Card key={workflow.slug} workflow={workflow} me={me} />
               ))}
             </ul>
           )
@@ -32,7 +32,7 @@ export function WorkflowListPage(): ReactNode {
   );
 }
 
-function Card({ workflow }: { workflow: WorkflowSummary }): ReactNode {
+function Card({ workflow, me }: { workflow: WorkflowSummary; me: Identity }): ReactNode {
   const { slug, title, triggers } = workflow;
   return (
     <li className="card workflow-card">
@@ -46,7 +46,15 @@ function Card({ workflow }: { workflow: WorkflowSummary }): ReactNode {
               {title ?? slug}
             </a>
           </h2>
-          <span className="muted small">{slug}</span>
+          <span className="muted small">
+            {slug}
+            {seesAll(me) && (
+              <>
+                {" · "}
+                <a className="over-row" href={overviewHref(slug)}>Overview</a>
+              </>
+            )}
+          </span>
         </div>
         <span className="push" />
         <WorkflowStatus workflow={workflow} />

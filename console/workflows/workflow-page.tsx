@@ -1,11 +1,11 @@
-import { Activity } from "lucide-react";
+import { Activity, ChartColumn } from "lucide-react";
 import { type ReactNode, useRef } from "react";
 import { triggerNodeId } from "../../src/graph/graph.js";
 import type { Identity } from "../../src/server/index.js";
-import { useWorkflow } from "../api/queries.js";
+import { seesAll, useWorkflow } from "../api/queries.js";
 import { formatCount } from "../format.js";
 import { GraphPane } from "../graph/graph-pane.js";
-import { amendRoute, hrefOf, type Query } from "../route.js";
+import { amendRoute, hrefOf, overviewHref, type Query } from "../route.js";
 import { Loaded } from "../ui/feedback.js";
 import { hasTwoPanes, PageHeader } from "../ui/page.js";
 import { Tabs } from "../ui/tabs.js";
@@ -28,11 +28,18 @@ export function WorkflowPage({ slug, query, me }: { slug: string; query: Query; 
     if (!hasTwoPanes()) details.current?.scrollIntoView();
   }
 
-  const sessions = (
+  const links = (
+    <>
+    {seesAll(me) && (
+      <a className="button" href={overviewHref(slug)}>
+        <ChartColumn />
+        Overview
+      </a>
+    )}
     <a className="button" href={hrefOf("sessions", { workflow: slug })}>
       <Activity />
       Sessions
-    </a>
+    </a></>
   );
 
   return (
@@ -65,7 +72,7 @@ export function WorkflowPage({ slug, query, me }: { slug: string; query: Query; 
               title={title ?? slug}
               back={{ href: hrefOf("workflows"), label: "Workflows" }}
               badge={<WorkflowStatus workflow={workflow} />}
-              actions={sessions}
+              actions={links}
             >
               <ul className="figures">
                 <li>{slug}</li>

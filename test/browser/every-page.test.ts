@@ -2,7 +2,7 @@
 import axe from "axe-core";
 import type { Locator, Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { APPROVE, button, PHONE, pdfOf, sharedDesk, shows, tab, visit } from "./console-desk.js";
+import { APPROVE, button, link, PHONE, pdfOf, sharedDesk, shows, tab, visit } from "./console-desk.js";
 
 const desk = sharedDesk();
 
@@ -82,6 +82,7 @@ test.each([
   await press(button(page, "Start a session"), "'amount'");
   await press(button(page, "record, code"), "Leads to");
   await press(tab(page, "Tools"), "Can be called by");
+  await press(link(page, "Overview"), "Cache share");
   await open("workflows?id=ways&tab=triggers", "Next time");
   await press(tab(page, "Checks"), "Diagnostics");
 });

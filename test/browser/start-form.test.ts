@@ -17,6 +17,9 @@ const desk = sharedDesk({
     { name: "remark", type: "string" },
   ),
   "workflows/price/workflow.yaml": asking({ name: "price", type: "number" }),
+  "workflows/tip/workflow.yaml": {
+    states: { done: { instructions: "Say so.", triggers: { order: { accepts: [{ name: "tip", type: "number" }, { name: "note", type: "string" }] } } } },
+  },
   "workflows/book/workflow.yaml": asking({ name: "moment", type: "date-time" }),
 });
 
@@ -112,4 +115,10 @@ test("a form keeps its text and its file while its writer looks elsewhere, and i
 
   await page.goBack();
   expect(await page.getByLabel("Amount").inputValue()).toBe("");
+});
+
+test("an optional input is sent only if it is filled in", async () => {
+  const page = await desk.signIn("shop", "workflows?id=tip");
+  await page.getByLabel("Tip optional").fill("2,5");
+  expect(await started(page)).toEqual({ tip: 2.5, trigger: "order" });
 });

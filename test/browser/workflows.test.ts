@@ -101,3 +101,27 @@ test("triggers show their webhooks and their next times, and one that can never 
   await visit(page, "workflows");
   await expect.poll(() => page.getByText("Cannot fire").count()).toBe(2);
 });
+
+test("an overview charts a workflow's volume, endings, blocked calls, waiting time, cost and cache share", async () => {
+  for (const id of ["paid", "waiting", "crashed"]) await desk.claim(id);
+  await desk.post("dana", "sessions/paid/decision", { to: "paid" });
+  desk.arrange("model-fails");
+  await desk.post("dana", "sessions/crashed/decision", { to: "paid" });
+  const page = await desk.signIn("admin", "workflows?id=claim");
+  await link(page, "Overview").click();
+  const tile = (name: string) => page.getByRole("region", { name });
+
+  await shows(tile("Volume"), "5 turns");
+  const heights = await tile("Volume").locator("i").evaluateAll((parts) => parts.map((part) => Number.parseFloat(part.style.height)));
+  expect(heights.filter(Boolean)).toEqual([20, 60, 20]);
+  await shows(tile("Endings"), "Left waiting 3");
+  await shows(tile("Blocked calls"), "tool.arguments 3");
+  await shows(tile("Waiting time"), "1 waiting");
+  await shows(tile("Waiting time"), "Median wait for a decision");
+  await shows(tile("Cost"), "$0.011");
+  await shows(tile("Cache share").locator(".headline"), "50%");
+
+  await page.getByLabel("Period").selectOption("Last 24 hours");
+  await shows(page, "By the hour.");
+  expect(page.url()).toContain("since=24h");
+});

@@ -51,12 +51,12 @@ export default {
       return {
         text,
         calls,
-        usage: { inputTokens: 900, outputTokens: 100, cacheReadTokens: 0, cacheCreationTokens: 0 },
+        usage: { inputTokens: 900, outputTokens: 100, cacheReadTokens: 450, cacheCreationTokens: 0 },
       };
     },
   },
   connections: { bank: { type: "github", secret: "for the tests" } },
-  pricing: { input: 1, output: 1 },
+  pricing: { input: 1, output: 1, cacheRead: 1 },
   tools: {
     find_employee: {
       description: "Look up an employee.",
