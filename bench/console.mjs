@@ -92,7 +92,9 @@ await measure(`Finding one customer among ${SESSIONS} sessions`, TARGETS_MS.sear
   const number = Math.floor((SESSIONS * (run + 1)) / (RUNS + 1));
   return search(page, `customer${number}@example.com`, `ticket-${number}`);
 });
-await measure("Searching for a word that they all have", TARGETS_MS.search, (page) => search(page, "example", "ticket-"));
+await measure("Searching for a word that they all have", TARGETS_MS.search, (page) =>
+  search(page, "example", "ticket-"),
+);
 
 await browser.close();
 await listener.close();

@@ -38,38 +38,45 @@ export function DecisionForm({ sessionId: id, pending, onSent }: DecisionFormPro
   }
 
   return (
-<>
-    <Form className="stack decision-form" draft={name} onSubmit={decide}>
-      <ErrorNotice title="The decision was not confirmed" error={decision.error} />
-      <Field label="Comment" optional>
-        {(control) => <textarea {...control} name="comment" rows={2} />}
-      </Field>
-      <div className="choices">
-        {transitions.map((transition) => (
-          <Choice
-            key={transition.to}
-            transition={transition}
-            label={labelOf(transition, transitions)}
-            ready={armed && !decision.isPending}
-            sending={decision.isPending && decision.variables.to === transition.to}
-          />
-        ))}
-      </div>
-      {call && decider === "staff" && (
-        <Button variant="quiet" icon={Pencil} unready={!armed} onClick={({ currentTarget: { form } }) => setEditing({ comment: textIn(new FormData(form ?? undefined), "comment") })}>
-          Change the arguments
-        </Button>
+    <>
+      <Form className="stack decision-form" draft={name} onSubmit={decide}>
+        <ErrorNotice title="The decision was not confirmed" error={decision.error} />
+        <Field label="Comment" optional>
+          {(control) => <textarea {...control} name="comment" rows={2} />}
+        </Field>
+        <div className="choices">
+          {transitions.map((transition) => (
+            <Choice
+              key={transition.to}
+              transition={transition}
+              label={labelOf(transition, transitions)}
+              ready={armed && !decision.isPending}
+              sending={decision.isPending && decision.variables.to === transition.to}
+            />
+          ))}
+        </div>
+        {call && decider === "staff" && (
+          <Button
+            variant="quiet"
+            icon={Pencil}
+            unready={!armed}
+            onClick={({ currentTarget: { form } }) =>
+              setEditing({ comment: textIn(new FormData(form ?? undefined), "comment") })
+            }
+          >
+            Change the arguments
+          </Button>
+        )}
+      </Form>
+      {call && editing && (
+        <EditArguments
+          call={call}
+          draft={`arguments ${seq} ${id}`}
+          comment={editing.comment}
+          onApprove={(args, comment) => decision.mutateAsync({ to: "approve", seq, args, comment })}
+          onClose={() => setEditing(undefined)}
+        />
       )}
-    </Form>
-    {call && editing && (
-      <EditArguments
-        call={call}
-        draft={`arguments ${seq} ${id}`}
-        comment={editing.comment}
-        onApprove={(args, comment) => decision.mutateAsync({ to: "approve", seq, args, comment })}
-        onClose={() => setEditing(undefined)}
-      />
-    )}
     </>
   );
 }

@@ -138,7 +138,8 @@ function Decision({ session, request, earlier, me, nextHref, onSent }: DecisionP
     if (!known.mayDecide) {
       return (
         <Notice icon={Lock} tone="amber" title="This is not yours to decide" action={onward}>
-          Only {formatApprovers(pending.approvers)} may decide it{pending.decider === "staff" && ", and never whoever started the session"}. You are signed in as {me.name}.
+          Only {formatApprovers(pending.approvers)} may decide it
+          {pending.decider === "staff" && ", and never whoever started the session"}. You are signed in as {me.name}.
         </Notice>
       );
     }

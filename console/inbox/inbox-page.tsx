@@ -24,7 +24,11 @@ export function InboxPage({ me, selected, all }: InboxPageProps): ReactNode {
   const hrefTo = (id?: string): string => hrefOf("inbox", { id, all: all ? "1" : undefined });
   // What has been decided stays in the list until its session is free to take the decision.
   const [sent, setSent] = useState<string[]>([]);
-  const next = useNext(decisions, selected, (each) => awaits(each, me) && !sent.includes(`${each.seq} ${each.sessionId}`));
+  const next = useNext(
+    decisions,
+    selected,
+    (each) => awaits(each, me) && !sent.includes(`${each.seq} ${each.sessionId}`),
+  );
 
   // The choice goes into the address, so that a change in the list never swaps the decision under the reader's hand.
   const first = next ?? decisions.data?.[0];

@@ -47,7 +47,11 @@ function endsRequest(event: LineEvent, { approvals }: PendingDecision): boolean 
   if (event.type === "turn-end") return event.kind !== "parked";
   if (event.type !== "confirmation") return event.type === "decided" || event.type === "advance";
   // One approval of several leaves the request standing. Other arguments make it another request.
-  return event.answer !== "approved" || event.args !== undefined || (approvals?.by.length ?? 0) + 1 >= (approvals?.needed ?? 1);
+  return (
+    event.answer !== "approved" ||
+    event.args !== undefined ||
+    (approvals?.by.length ?? 0) + 1 >= (approvals?.needed ?? 1)
+  );
 }
 
 /**

@@ -42,7 +42,8 @@ function Session({ session, timeline, query, me }: SessionProps): ReactNode {
     () => new Map(workflow.data?.states.map(({ slug, type }) => [slug, type])),
     [workflow.data],
   );
-  const declared = workflow.data?.triggers.flatMap((trigger) => [...trigger.returns, ...trigger.requires, ...trigger.accepts]) ?? [];
+  const declared =
+    workflow.data?.triggers.flatMap((trigger) => [...trigger.returns, ...trigger.requires, ...trigger.accepts]) ?? [];
   const [forkAt, setForkAt] = useState<number>();
 
   // Selecting a state goes to its last visit, each time that it is selected.

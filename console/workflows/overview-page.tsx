@@ -36,7 +36,12 @@ export function OverviewPage({ slug, since = "7d" }: { slug: string; since?: str
     refetchInterval: REFRESH_MS,
   });
   const period = (
-    <select className="input" aria-label="Period" value={since} onChange={(event) => amendRoute({ since: event.target.value })}>
+    <select
+      className="input"
+      aria-label="Period"
+      value={since}
+      onChange={(event) => amendRoute({ since: event.target.value })}
+    >
       {Object.entries(PERIODS).map(([value, label]) => (
         <option key={value} value={value}>
           {label}
@@ -80,26 +85,47 @@ function Charts({ figures, step }: { figures: Figures; step: keyof typeof STEP_N
           series={ENDINGS.map(({ kind, ...look }) => ({ ...look, values: buckets.map(({ turns }) => turns[kind]) }))}
         />
       </Tile>
-      <Tile title="Endings" figure={formatShare(shareOf(turns.failed + turns.rejected, total))} note="of turns failed or were rejected">
+      <Tile
+        title="Endings"
+        figure={formatShare(shareOf(turns.failed + turns.rejected, total))}
+        note="of turns failed or were rejected"
+      >
         <Bars format={formatCount} bars={ENDINGS.map(({ kind, ...look }) => ({ ...look, value: turns[kind] }))} />
       </Tile>
-      <Tile title="Blocked calls" figure={formatCount(sumOf(Object.values(blocked)), "call")} note="by the rule that blocked them">
+      <Tile
+        title="Blocked calls"
+        figure={formatCount(sumOf(Object.values(blocked)), "call")}
+        note="by the rule that blocked them"
+      >
         <Bars format={formatCount} bars={rules.map(([label, value]) => ({ label, value, tone: "red" }))} />
       </Tile>
-      <Tile title="Waiting time" figure={`${formatCount(decisions.waiting)} waiting`} note={`${formatCount(decisions.made, "decision")} made`}>
-        <Bars format={formatDuration} bars={waits.flatMap(({ value, ...look }) => (value === undefined ? [] : { ...look, value }))} />
+      <Tile
+        title="Waiting time"
+        figure={`${formatCount(decisions.waiting)} waiting`}
+        note={`${formatCount(decisions.made, "decision")} made`}
+      >
+        <Bars
+          format={formatDuration}
+          bars={waits.flatMap(({ value, ...look }) => (value === undefined ? [] : { ...look, value }))}
+        />
       </Tile>
       {costUsd === undefined ? (
         <Tile title="Cost" figure={tokens} note="Set prices to see this in dollars.">
           <Columns
             labels={labels}
             format={formatCount}
-            series={[{ label: "Tokens", tone: "accent", values: buckets.map((each) => each.inputTokens + each.outputTokens) }]}
+            series={[
+              { label: "Tokens", tone: "accent", values: buckets.map((each) => each.inputTokens + each.outputTokens) },
+            ]}
           />
         </Tile>
       ) : (
         <Tile title="Cost" figure={formatCost(costUsd)} note={`for ${tokens}`}>
-          <Columns labels={labels} format={formatCost} series={[{ label: "Cost", tone: "accent", values: buckets.map((each) => each.costUsd) }]} />
+          <Columns
+            labels={labels}
+            format={formatCost}
+            series={[{ label: "Cost", tone: "accent", values: buckets.map((each) => each.costUsd) }]}
+          />
         </Tile>
       )}
       <Tile title="Cache share" figure={formatShare(cacheShare)} note="of input tokens were read from the cache">
@@ -107,7 +133,13 @@ function Charts({ figures, step }: { figures: Figures; step: keyof typeof STEP_N
           labels={labels}
           format={formatShare}
           most={1}
-          series={[{ label: "Cached", tone: "blue", values: buckets.map((each) => shareOf(each.cacheReadTokens, each.inputTokens)) }]}
+          series={[
+            {
+              label: "Cached",
+              tone: "blue",
+              values: buckets.map((each) => shareOf(each.cacheReadTokens, each.inputTokens)),
+            },
+          ]}
         />
       </Tile>
     </div>

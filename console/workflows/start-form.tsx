@@ -51,7 +51,10 @@ function StartForm({ slug, trigger: { id, requires, accepts } }: { slug: string;
         if (!(error instanceof ApiError && isRefusal(error))) throw error;
         const known = error.issues.length > 0 ? error.issues : [{ message: error.message }];
         const given = accepts.filter(({ name }) => Object.hasOwn({ ...variables, ...files }, name));
-        throw new ApiError(error.status, error.message, [...known, ...(await otherIssues([...requires, ...given], inputs, known))]);
+        throw new ApiError(error.status, error.message, [
+          ...known,
+          ...(await otherIssues([...requires, ...given], inputs, known)),
+        ]);
       }
     },
   });

@@ -51,7 +51,9 @@ function Card({ workflow, me }: { workflow: WorkflowSummary; me: Identity }): Re
             {seesAll(me) && (
               <>
                 {" · "}
-                <a className="over-row" href={overviewHref(slug)}>Overview</a>
+                <a className="over-row" href={overviewHref(slug)}>
+                  Overview
+                </a>
               </>
             )}
           </span>

@@ -30,16 +30,17 @@ export function WorkflowPage({ slug, query, me }: { slug: string; query: Query; 
 
   const links = (
     <>
-    {seesAll(me) && (
-      <a className="button" href={overviewHref(slug)}>
-        <ChartColumn />
-        Overview
+      {seesAll(me) && (
+        <a className="button" href={overviewHref(slug)}>
+          <ChartColumn />
+          Overview
+        </a>
+      )}
+      <a className="button" href={hrefOf("sessions", { workflow: slug })}>
+        <Activity />
+        Sessions
       </a>
-    )}
-    <a className="button" href={hrefOf("sessions", { workflow: slug })}>
-      <Activity />
-      Sessions
-    </a></>
+    </>
   );
 
   return (

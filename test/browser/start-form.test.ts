@@ -18,7 +18,19 @@ const desk = sharedDesk({
   ),
   "workflows/price/workflow.yaml": asking({ name: "price", type: "number" }),
   "workflows/tip/workflow.yaml": {
-    states: { done: { instructions: "Say so.", triggers: { order: { accepts: [{ name: "tip", type: "number" }, { name: "note", type: "string" }] } } } },
+    states: {
+      done: {
+        instructions: "Say so.",
+        triggers: {
+          order: {
+            accepts: [
+              { name: "tip", type: "number" },
+              { name: "note", type: "string" },
+            ],
+          },
+        },
+      },
+    },
   },
   "workflows/book/workflow.yaml": asking({ name: "moment", type: "date-time" }),
 });

@@ -112,7 +112,9 @@ test("an overview charts a workflow's volume, endings, blocked calls, waiting ti
   const tile = (name: string) => page.getByRole("region", { name });
 
   await shows(tile("Volume"), "5 turns");
-  const heights = await tile("Volume").locator("i").evaluateAll((parts) => parts.map((part) => Number.parseFloat(part.style.height)));
+  const heights = await tile("Volume")
+    .locator("i")
+    .evaluateAll((parts) => parts.map((part) => Number.parseFloat(part.style.height)));
   expect(heights.filter(Boolean)).toEqual([20, 60, 20]);
   await shows(tile("Endings"), "Left waiting 3");
   await shows(tile("Blocked calls"), "tool.arguments 3");

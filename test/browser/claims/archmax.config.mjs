@@ -66,7 +66,10 @@ export default {
     },
     refund: {
       description: "Refund an order.",
-      inputSchema: { type: "object", properties: { order: { type: "string" }, amount: { type: "number" }, lines: { type: "array" } } },
+      inputSchema: {
+        type: "object",
+        properties: { order: { type: "string" }, amount: { type: "number" }, lines: { type: "array" } },
+      },
       handler: ({ amount, lines }) => `refunded ${amount} for ${lines[0].item}`,
     },
     pay: {
