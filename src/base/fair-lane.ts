@@ -11,7 +11,13 @@ export function isWithinShare(held: number, free: number): boolean {
   return free > 0 && (held === 0 || held < HELD_PER_FREE * (free - 1));
 }
 
+/** The most places that a sender gets when it is alone. */
+export function largestShare(places: number): number {
+  return Math.max(1, Math.ceil((HELD_PER_FREE * (places - 1)) / (HELD_PER_FREE + 1)));
+}
+
 export interface Applicant {
+  /** Empty for the host's own work, which is held to no share. */
   sender: string;
   isUrgent?: boolean;
 }
@@ -38,7 +44,7 @@ export class FairLane {
   }
 
   hasPlaceFor(sender: string): boolean {
-    return isWithinShare(this.#hasShares ? (this.#held.get(sender) ?? 0) : 0, this.#free);
+    return isWithinShare(this.#hasShares && sender !== "" ? (this.#held.get(sender) ?? 0) : 0, this.#free);
   }
 
   /** Gives the function that frees the place, which does nothing the second time. Rejects with the signal's reason. */

@@ -1,13 +1,16 @@
 // Reading JSON that comes from outside. `JSON.parse` rounds an integer past 2^53, which turns one id into another.
+import { excessIn } from "./json-gauge.js";
 import { shorten } from "./text.js";
 
 const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]*/g;
 
 /**
  * `JSON.parse`, for a sender who can be told to do better: a number that would lose digits gives a `problem` that names
- * its field. Throws a `SyntaxError` if `text` is not JSON.
+ * its field, and text that is too deep or too wide to parse gives one too. Throws a `SyntaxError` if `text` is not JSON.
  */
 export function readJson(text: string): { value: unknown } | { problem: string } {
+  const excess = excessIn(text);
+  if (excess) return { problem: excess };
   const value: unknown = JSON.parse(text);
   const problem = lostDigits(text);
   return problem === undefined ? { value } : { problem };

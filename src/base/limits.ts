@@ -6,6 +6,10 @@ export const limits = {
   /** What all the aliases of one file expand to. */
   yamlAliasChars: 4_000_000,
   jsonDepth: 100,
+  /** In one JSON text from outside, counting each list and object too. */
+  jsonValues: 500_000,
+  /** In one YAML file, counting each scalar, mark, comment and run of spaces. */
+  yamlTokens: 500_000,
   /** Of a variable's JSON text. */
   variableChars: 16_000_000,
   /** Of the JSON text of an input's private context. */

@@ -4,7 +4,7 @@ import { objectIn } from "../model/json.js";
 import { offloadPath } from "../runtime/calls/results.js";
 import { readBlob } from "../runtime/log/journal.js";
 import type { Runtime } from "../sdk/runtime.js";
-import type { SessionExport } from "../sdk/sessions.js";
+import type { LoggedSession } from "../sdk/session-export.js";
 import { withFacts } from "../session/approvals.js";
 import { SENDER } from "../session/deciders.js";
 import type { Ending, Relay, ResultEntry, SessionRecord, TurnEntry } from "../session/records.js";
@@ -25,7 +25,7 @@ export interface RecordedTurn {
 
 const PATH_ARGUMENTS = ["path", "file_path", "source", "destination"];
 
-export function turnsOf(exported: SessionExport, isOutside: (call: CallProgress) => boolean): RecordedTurn[] {
+export function turnsOf(exported: LoggedSession, isOutside: (call: CallProgress) => boolean): RecordedTurn[] {
   const turns: RecordedTurn[] = [];
   let step: SessionRecord[] = [];
   let seeded = new Map<string, string>();
@@ -125,7 +125,7 @@ export function outsideCalls({ options }: Runtime): (call: CallProgress) => bool
 }
 
 /** The outside calls of a session and its children that were allowed and answered. */
-export async function callsOf(runtime: Runtime, exported: SessionExport): Promise<RecordedCall[]> {
+export async function callsOf(runtime: Runtime, exported: LoggedSession): Promise<RecordedCall[]> {
   const isOutside = outsideCalls(runtime);
   const text = async (blob: string): Promise<string> => Buffer.from(await readBlob(runtime.store, blob)).toString();
   const made = new Map<CallProgress, RecordedCall | undefined>();

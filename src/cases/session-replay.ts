@@ -1,6 +1,6 @@
 // Reads a stored session, and its children, in the order in which a scripted run would make the same requests.
 
-import type { SessionExport } from "../sdk/sessions.js";
+import type { LoggedSession } from "../sdk/session-export.js";
 import { withFacts } from "../session/approvals.js";
 import { apply } from "../session/fold.js";
 import { owesHandoff } from "../session/next-step.js";
@@ -15,7 +15,7 @@ export interface Moment {
 }
 
 /** A child's turn comes whole, where its caller started or resumed it, as when children run one at a time. */
-export function* momentsOf(exported: SessionExport): Generator<Moment> {
+export function* momentsOf(exported: LoggedSession): Generator<Moment> {
   const reader = new TurnReader(exported);
   while (!reader.done) yield* reader.turn();
 }
@@ -25,7 +25,7 @@ class TurnReader {
   readonly #session: Session;
   readonly #children: Map<string, TurnReader>;
 
-  constructor({ sessionId, log, children }: SessionExport) {
+  constructor({ sessionId, log, children }: LoggedSession) {
     this.#log = log;
     this.#session = emptySession(sessionId);
     this.#children = new Map(children.map((child) => [child.sessionId, new TurnReader(child)]));
@@ -51,7 +51,7 @@ class TurnReader {
 }
 
 /** The script under which a session would run the same way again. */
-export function answersOf(exported: SessionExport | undefined, judgements: readonly string[] = []): ModelScript {
+export function answersOf(exported: LoggedSession | undefined, judgements: readonly string[] = []): ModelScript {
   const script = new Map<string, ScriptedAnswer[]>();
   let previous: SessionRecord | undefined;
   for (const { session, record } of exported ? momentsOf(exported) : []) {

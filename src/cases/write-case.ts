@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { InvalidInputError } from "../base/errors.js";
 import { readBlob } from "../runtime/log/journal.js";
 import type { Runtime } from "../sdk/runtime.js";
-import type { SessionExport } from "../sdk/sessions.js";
+import { type LoggedSession, readLogged } from "../sdk/session-export.js";
 import type { TrailStep } from "../session/history.js";
 import type { Ending } from "../session/records.js";
 import type { CaseDocument, WrittenStep } from "./case-schema.js";
@@ -44,7 +44,7 @@ export async function writeCase(runtime: Runtime, sessionId: string, name?: stri
 }
 
 export async function caseOf(runtime: Runtime, sessionId: string, name?: string): Promise<SessionCase> {
-  const session = await runtime.sessions.export(sessionId);
+  const session = await readLogged(runtime.store, sessionId);
   checkReplayable(session);
   if (name !== undefined && fileName(name) !== name) {
     throw new InvalidInputError(
@@ -92,7 +92,7 @@ export async function caseOf(runtime: Runtime, sessionId: string, name?: string)
   return { workflow: session.workflow, path: `${stem}.test.yaml`, text, fixtures };
 }
 
-function checkReplayable({ sessionId, parentSessionId, status, trail }: SessionExport): void {
+function checkReplayable({ sessionId, parentSessionId, status, trail }: LoggedSession): void {
   if (parentSessionId !== undefined) {
     const [topLevel] = sessionId.split("~");
     throw new InvalidInputError(`Session '${sessionId}' is a child. Write the case from '${topLevel}', which runs it.`);

@@ -138,6 +138,8 @@ define(program, "serve", "serve every workflow over HTTP, with timers", () => im
   .option("--concurrency <n>", "sessions that run in the background at once (default: 1000)", positiveInteger)
   .option("--max-model-calls <n>", "requests in flight to each model endpoint (default: 1000)", positiveInteger)
   .option("--max-queue <n>", "inputs that may wait before the next gets 429 (default: 10000)", positiveInteger)
+  .option("--max-session-queue <n>", "the same for one session (default: 1000)", positiveInteger)
+  .option("--max-rate <n>", "inputs a minute from one sender (default: 120000)", positiveInteger)
   .option("--max-body-bytes <n>", "the longest request (default: 25000000)", positiveInteger)
   .option("--grace <duration>", "how long a shutdown waits for running turns", "30s");
 const token = program.command("token").description("create, list and revoke the server's tokens");

@@ -8,6 +8,7 @@ import { Database } from "../store/postgres/database.js";
 import type { PostgresStore } from "../store/postgres/index.js";
 import { handOver, type Job, retryOf, runSessionJob } from "./jobs.js";
 import { launch } from "./launch.js";
+import { Slots } from "./slots.js";
 import { adoptFormerQueue, deleteFinishedJobs, strayFinder, takeOver } from "./upkeep.js";
 
 const TAKE_OVER_MS = 300;
@@ -20,6 +21,7 @@ export function clusterEngine({ runtime, concurrency, report }: EngineOptions, s
   const database = new Database(store.url, 2);
   const schedules = new Schedules(runtime, report);
   const stopping = new AbortController();
+  const slots = new Slots(concurrency, store.database, stopping.signal);
   const running = new Set<string>();
   let shutDown: (() => Promise<void>) | undefined;
   let upkeep: Promise<unknown> | undefined;
@@ -34,7 +36,7 @@ export function clusterEngine({ runtime, concurrency, report }: EngineOptions, s
   async function run(job: Job, id: string): Promise<void> {
     running.add(id);
     try {
-      await runSessionJob(runtime, store.database, job);
+      await runSessionJob(runtime, store.database, job, (sender, work) => slots.run(job, sender, work));
     } catch (error) {
       if (error instanceof TurnDeferredError) {
         return await handOver(database, { job: { ...job, type: "resume", at: error.retryAt }, unique: true }, report);

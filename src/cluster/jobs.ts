@@ -18,13 +18,23 @@ export interface Job {
   at: number | null;
   /** How many jobs before it failed at the same work. */
   tries: number;
+  /** Set on a job that has waited for its sender's share. */
+  isInSendersLine?: true;
 }
+
+/** Does the work in one of the worker's slots, or leaves it to another job. */
+type InSlot = (sender: string, work: () => Promise<void>) => Promise<void>;
 
 /** Jobs added with `unique` are one job if they have the same type, subject and time. */
 export async function addJob(database: Database, job: Job, { unique = false } = {}): Promise<void> {
   const { type, subject, at, tries } = job;
   const id = unique ? `${type}:${at}:${createHash("sha256").update(subject).digest("base64url")}` : null;
   await database.query("SELECT archmax.add_job($1, $2, $3, $4, $5, $6)", [queueName, id, type, subject, at, tries]);
+}
+
+export async function addToSendersLine(database: Database, job: Job, sender: string): Promise<void> {
+  const waiting: Job = { ...job, isInSendersLine: true };
+  await database.query("SELECT archmax.add_senders_job($1, $2)", [sender, JSON.stringify(waiting)]);
 }
 
 /** The next try of a job that failed. It waits in DBOS, where it takes no worker's slot. */
@@ -57,30 +67,35 @@ interface Standing {
   /** The number of the newest firing that waits. */
   firing: string | null;
   wake: number | null;
+  /** Whoever sent the next input, or else started the session. */
+  sender: string;
 }
 
 const selectStanding = `
   SELECT
     status IS NOT DISTINCT FROM 'running' AS running,
     (SELECT max(number) FROM archmax.firings WHERE session = $1) AS firing,
-    wake
+    wake,
+    coalesce((SELECT sender FROM archmax.firings WHERE session = $1 ORDER BY number LIMIT 1), principal, '') AS sender
   FROM (SELECT) one LEFT JOIN archmax.sessions ON id = $1`;
 
 const selectFiring = "SELECT FROM archmax.firings WHERE session = $1 AND number = $2";
 
 /** Does what the job is a reminder of, unless that is done already. Rejects if the session needs another look. */
-export async function runSessionJob(runtime: Runtime, database: Database, job: Job): Promise<void> {
+export async function runSessionJob(runtime: Runtime, database: Database, job: Job, inSlot: InSlot): Promise<void> {
   const [standing] = await database.query<Standing>(selectStanding, [job.subject]);
   const sessionId = decode(job.subject);
   if (job.type === "wake") {
     // A timer that was moved has a job of its own. The clock that let this job run may be ahead of this machine's.
     if (standing?.wake == null || standing.wake > Math.max(job.at ?? 0, Date.now())) return;
-    await runtime.wake(sessionId);
-    return;
+    return inSlot(standing.sender, async () => void (await runtime.wake(sessionId)));
   }
   if (!standing?.running && !standing?.firing) return;
-  await runtime.resume(sessionId, { whenDue: true });
-  // A cancel that falls between two turns stops the later ones without an error.
-  const left = standing.firing && (await database.query(selectFiring, [job.subject, standing.firing])).length > 0;
-  if (left) await addJob(database, { ...job, at: null });
+  const { sender, firing } = standing;
+  await inSlot(sender, async () => {
+    await runtime.resume(sessionId, { whenDue: true });
+    // A cancel that falls between two turns stops the later ones without an error.
+    const left = firing && (await database.query(selectFiring, [job.subject, firing])).length > 0;
+    if (left) await addJob(database, { ...job, at: null });
+  });
 }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DBOS } from "@dbos-inc/dbos-sdk";
 import pg from "pg";
 import { ConfigurationError, messageOf } from "../base/errors.js";
+import { largestShare } from "../base/fair-lane.js";
 import { uptimeMs } from "../base/uptime.js";
 import { repeat } from "../engine/repeat.js";
 import { explain } from "../store/postgres/failures.js";
@@ -10,7 +11,14 @@ import { openPool } from "../store/postgres/pool.js";
 import { locks } from "../store/postgres/schema.js";
 import { dbosSchema, registerLocalQueue } from "./dbos-internals.js";
 import type { Job } from "./jobs.js";
-import { applicationName, applicationVersion, clusterMigrations, queueName, workflowName } from "./schema.js";
+import {
+  applicationName,
+  applicationVersion,
+  clusterMigrations,
+  queueName,
+  sendersQueueName,
+  workflowName,
+} from "./schema.js";
 
 const POOL_SIZE = 5;
 const LOCK_PAUSE_MS = 50;
@@ -45,6 +53,12 @@ export async function launch({ store, concurrency, run, report }: LaunchOptions)
   registerLocalQueue(queueName, {
     partitionConcurrency: 1,
     workerConcurrency: concurrency,
+    minPollingIntervalMs: POLL_MS,
+  });
+  // Twice the slots, so that a sender whose jobs hang leaves room for another's line.
+  registerLocalQueue(sendersQueueName, {
+    partitionWorkerConcurrency: largestShare(concurrency),
+    workerConcurrency: 2 * concurrency,
     minPollingIntervalMs: POLL_MS,
   });
   DBOS.registerWorkflow((job: Job) => run(job, DBOS.workflowID ?? ""), {

@@ -8,7 +8,9 @@ export const workflowName = "job";
 
 /** One job of a session at a time, in order. */
 export const queueName = "sessions";
-/** A second queue, in which format 1 may have left jobs. */
+/** The jobs of senders that have used their share of a worker's slots, in one line for each sender. */
+export const sendersQueueName = "senders";
+/** A queue in which format 1 may have left jobs. */
 export const formerQueueName = "suspects";
 
 /**
@@ -81,4 +83,21 @@ const jobs = `
   END $$;
 `;
 
-export const clusterMigrations: readonly string[] = [jobs + indexWithout([queueName, formerQueueName])];
+const sendersLines = `
+  CREATE FUNCTION archmax.add_senders_job(_sender text, _job json) RETURNS void LANGUAGE plpgsql AS $$
+  BEGIN
+    PERFORM ${dbosSchema}.enqueue_workflow(
+      workflow_name => '${workflowName}',
+      application_name => '${applicationName}',
+      app_version => '${applicationVersion}',
+      queue_name => '${sendersQueueName}',
+      queue_partition_key => hashtextextended(_sender, 0)::text,
+      positional_args => ARRAY[_job]
+    );
+  END $$;
+`;
+
+export const clusterMigrations: readonly string[] = [
+  jobs,
+  sendersLines + indexWithout([queueName, sendersQueueName, formerQueueName]),
+];

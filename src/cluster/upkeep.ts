@@ -1,7 +1,7 @@
 // DBOS recovers only the work of an executor that comes back under its own name, and keeps finished jobs for ever.
 import { DBOS, type GetWorkflowsInput } from "@dbos-inc/dbos-sdk";
 import type { Database } from "../store/postgres/database.js";
-import { formerQueueName, queueName } from "./schema.js";
+import { formerQueueName, queueName, sendersQueueName } from "./schema.js";
 
 /** Long enough that nothing is still about to add a job of the same name. */
 const KEEP_FINISHED_MS = 5 * 60_000;
@@ -48,6 +48,9 @@ export function adoptFormerQueue(): Promise<void> {
 /** Unless it is told the queue, DBOS resumes a job on one of its own, outside the limits and the order. */
 async function resumeAll(query: GetWorkflowsInput): Promise<void> {
   const jobs = await DBOS.listWorkflows({ ...query, loadInput: false, loadOutput: false });
-  const ids = jobs.map((job) => job.workflowID);
-  if (ids.length > 0) await DBOS.resumeWorkflows(ids, { queueName });
+  for (const queue of [queueName, sendersQueueName]) {
+    const own = jobs.filter((job) => (job.queueName === sendersQueueName) === (queue === sendersQueueName));
+    const ids = own.map((job) => job.workflowID);
+    if (ids.length > 0) await DBOS.resumeWorkflows(ids, { queueName: queue });
+  }
 }

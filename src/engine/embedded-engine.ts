@@ -1,15 +1,18 @@
 // The engine for one machine. The store is the queue: this only looks there for work, and bounds how much runs at once.
 
 import { messageOf } from "../base/errors.js";
-import { Lane } from "../base/lane.js";
+import { type Applicant, FairLane } from "../base/fair-lane.js";
 import { uptimeMs } from "../base/uptime.js";
 import { TurnDeferredError } from "../runtime/errors.js";
+import { nextQueued } from "../runtime/log/queue.js";
 import { type Engine, type EngineOptions, isExpected } from "./port.js";
 import { repeat } from "./repeat.js";
 import { Schedules } from "./schedules.js";
 
 const SWEEP_MS = 250;
 const DUE_PAGE = 200;
+/** Enough that one sender's due timers seldom hide another's. */
+const MOST_IN_LINE = 5_000;
 const FIRST_RETRY_MS = 1_000;
 const LAST_RETRY_MS = 60_000;
 
@@ -19,7 +22,7 @@ export function embeddedEngine({ runtime, concurrency, report }: EngineOptions):
   const { store } = runtime;
   const now = (): number => Number(runtime.options.clock?.() ?? Date.now());
   const schedules = new Schedules(runtime, report);
-  const lane = new Lane(concurrency);
+  const lane = new FairLane(concurrency, { hasShares: true });
   const stopping = new AbortController();
   const working = new Map<string, Promise<void>>();
   const setbacks = new Map<string, { delayMs: number; retryAt: number }>();
@@ -29,14 +32,22 @@ export function embeddedEngine({ runtime, concurrency, report }: EngineOptions):
   const again = new Set<string>();
   let sweeping: Promise<void> | undefined;
 
+  /** The work is on behalf of whoever sent the next input, or else of whoever started the session. */
+  async function applicantFor(sessionId: string): Promise<Applicant> {
+    const input = await nextQueued(runtime, sessionId);
+    const { principal = "" } = input ?? (await store.head(sessionId)) ?? {};
+    return { sender: principal, isUrgent: input?.content.type === "decision" };
+  }
+
+  async function runInSlot(sessionId: string, job: Job): Promise<void> {
+    const free = await lane.take(await applicantFor(sessionId), stopping.signal);
+    await (job === "wake" ? runtime.wake(sessionId) : runtime.resume(sessionId, { whenDue: true })).finally(free);
+    setbacks.delete(sessionId);
+  }
+
   function begin(sessionId: string, job: Job): void {
     if (stopping.signal.aborted || working.has(sessionId)) return;
-    const done = lane
-      .run(async () => {
-        if (!stopping.signal.aborted)
-          await (job === "wake" ? runtime.wake(sessionId) : runtime.resume(sessionId, { whenDue: true }));
-        setbacks.delete(sessionId);
-      })
+    const done = runInSlot(sessionId, job)
       .catch((error) => setBack(sessionId, job, error))
       .finally(() => {
         working.delete(sessionId);
@@ -75,8 +86,7 @@ export function embeddedEngine({ runtime, concurrency, report }: EngineOptions):
     let cursor: string | undefined;
     do {
       const { heads, next } = await store.list({ dueBy: now(), order: "due", limit: DUE_PAGE, cursor });
-      // With every slot taken, one page in line is enough until the next sweep.
-      const isFull = working.size >= concurrency;
+      const isFull = working.size >= concurrency + MOST_IN_LINE || !lane.hasPlaceFor("");
       for (const { sessionId } of heads) offer(sessionId, "wake");
       cursor = isFull ? undefined : next;
     } while (cursor !== undefined);
@@ -101,7 +111,7 @@ export function embeddedEngine({ runtime, concurrency, report }: EngineOptions):
       if (working.has(sessionId)) again.add(sessionId);
       else begin(sessionId, "resume");
     },
-    isFull: () => working.size > concurrency,
+    isFull: () => lane.isAnyoneWaiting,
     schedule: (latest) => schedules.replace(latest, now()),
     async drain() {
       stopping.abort();

@@ -1,4 +1,5 @@
 import { isObject } from "../base/json.js";
+import { excessIn } from "../base/json-gauge.js";
 
 export type JsonObject = Record<string, unknown>;
 
@@ -11,10 +12,10 @@ export function textIn(value: unknown): string {
   return typeof value === "string" ? value : "";
 }
 
-/** `undefined` when `text` is not JSON. */
+/** `undefined` when `text` is not JSON, or is too deep or too wide to parse. */
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return excessIn(text) ? undefined : JSON.parse(text);
   } catch {
     return undefined;
   }

@@ -1,4 +1,5 @@
 import { isObject, largeNumberProblem, lostDigits } from "../base/json.js";
+import { JsonGauge } from "../base/json-gauge.js";
 import { limits } from "../base/limits.js";
 import { parseJson } from "./json.js";
 import type { ToolCall } from "./port.js";
@@ -6,6 +7,8 @@ import type { ToolCall } from "./port.js";
 /** `sent` is JSON text, or the value itself. No arguments at all are `{}`. */
 export function readArguments(sent: unknown): Pick<ToolCall, "args" | "malformed"> {
   if (typeof sent === "string" && sent.trim() === "") return { args: {} };
+  const excess = typeof sent === "string" && new JsonGauge().read(sent);
+  if (excess) return { args: {}, malformed: `The arguments are JSON that ${excess}.` };
   const args = typeof sent === "string" ? parseJson(sent) : (sent ?? {});
   if (args === undefined) return { args: {}, malformed: "The arguments are not valid JSON." };
   if (!isObject(args)) return { args: {}, malformed: "The arguments are not a JSON object." };

@@ -327,6 +327,36 @@ describe("the pool", () => {
     await sandbox.close();
   });
 
+  it("runs a short script while more spin than there are threads", async () => {
+    const sandbox = createSandbox(new Scheduler({ maxWorkers: 4 }));
+    const controller = new AbortController();
+    const spinners = Array.from({ length: 12 }, () => run("for (;;);", { sandbox, signal: controller.signal }));
+    for (let round = 0; round < 3; round++) {
+      await new Promise((resolve) => setTimeout(resolve, 300));
+      expect((await run("console.log(await tools.echo(1))", { sandbox })).output).toEqual(["1"]);
+    }
+    controller.abort();
+    expect((await Promise.allSettled(spinners)).map(({ status }) => status)).toEqual(Array(12).fill("rejected"));
+    await sandbox.close();
+  }, 30_000);
+
+  it("gives a script that had to yield its thread the same result, with each line and call once", async () => {
+    const sandbox = createSandbox(new Scheduler({ maxWorkers: 1 }));
+    const { call, calls, release, reach } = heldCalls();
+    const source = `const kept = [7]; console.log("before"); await tools.echo(); console.log("after"); const last = tools.echo();
+      for (const end = Date.now() + 1500; Date.now() < end; ); kept.push(8); console.log(kept, await last);`;
+    const long = run(source, { sandbox, call });
+    await reach(1);
+    release[0]?.("");
+    await new Promise((resolve) => setTimeout(resolve, 100));
+    await run("console.log(1)", { sandbox });
+    expect(calls).toHaveLength(1);
+    await reach(2);
+    release[1]?.("end");
+    expect([(await long).output, calls.length]).toEqual([["before", "after", "[7,8] end"], 2]);
+    await sandbox.close();
+  });
+
   it("lets a thousand scripts wait on scripts, on one thread", async () => {
     const sandbox = createSandbox(new Scheduler({ maxWorkers: 1 }));
     const source = `const parts = args.depth ? await Promise.all(Array.from({ length: 10 }, () => tools.echo())) : [1];

@@ -39,6 +39,8 @@ export interface StepResult {
   ending?: Ending;
   /** The heap of a waiting script, or of a REPL that no limit cut short. */
   image?: HeapImage;
+  /** The step gave its worker up, and nothing of it counts. `image` is the one that it came with. */
+  hasYielded?: true;
 }
 
 /** With no step, the worker only loads its engine. */
@@ -50,9 +52,11 @@ export type FromWorker = { ticket: number; line: string } | { ticket: number; re
  * The threads share one slot for each step in flight. It holds the ticket while the step is queued, so that either
  * side can claim it with one atomic exchange, and then one of these.
  */
-export const Slot = { free: 0, running: -1, stopping: -2 } as const;
+export const Slot = { free: 0, running: -1, stopping: -2, yielding: -3 } as const;
 
 export const SLOT_COUNT = 64;
+/** The place after the slots, which holds how many long steps there are for each core, in hundredths. */
+export const CROWDING = SLOT_COUNT;
 
 export function timeoutMessage(file: string, limits: SandboxLimits): string {
   return `${file} ran for longer than settings.timeoutMs (${limits.timeoutMs} ms)`;

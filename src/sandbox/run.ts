@@ -89,13 +89,17 @@ export class Run {
     return { ending: { error: this.#stopReason } };
   }
 
-  async #step(step: Step): Promise<StepResult> {
+  /** A step makes its calls only once it has ended, so one that had to give its worker up can simply be run again. */
+  async #step(step: Step, hasYielded = false): Promise<StepResult> {
+    const lines = this.output.length;
     const result = await new Promise<StepResult>((settle) => {
-      this.#job = { step, settle, onLine: (line) => this.output.push(line) };
+      this.#job = { step, settle, hasYielded, onLine: (line) => this.output.push(line) };
       this.#scheduler.submit(this.#job);
     });
     this.#job = undefined;
-    return result;
+    if (!result.hasYielded || this.#stopReason !== undefined) return result;
+    this.output.length = lines;
+    return this.#step({ ...step, image: result.image }, true);
   }
 
   #call({ id, tool, json, clock }: StepResult["calls"][number]): void {

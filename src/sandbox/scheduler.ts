@@ -7,21 +7,25 @@ const INSPECTION_INTERVAL_MS = 25;
 /** Starting a worker costs as much as hundreds of steps, so another is added only for a backlog. */
 const BACKLOG_STEPS = 32;
 const SPARE_WORKER_IDLE_MS = 30_000;
+const CORES = availableParallelism();
 
 /**
  * Spreads steps over worker threads. Short steps queue on a few workers; a worker that a long step has stalled is
- * left to it, and another takes its place.
+ * left to it, and another takes its place. When there can be no other, the longest step yields its worker and runs
+ * again later. Steps that have yielded never hold more than half of the workers.
  */
 export class Scheduler {
   readonly #workers: number;
   readonly #maxWorkers: number;
   #threads: Thread[] = [];
   #queue = new Set<Job>();
+  readonly #yielded = new Set<Job>();
+  readonly #submittedAt = new WeakMap<Job, number>();
   #inspection: NodeJS.Timeout | undefined;
   #retirement: NodeJS.Timeout | undefined;
 
   /** `workers` share the short steps. `maxWorkers` also counts those that long steps occupy. */
-  constructor({ workers = Math.max(1, Math.min(4, availableParallelism() - 1)), maxWorkers = 32 } = {}) {
+  constructor({ workers = Math.max(1, Math.min(4, CORES - 1)), maxWorkers = 32 } = {}) {
     this.#workers = workers;
     this.#maxWorkers = maxWorkers;
   }
@@ -38,14 +42,15 @@ export class Scheduler {
   }
 
   submit(job: Job): void {
-    this.#queue.add(job);
+    this.#submittedAt.set(job, uptimeMs());
+    (job.hasYielded ? this.#yielded : this.#queue).add(job);
     this.#inspection ??= setInterval(() => this.#inspect(), INSPECTION_INTERVAL_MS).unref();
     this.#dispatch();
   }
 
   /** The job is settled as soon as it is certain not to be running. */
   cancel(job: Job): void {
-    if (this.#queue.delete(job)) failJob(job, "cancelled");
+    if (this.#queue.delete(job) || this.#yielded.delete(job)) failJob(job, "cancelled");
     else for (const thread of this.#threads) thread.cancel(job);
   }
 
@@ -95,14 +100,38 @@ export class Scheduler {
     const now = uptimeMs();
     const withdrawn = this.#threads.flatMap((thread) => thread.inspect(now));
     if (withdrawn.length > 0) this.#queue = new Set([...withdrawn, ...this.#queue]);
+    const stalled = this.#threads.filter((thread) => thread.isStalled && !thread.isEnding);
+    for (const thread of this.#threads) thread.crowding = stalled.length / CORES;
+    if (stalled.length > 1) this.#putLikelyShortFirst(stalled);
+    this.#readmitOne();
     this.#dispatch();
-    if (this.#threads.some((thread) => thread.load > 0)) return;
+    if (stalled.length >= this.#maxWorkers && [...this.#queue].some((job) => !job.hasYielded)) {
+      stalled.sort((left, right) => left.busySince - right.busySince).some((thread) => thread.askToYield());
+    }
+    if (this.#yielded.size > 0 || this.#threads.some((thread) => thread.load > 0)) return;
 
     clearInterval(this.#inspection);
     this.#inspection = undefined;
     if (this.#threads.length > this.#workers) {
       this.#retirement ??= setTimeout(() => this.#retireSpares(), SPARE_WORKER_IDLE_MS).unref();
     }
+  }
+
+  /** Finding out that a step is long takes a worker for a while. Those of a script that has stalled one, and then the oldest, go last. */
+  #putLikelyShortFirst(stalled: Thread[]): void {
+    const suspects = new Set(stalled.flatMap((thread) => thread.jobs.map(({ step }) => step.file)));
+    const rankOf = (job: Job): number => (job.hasYielded ? 2 : suspects.has(job.step.file) ? 1 : 0);
+    const timeOf = (job: Job): number => this.#submittedAt.get(job) ?? 0;
+    this.#queue = new Set(
+      [...this.#queue].sort((left, right) => rankOf(left) - rankOf(right) || timeOf(right) - timeOf(left)),
+    );
+  }
+
+  #readmitOne(): void {
+    const [job] = this.#yielded;
+    if (!job || this.#queue.size > 0) return;
+    const running = this.#threads.flatMap((thread) => thread.jobs).filter(({ hasYielded }) => hasYielded);
+    if (running.length < this.#maxWorkers / 2 && this.#yielded.delete(job)) this.#queue.add(job);
   }
 
   #retireSpares(): void {

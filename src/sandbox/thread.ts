@@ -3,6 +3,7 @@ import type { Worker } from "node:worker_threads";
 import { messageOf } from "../base/errors.js";
 import { endWorker, guardExit } from "./end-worker.js";
 import {
+  CROWDING,
   type FromWorker,
   SLOT_COUNT,
   Slot,
@@ -16,6 +17,8 @@ export interface Job {
   step: Step;
   onLine(line: string): void;
   settle(result: StepResult): void;
+  /** It has given a worker up once, and is not asked to again. */
+  hasYielded?: boolean;
 }
 
 interface Flight {
@@ -39,8 +42,10 @@ export function failJob(job: Job, error: string): void {
 export class Thread {
   /** One step has kept it busy for a while, so it takes no others. */
   isStalled = false;
+  /** When the step that has stalled it was first seen running. */
+  busySince = 0;
   isEnding = false;
-  readonly #slots = new Int32Array(new SharedArrayBuffer(SLOT_COUNT * Int32Array.BYTES_PER_ELEMENT));
+  readonly #slots = new Int32Array(new SharedArrayBuffer((CROWDING + 1) * Int32Array.BYTES_PER_ELEMENT));
   readonly #flights = new Map<number, Flight>();
   readonly #worker: Worker;
   #nextTicket = 1;
@@ -91,6 +96,22 @@ export class Thread {
     return !this.isStalled && !this.isEnding && !this.#flights.has(this.#nextTicket % SLOT_COUNT);
   }
 
+  get jobs(): Job[] {
+    return Array.from(this.#flights.values(), ({ job }) => job);
+  }
+
+  set crowding(longStepsPerCore: number) {
+    Atomics.store(this.#slots, CROWDING, Math.round(100 * longStepsPerCore));
+  }
+
+  /** Asks the running step to stop and be run again later. Says whether there was one to ask. */
+  askToYield(): boolean {
+    return [...this.#flights].some(
+      ([slot, { job }]) =>
+        !job.hasYielded && Atomics.compareExchange(this.#slots, slot, Slot.running, Slot.yielding) === Slot.running,
+    );
+  }
+
   /** Otherwise the first step does it. */
   loadEngine(): void {
     this.#worker.postMessage(undefined satisfies ToWorker);
@@ -112,7 +133,9 @@ export class Thread {
     for (const [slot, flight] of this.#flights) {
       if (flight.job !== job) continue;
       if (this.#withdraw(slot, flight)) failJob(job, "cancelled");
-      else Atomics.compareExchange(this.#slots, slot, Slot.running, Slot.stopping);
+      else
+        for (const state of [Slot.running, Slot.yielding])
+          Atomics.compareExchange(this.#slots, slot, state, Slot.stopping);
     }
   }
 
@@ -123,9 +146,10 @@ export class Thread {
   inspect(now: number): Job[] {
     for (const [slot, flight] of this.#flights) {
       const state = Atomics.load(this.#slots, slot);
-      if (state !== Slot.running && state !== Slot.stopping) continue;
+      if (state >= Slot.free) continue;
       const { limits, progress } = flight.job.step;
       if (flight.terminateAt === undefined) {
+        this.busySince = now;
         flight.terminateAt = now + limits.timeoutMs - progress.elapsedMs + GRACE_MS;
         return [];
       }

@@ -5,6 +5,7 @@ import { createRequire } from "node:module";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { messageOf } from "../base/errors.js";
 import { lostDigits } from "../base/json.js";
+import { JsonGauge } from "../base/json-gauge.js";
 import { limits } from "../base/limits.js";
 import { head, shorten } from "../base/text.js";
 import { uptimeMs } from "../base/uptime.js";
@@ -12,6 +13,7 @@ import { readClock } from "./clock.js";
 import { Engine, type Host } from "./engine.js";
 import { PRELUDE_FILE } from "./prelude.js";
 import {
+  CROWDING,
   type Ending,
   type FromWorker,
   SLOT_COUNT,
@@ -25,6 +27,9 @@ import {
 const MAX_OUTPUT_LINES = 1000;
 const MAX_OUTPUT_CHARS = 100_000;
 const MAX_ERROR_CHARS = 10_000;
+/** After this long a step shares the cores with the other long ones, a slice at a time. */
+const UNPACED_MS = 200;
+const SLICE_MS = 5;
 
 async function serve(port: MessagePort, slots: Int32Array): Promise<void> {
   const wasm = readFileSync(createRequire(import.meta.url).resolve("quickjs-wasi/quickjs.wasm"));
@@ -38,11 +43,13 @@ async function serve(port: MessagePort, slots: Int32Array): Promise<void> {
     const wasWithdrawn = Atomics.compareExchange(slots, slot, ticket, Slot.running) !== ticket;
     if (wasWithdrawn) continue;
 
-    const result = runStep(engine, step, {
-      isCancelled: () => Atomics.load(slots, slot) === Slot.stopping,
+    const ran = runStep(engine, step, {
+      isCancelled: () => Atomics.load(slots, slot) !== Slot.running,
+      rest: () => Atomics.wait(slots, slot, Slot.running, SLICE_MS * (Atomics.load(slots, CROWDING) / 100 - 1)),
       sendLine: (line) => port.postMessage({ ticket, line } satisfies FromWorker),
     });
-    Atomics.store(slots, slot, Slot.free);
+    const hasYielded = Atomics.exchange(slots, slot, Slot.free) === Slot.yielding && !ran.image && ran.ending?.error;
+    const result: StepResult = hasYielded ? { ...ran, image: step.image, hasYielded: true } : ran;
     port.postMessage({ ticket, result } satisfies FromWorker, result.image ? [result.image.bytes] : []);
     if (!engine.isUsable) engine = await Engine.create(wasm);
   }
@@ -50,6 +57,8 @@ async function serve(port: MessagePort, slots: Int32Array): Promise<void> {
 
 interface StepChannel {
   isCancelled(): boolean;
+  /** Sleeps for so long that all the long steps together use no more than the cores that there are. */
+  rest(): void;
   /** Lines leave at once, so that they outlast a worker that has to be terminated. */
   sendLine(line: string): void;
 }
@@ -88,6 +97,7 @@ class StepHost implements Host {
   readonly #channel: StepChannel;
   readonly #deadline: number;
   #argumentChars = 0;
+  #restAt = uptimeMs() + UNPACED_MS;
 
   constructor(step: Step, channel: StepChannel, deadline: number) {
     this.#step = step;
@@ -100,6 +110,10 @@ class StepHost implements Host {
   }
 
   shouldStop(): boolean {
+    if (this.stopReason === undefined && uptimeMs() > this.#restAt) {
+      this.#channel.rest();
+      this.#restAt = uptimeMs() + SLICE_MS;
+    }
     if (this.#channel.isCancelled()) this.stopReason ??= `${this.#step.file} was cancelled`;
     if (uptimeMs() > this.#deadline) this.stopReason ??= timeoutMessage(this.#step.file, this.#step.limits);
     return this.stopReason !== undefined;
@@ -107,7 +121,8 @@ class StepHost implements Host {
 
   call(tool: string, json: string): number | string {
     const { file, progress, limits: settings } = this.#step;
-    if (isTooDeep(json)) return `the argument of ${tool} is nested more than ${limits.jsonDepth} levels deep`;
+    const excess = new JsonGauge(limits.jsonDepth).read(json);
+    if (excess) return `the argument of ${tool} ${excess}`;
     const problem = lostDigits(json);
     if (problem) return `in the argument of ${tool}, ${problem}`;
     this.#argumentChars += json.length;
@@ -173,20 +188,6 @@ function locate(message: string, stack: string, file: string): string {
     (candidate) => !candidate?.startsWith(PRELUDE_FILE) && !/^(<input>|file:|node:|wasm:)/.test(candidate ?? ""),
   );
   return `${shorten(message, MAX_ERROR_CHARS)} (${place ?? file})`;
-}
-
-function isTooDeep(json: string): boolean {
-  let depth = 0;
-  let isInString = false;
-  for (let index = 0; index < json.length; index++) {
-    const character = json[index];
-    if (character === "\\") index++;
-    else if (character === '"') isInString = !isInString;
-    else if (isInString) continue;
-    else if (character === "}" || character === "]") depth--;
-    else if ((character === "{" || character === "[") && ++depth > limits.jsonDepth) return true;
-  }
-  return false;
 }
 
 void serve(parentPort as MessagePort, workerData);

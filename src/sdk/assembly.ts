@@ -41,6 +41,13 @@ const DEFAULT_CONSOLE_URL = "http://127.0.0.1:8787";
 /** One for the process, so that its limits on idle REPLs are the process's. */
 const sandbox = createSandbox(sharedScheduler);
 
+export interface ReloadOptions {
+  /** The workflows to read, in place of all that have been used. */
+  only?: readonly string[];
+  /** Hears all the diagnostics of each. */
+  onRead?(workflow: string, diagnostics: Diagnostic[]): void;
+}
+
 export interface Assembly {
   host: Host;
   options: ResolvedOptions;
@@ -53,7 +60,7 @@ export interface Assembly {
   /** The definition in use, once `host.definition` has loaded it. */
   loaded: ReadonlyMap<string, Definition>;
   inspect(workflow: string): ReturnType<typeof inspectWorkflow>;
-  reload(): Promise<Diagnostic[]>;
+  reload(options?: ReloadOptions): Promise<Diagnostic[]>;
   /** Runs an operation that `close` waits for. */
   track<Result>(operation: () => Promise<Result>): Promise<Result>;
   close(options?: { graceMs?: number }): Promise<void>;
@@ -175,12 +182,17 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     priced: host.pricesOf !== undefined,
   });
 
+  /** A workflow's warnings are announced when it is first loaded. */
+  function use(workflow: string, definition: Definition, warnings: Diagnostic[]): void {
+    for (const { file, line, message } of loaded.has(workflow) ? [] : warnings)
+      bus.emit(undefined, { type: "warning", message: `${file}:${line}: ${message}`, file });
+    loaded.set(workflow, definition);
+  }
+
   function load(workflow: string): Promise<Definition> {
     const definition = loadDefinition(rootDir, workflow, facts())
       .then(({ definition, warnings }) => {
-        for (const { file, line, message } of warnings)
-          bus.emit(undefined, { type: "warning", message: `${file}:${line}: ${message}`, file });
-        loaded.set(workflow, definition);
+        use(workflow, definition, warnings);
         return definition;
       })
       .finally(() => loading.delete(workflow));
@@ -207,15 +219,17 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     model,
     loaded,
     inspect: (workflow) => inspectWorkflow(rootDir, workflow, facts()),
-    async reload() {
+    async reload({ only, onRead } = {}) {
       skills = loadSkills(rootDir);
       Object.assign(host, readWorkspace(options, tools, skills));
       const problems: Diagnostic[] = [];
-      const present = listWorkflows(rootDir);
-      for (const workflow of loaded.keys()) if (!present.includes(workflow)) loaded.delete(workflow);
-      for (const workflow of loaded.keys()) {
-        const { definition, diagnostics } = await inspectWorkflow(rootDir, workflow, facts());
-        if (definition) loaded.set(workflow, definition);
+      const known = facts();
+      const present = new Set(known.workflows);
+      for (const workflow of loaded.keys()) if (!present.has(workflow)) loaded.delete(workflow);
+      for (const workflow of only?.filter((slug) => present.has(slug)) ?? loaded.keys()) {
+        const { definition, diagnostics } = await inspectWorkflow(rootDir, workflow, known);
+        if (definition) use(workflow, definition, diagnostics);
+        onRead?.(workflow, diagnostics);
         problems.push(...diagnostics.filter(({ severity }) => severity === "error"));
       }
       return problems;

@@ -9,7 +9,7 @@ import type { Diagnostic } from "../spec/diagnostics.js";
 import type { SessionStore } from "../store/port.js";
 import type { Environment } from "../workspace/config.js";
 import { type Inspection, listWorkflows } from "../workspace/definition.js";
-import { type Assembly, assemble } from "./assembly.js";
+import { type Assembly, assemble, type ReloadOptions } from "./assembly.js";
 import { type SessionControl, sessionControl } from "./control.js";
 import type { ExplainTarget, Explanation } from "./explain.js";
 import {
@@ -50,7 +50,7 @@ export interface Runtime extends SessionControl {
    * Reads the workspace again. A workflow that has become invalid keeps its last good definition; its errors are returned.
    * Pending decisions whose approvers were edited move to the new approvers.
    */
-  reload(): Promise<Diagnostic[]>;
+  reload(options?: ReloadOptions): Promise<Diagnostic[]>;
   /** What has happened in each workflow, in every process on the store. */
   stats(query?: StatsQuery): Promise<Stats>;
   /** The same for all time, in Prometheus's text format. */
@@ -112,8 +112,8 @@ export function runtimeOf(assembly: Assembly): Runtime {
       const variables = { ...options.variables, ...asked.variables };
       return assembly.track(() => audit(host, options.audit, { ...asked, variables }));
     },
-    async reload() {
-      const problems = await reload();
+    async reload(reloadOptions) {
+      const problems = await reload(reloadOptions);
       await assembly.track(() => amendDecisions(host));
       return problems;
     },

@@ -1,22 +1,22 @@
 // A session's events, read back from its log and followed as it grows.
 import { onAbort } from "../base/abort.js";
 import type { Host } from "../runtime/host.js";
-import { readRecords, readWholeSteps } from "../runtime/log/reading.js";
+import { readWholeSteps } from "../runtime/log/reading.js";
 import { type EventBody, eventsOf, isLive, type StoredEvent } from "../session/events.js";
 import { apply } from "../session/fold.js";
 import { emptySession, type Session } from "../session/session.js";
 import type { EventBus } from "./event-bus.js";
+import { feedOf, type Link, type SessionEvent } from "./session-feed.js";
+
+export type { SessionEvent };
 
 interface Source {
   host: Host;
   bus: EventBus;
 }
 
-/**
- * `seq` numbers the session's stored events from 1, the same in every process. A `live` event is not stored, and
- * repeats the `seq` before it. `step` is the step that the event belongs to.
- */
-export type SessionEvent = EventBody & { ts: number; seq: number; sessionId: string; step: number; live?: true };
+/** The most live events that are kept for a reader who is behind. The stored ones repeat what matters of them. */
+const MOST_LIVE_EVENTS = 10_000;
 
 export interface EventOptions {
   /** The last `seq` already seen. */
@@ -46,15 +46,16 @@ export function relayEvent({ store, now }: Host, session: Session, event: EventB
   store.relay.send(session.id, { event: { ...event, ts: now() }, position: session.counts.records } satisfies Placed);
 }
 
+/** A stored event is one object for all who read it in this process, so none may change it. */
 export async function* sessionEvents(
   { host, bus }: Source,
   sessionId: string,
   options: EventOptions,
 ): AsyncGenerator<SessionEvent> {
   const { after = 0, follow, signal } = options;
-  const session = emptySession(sessionId);
   const live: Placed[] = [];
-  let [seq, grown, ended] = [0, true, false];
+  let link: Link | undefined;
+  let [grown, ended] = [true, false];
   let wake = (): void => {};
   const end = (): void => {
     ended = true;
@@ -70,40 +71,42 @@ export async function* sessionEvents(
           wake();
         }),
         bus.subscribe((event, position) => {
-          if (!isLive(event)) return;
+          if (!isLive(event) || live.length >= MOST_LIVE_EVENTS) return;
           live.push({ event, position });
           wake();
         }, sessionId),
         host.store.relay?.listen(sessionId, (message) => {
           const placed = message as Placed;
           // One that the log has overtaken would repeat text that has already gone out whole.
-          if (placed.position >= session.counts.records) live.push(placed);
+          if (placed.position >= (link?.records ?? 0) && live.length < MOST_LIVE_EVENTS) live.push(placed);
           wake();
         }),
       ];
 
   /** A live event goes out once the records before it have, and before those that follow it. */
-  function* liveEvents(): Generator<SessionEvent> {
-    for (let next = live[0]; next && next.position <= session.counts.records; next = live[0]) {
+  function* liveEvents({ records, seq, steps }: Link): Generator<SessionEvent> {
+    for (let next = live[0]; next && next.position <= records; next = live[0]) {
       live.shift();
-      yield { ...next.event, seq, sessionId, step: session.counts.steps + 1, live: true };
+      yield { ...next.event, seq, sessionId, step: steps + 1, live: true };
     }
   }
 
   try {
+    const feed = await feedOf(host.store, sessionId);
+    link = await feed.linkBefore(after);
     while (!ended) {
-      const reading = grown;
+      const hasGrown = grown;
       grown = false;
-      for (const record of reading ? await readRecords(host.store, sessionId, session.counts.records) : []) {
-        if (live.length > 0) yield* liveEvents();
-        const [ts, step] = [record.ts ?? session.updatedAt, session.counts.steps + 1];
-        for (const event of eventsOf(session, record)) if (++seq > after) yield { ...event, ts, seq, sessionId, step };
-        apply(session, record);
+      if (hasGrown) await feed.catchUp();
+      while (link.next) {
+        if (live.length > 0) yield* liveEvents(link);
+        link = link.next;
+        for (const event of link.events) if (event.seq > after) yield event;
       }
-      yield* liveEvents();
+      yield* liveEvents(link);
       if (!follow) return;
       // A live event may have come since the last was handed out, when there was nobody to wake.
-      const isDue = live[0] !== undefined && live[0].position <= session.counts.records;
+      const isDue = link.next !== undefined || (live[0] !== undefined && live[0].position <= link.records);
       if (!grown && !ended && !isDue) await new Promise<void>((resolve) => (wake = resolve));
     }
   } finally {

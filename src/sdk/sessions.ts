@@ -3,17 +3,14 @@ import { withTodaysTerms } from "../runtime/care/amend.js";
 import { deleteSession, type Erasure, eraseHolders, type Kept, pruneSessions } from "../runtime/care/removal.js";
 import { readSessionFile, seedFiles } from "../runtime/care/session-files.js";
 import { hold } from "../runtime/log/hold.js";
-import { readBlob } from "../runtime/log/journal.js";
 import { headsOf, indexOldHeads } from "../runtime/log/listing.js";
 import { allQueued, nextQueued } from "../runtime/log/queue.js";
 import { readWholeSteps } from "../runtime/log/reading.js";
 import { UnknownSessionError } from "../session/errors.js";
 import { fold } from "../session/fold.js";
-import type { HistoryMessage } from "../session/history.js";
 import type { Input } from "../session/input.js";
-import type { SessionRecord } from "../session/records.js";
 import { exists, type Session } from "../session/session.js";
-import { messagesOf, type SessionSummary, summaryOf } from "../session/views.js";
+import type { SessionSummary } from "../session/views.js";
 import { parseDuration } from "../spec/duration.js";
 import type { SessionQuery } from "../store/port.js";
 import type { Assembly } from "./assembly.js";
@@ -25,27 +22,25 @@ import {
   type TimelineStep,
   timelineOf,
 } from "./session-events.js";
+import {
+  detailOf,
+  exportJsonOf,
+  exportOf,
+  readLogged,
+  type SessionDetail,
+  type SessionExport,
+} from "./session-export.js";
 import { Summaries } from "./summaries.js";
 
-export type SessionFilter = Omit<SessionQuery, "limit" | "cursor" | "unindexed">;
+export type { SessionDetail, SessionExport };
 
-export interface SessionDetail extends SessionSummary {
-  /** As `archmax_get_history` gives them. */
-  messages: HistoryMessage[];
-}
+export type SessionFilter = Omit<SessionQuery, "limit" | "cursor" | "unindexed">;
 
 export interface QueuedInputSummary {
   type: Input["content"]["type"];
   message?: string;
   principal?: string;
   sentAt: string;
-}
-
-export interface SessionExport extends SessionDetail {
-  /** The stored records, from which all the rest is derived. */
-  log: SessionRecord[];
-  files: { path: string; size: number; base64: string }[];
-  children: SessionExport[];
 }
 
 /** Reading and looking after stored sessions. A session that is running is shown as of its last whole step. */
@@ -68,6 +63,8 @@ export interface Sessions {
   /** Writes files, by path, into a session between turns or before its first. */
   seed(sessionId: string, files: Record<string, string | Uint8Array>, options?: { workflow?: string }): Promise<void>;
   export(sessionId: string): Promise<SessionExport>;
+  /** The same as JSON text, in pieces. It holds one file in memory at a time. */
+  exportJson(sessionId: string): AsyncIterable<string>;
   /** Deletes a session and its children. Says whether it was there. */
   delete(sessionId: string): Promise<boolean>;
   /**
@@ -87,7 +84,6 @@ export function openSessions(assembly: Assembly, workflow?: string): Sessions {
   const { host, track } = assembly;
   const summaries = new Summaries(host);
   const read = async (sessionId: string): Promise<Session> => fold(sessionId, await readWholeSteps(host, sessionId));
-  const detailOf = (session: Session): SessionDetail => ({ ...summaryOf(session), messages: messagesOf(session) });
 
   async function indexFor({ search, attention }: SessionFilter): Promise<void> {
     if (search || attention) await track(() => indexOldHeads(host));
@@ -97,21 +93,6 @@ export function openSessions(assembly: Assembly, workflow?: string): Sessions {
     const session = await read(sessionId);
     if (!exists(session)) throw new UnknownSessionError(sessionId);
     return session;
-  }
-
-  async function exportSession(sessionId: string): Promise<SessionExport> {
-    const log = await readWholeSteps(host, sessionId);
-    if (log.length === 0) throw new UnknownSessionError(sessionId);
-    const session = fold(sessionId, log);
-    const exported: SessionExport = { ...detailOf(session), log, files: [], children: [] };
-    for (const [path, { blob, size }] of session.files) {
-      exported.files.push({ path, size, base64: Buffer.from(await readBlob(host.store, blob)).toString("base64") });
-    }
-    for (const record of log) {
-      const isChild = record.type === "child" && (await host.store.head(record.sessionId));
-      if (isChild) exported.children.push(await exportSession(record.sessionId));
-    }
-    return exported;
   }
 
   return {
@@ -164,7 +145,10 @@ export function openSessions(assembly: Assembly, workflow?: string): Sessions {
           seedFiles(journal, options?.workflow ?? workflow, contents),
         );
       }),
-    export: exportSession,
+    export: async (sessionId) => exportOf(host.store, await readLogged(host.store, sessionId)),
+    async *exportJson(sessionId) {
+      yield* exportJsonOf(host.store, await readLogged(host.store, sessionId));
+    },
     delete: (sessionId) => track(() => deleteSession(host, sessionId)),
     prune: ({ olderThan, ...options }) =>
       track(async () => {

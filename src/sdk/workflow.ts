@@ -68,6 +68,8 @@ export interface Workflow extends SessionControl {
   resolveTrigger(trigger?: string | { id?: string }): Trigger;
   /** Which session a firing belongs to. Throws `UnknownSessionTriggerError` if it can neither start nor resume one. */
   resolveSession(firing?: TurnInput & { sessionId?: string }): Promise<ResolvedSession>;
+  /** The session that a firing's variables name, by its trigger's `session` path or another. */
+  sessionNamedBy(firing: TurnInput): string | undefined;
   reach(state: string): StateReach;
   /** By tool, the states, hooks and children that can call it. */
   toolCallers(): ToolCallers;
@@ -83,12 +85,18 @@ export async function openWorkflow(assembly: Assembly, slug: string): Promise<Wo
   const triggerOf = (firing: TurnInput): string => triggerId(firing.trigger ?? defaults.trigger ?? "manual");
   const unknownTrigger = (id: string): Error => new UnknownSessionTriggerError(slug, id, machine().triggers.keys());
 
-  function sessionIdOf(firing: TurnInput, variables: unknown): string {
+  function namedIn(firing: TurnInput, variables: unknown): string | undefined {
     const declared = machine().triggers.get(triggerOf(firing))?.session;
     for (const path of [firing.sessionPath, defaults.sessionPath, declared]) {
       const id = path === undefined ? undefined : idAt(variables, path);
       if (id !== undefined) return id;
     }
+    return undefined;
+  }
+
+  function sessionIdOf(firing: TurnInput, variables: unknown): string {
+    const named = namedIn(firing, variables);
+    if (named !== undefined) return named;
     if (firing.idempotencyKey === undefined) return randomUUID();
     // The same key mints the same id, and so finds the first turn.
     return createHash("sha256")
@@ -159,6 +167,7 @@ export async function openWorkflow(assembly: Assembly, slug: string): Promise<Wo
       const disposition = status === "awaiting_input" ? "deliver" : status === "awaiting_decision" ? "reply" : "turn";
       return { sessionId, disposition, trigger: { id }, ...(status && { status }) };
     },
+    sessionNamedBy: (firing) => namedIn(firing, withDefaults(firing).variables),
     reach(slug) {
       const state = stateNamed(machine(), slug);
       if (state.type === "human") return { tools: [], guards: [], skills: [], mounts: [] };

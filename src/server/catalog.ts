@@ -1,11 +1,13 @@
 // The workflows being served, kept in step with their files.
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { ArchmaxError, messageOf } from "../base/errors.js";
+import { messageOf } from "../base/errors.js";
 import type { Schedule } from "../engine/port.js";
 import type { Runtime } from "../sdk/runtime.js";
 import type { Workflow } from "../sdk/workflow.js";
-import { type Diagnostic, formatDiagnostic, stopsLoad } from "../spec/diagnostics.js";
+import { type Diagnostic, formatDiagnostic, isError, stopsLoad } from "../spec/diagnostics.js";
+import type { Definition } from "../spec/machine.js";
+import { namesIn } from "../workspace/folders.js";
 import { HttpError, invalidWorkflow } from "./http-error.js";
 
 export interface CatalogEntry {
@@ -16,7 +18,11 @@ export interface CatalogEntry {
   diagnostics: Diagnostic[];
 }
 
-const WATCHED = ["workflows", "skills", "AGENTS.md"];
+/** By a workflow's slug, or by one of the two names below, which no folder can have. */
+type Fingerprints = Map<string, string>;
+
+const SKILLS = "/skills";
+const PERSONA = "/AGENTS.md";
 const UNWATCHED: ReadonlySet<string> = new Set(["node_modules", "tests"]);
 const WATCHED_DEPTH = 8;
 
@@ -24,7 +30,9 @@ export class Catalog {
   readonly #runtime: Runtime;
   readonly #report: (message: string) => void;
   #entries = new Map<string, CatalogEntry>();
-  #fingerprint: string | undefined;
+  #fingerprints: Fingerprints = new Map();
+  /** The workflows that an edit has touched, until they have been read. */
+  readonly #stale = new Set<string>();
 
   constructor(runtime: Runtime, report: (message: string) => void) {
     this.#runtime = runtime;
@@ -66,27 +74,38 @@ export class Catalog {
       );
   }
 
-  /** Reads the workspace again if a file has changed, and says whether one had. */
+  /** Reads again what an edit may have changed, and says whether there was one. */
   async refresh(): Promise<boolean> {
-    const { rootDir } = this.#runtime.options;
-    const fingerprint = (await Promise.all(WATCHED.map((name) => fingerprintOf(join(rootDir, name))))).join();
-    if (fingerprint === this.#fingerprint) return false;
+    const before = this.#fingerprints;
+    const now = await fingerprintsOf(this.#runtime.options.rootDir);
+    const changed = new Set([...before.keys(), ...now.keys()].filter((name) => before.get(name) !== now.get(name)));
+    if (changed.size === 0) return false;
+    this.#fingerprints = now;
+
+    const slugs = this.#runtime.workflows();
+    const hasOthers = slugs.join() !== [...this.#entries.keys()].join();
+    for (const slug of slugs) {
+      if (changed.has(SKILLS) || hasOthers || dependsOn(this.#entries.get(slug), changed)) this.#stale.add(slug);
+    }
+    const read = new Map<string, Diagnostic[]>();
     // At the start too, since the workspace may have been edited while no server ran.
-    await this.#runtime.reload().catch((error) => this.#report(`The edit was not picked up. ${messageOf(error)}`));
-    this.#fingerprint = fingerprint;
+    await this.#runtime
+      .reload({ only: [...this.#stale], onRead: (slug, diagnostics) => read.set(slug, diagnostics) })
+      .catch((error) => this.#report(`The edit was not picked up. ${messageOf(error)}`));
 
     const entries = new Map<string, CatalogEntry>();
-    for (const slug of this.#runtime.workflows()) entries.set(slug, await this.#load(slug));
+    for (const slug of slugs) {
+      const [diagnostics, known] = [read.get(slug), this.#entries.get(slug)];
+      const entry = diagnostics ? await this.#load(slug, diagnostics) : known;
+      if (entry) entries.set(slug, entry);
+      if (diagnostics) this.#stale.delete(slug);
+    }
     this.#entries = entries;
     return true;
   }
 
-  async #load(slug: string): Promise<CatalogEntry> {
-    const diagnostics = await this.#runtime.validate(slug);
-    const workflow = await this.#runtime.workflow(slug).catch((error) => {
-      if (error instanceof ArchmaxError) return undefined;
-      throw error;
-    });
+  async #load(slug: string, diagnostics: Diagnostic[]): Promise<CatalogEntry> {
+    const workflow = diagnostics.some(stopsLoad) ? this.find(slug) : await this.#runtime.workflow(slug);
     const errors = errorLines(diagnostics);
     if (errors !== "" && errors !== errorLines(this.#entries.get(slug)?.diagnostics ?? [])) {
       this.#report(
@@ -97,6 +116,13 @@ export class Catalog {
   }
 }
 
+/** Whether a workflow, or one that it calls, is among `changed`. What one with errors calls is not known. */
+function dependsOn(entry: CatalogEntry | undefined, changed: ReadonlySet<string>): boolean {
+  const calls = ({ machine, children }: Definition): boolean =>
+    changed.has(machine.slug) || [...children.values()].some(calls);
+  return !entry?.workflow || entry.diagnostics.some(isError) || calls(entry.workflow.definition);
+}
+
 function errorLines(diagnostics: readonly Diagnostic[]): string {
   return diagnostics
     .filter(stopsLoad)
@@ -104,8 +130,15 @@ function errorLines(diagnostics: readonly Diagnostic[]): string {
     .join("");
 }
 
+async function fingerprintsOf(rootDir: string): Promise<Fingerprints> {
+  const folder = join(rootDir, "workflows");
+  const shared = [SKILLS, PERSONA].map(async (name) => [name, await fingerprintOf(join(rootDir, name), 0)] as const);
+  const own = namesIn(folder).map(async (slug) => [slug, await fingerprintOf(join(folder, slug), 1)] as const);
+  return new Map(await Promise.all([...shared, ...own]));
+}
+
 /** Compared, not watched: `fs.watch` misses edits on network and container mounts, and a swapped symbolic link. */
-async function fingerprintOf(path: string, depth = 0): Promise<string> {
+async function fingerprintOf(path: string, depth: number): Promise<string> {
   const stats = await stat(path).catch(() => undefined);
   if (!stats?.isDirectory()) return stats ? `${path} ${stats.ino} ${stats.size} ${stats.ctimeMs}` : "";
   const names = depth < WATCHED_DEPTH ? await readdir(path).catch(() => []) : [];

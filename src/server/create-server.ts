@@ -11,18 +11,17 @@ import { createApp } from "./app.js";
 import { authenticator } from "./authenticate.js";
 import { EndUsers } from "./end-users.js";
 import { Intake } from "./intake.js";
+import { type QueueLimits, QueueRoom } from "./queue-room.js";
 import { openTokens, type Tokens } from "./tokens.js";
 import { removeExpiredUserTokens } from "./user-tokens.js";
 import { openConnections } from "./webhook-signatures.js";
 import { openWorker, type WorkerOptions } from "./worker.js";
 
-export interface ServeOptions extends WorkerOptions {
-  /** The most inputs that may wait, in the store or with a request, before the next gets 429. */
-  maxQueue?: number;
+export interface ServeOptions extends WorkerOptions, QueueLimits {
   maxBodyBytes?: number;
 }
 
-export const DEFAULT_LIMITS = { maxQueue: 10_000, maxBodyBytes: 25_000_000 };
+export const MAX_BODY_BYTES = 25_000_000;
 
 const TIDY_MS = 600_000;
 
@@ -38,10 +37,18 @@ export interface Server {
 
 /** Serves every workflow of a workspace. Timers, schedules and interrupted sessions run from now until `close`. */
 export async function createServer<Schemas extends ToolSchemas>(options: ServerOptions<Schemas> = {}): Promise<Server> {
-  const { concurrency, maxQueue, maxBodyBytes, engine, report, ...runtimeOptions } = options;
+  const { concurrency, maxQueue, maxSessionQueue, maxRate, maxBodyBytes, engine, report, ...runtimeOptions } = options;
   const runtime = await createRuntime(runtimeOptions);
   try {
-    return await serveRuntime(runtime, { concurrency, maxQueue, maxBodyBytes, engine, report });
+    return await serveRuntime(runtime, {
+      concurrency,
+      maxQueue,
+      maxSessionQueue,
+      maxRate,
+      maxBodyBytes,
+      engine,
+      report,
+    });
   } catch (error) {
     await runtime.close({ graceMs: 0 });
     throw error;
@@ -50,12 +57,9 @@ export async function createServer<Schemas extends ToolSchemas>(options: ServerO
 
 /** Closing the server closes the runtime. */
 export async function serveRuntime(runtime: Runtime, options: ServeOptions): Promise<Server> {
-  const {
-    maxQueue = DEFAULT_LIMITS.maxQueue,
-    maxBodyBytes = DEFAULT_LIMITS.maxBodyBytes,
-    report = console.error,
-  } = options;
-  checkLimits({ maxQueue, maxBodyBytes });
+  const { maxBodyBytes = MAX_BODY_BYTES, report = console.error } = options;
+  checkLimits({ maxBodyBytes });
+  const room = new QueueRoom(runtime.store, options);
   const connections = openConnections(runtime.options.connections ?? {}, runtime.env);
   const tokens = openTokens(runtime.store.values);
   const users = new EndUsers(runtime.options.users);
@@ -64,7 +68,7 @@ export async function serveRuntime(runtime: Runtime, options: ServeOptions): Pro
     runtime,
     catalog,
     engine,
-    intake: new Intake({ runtime, catalog, engine, users, maxQueue }),
+    intake: new Intake({ runtime, catalog, engine, users, room }),
     authenticate: authenticator(runtime, tokens, users.origins),
     users,
     connections,
@@ -99,6 +103,8 @@ const DEFAULT_HOST = "127.0.0.1";
 
 /** Longer than the 60 s for which common proxies keep an idle connection, so that they are the ones to close it. */
 const KEEP_ALIVE_MS = 65_000;
+/** How long a client may take none of an answer that is waiting for it. */
+const STALL_MS = 30_000;
 const BACKLOG = 4_096;
 /** For the last answers to reach slow clients. */
 const FLUSH_MS = 1_000;
@@ -110,7 +116,10 @@ export async function listen(
 ): Promise<Listener> {
   // Host tools and model providers share this process, and must find the real Request and Response.
   const handler = getRequestListener((request) => server.fetch(request), { overrideGlobalObjects: false });
-  const http = createHttpServer({ keepAliveTimeout: KEEP_ALIVE_MS }, handler);
+  const http = createHttpServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
+    response.setTimeout(STALL_MS, () => response.writableLength > 0 && response.destroy());
+    void handler(request, response);
+  });
   try {
     await once(http.listen({ port, host, backlog: BACKLOG }), "listening");
   } catch (cause) {

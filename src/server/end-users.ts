@@ -1,19 +1,17 @@
 // What an end user may send, and how often. Nobody else is held to these limits.
 
 import { z } from "zod";
-import { BoundedCache } from "../base/bounded-cache.js";
 import { ConfigurationError } from "../base/errors.js";
 import { shorten } from "../base/text.js";
-import { uptimeMs } from "../base/uptime.js";
 import { checkNewSessionId, type InputFile, readFiring, type TurnInput } from "../sdk/inputs.js";
 import type { Identity, UserIdentity, UserOptions } from "../sdk/server-options.js";
 import type { Trigger } from "../spec/machine.js";
 import { inputsOf } from "../spec/signature.js";
 import { principalOf } from "./access.js";
 import { PublicError, toHttpError } from "./http-error.js";
+import { Rate, tooMany } from "./rates.js";
 
-const MINUTE_MS = 60_000;
-const REMEMBERED_USERS = 100_000;
+type RateName = "messagesPerMinute" | "readsPerMinute";
 
 const limit = (fallback: number): z.ZodDefault<z.ZodInt> => z.int().min(1).default(fallback);
 const ORIGIN_HELP = "give each site in full, as in https://shop.example.com, with no path and no *";
@@ -39,26 +37,22 @@ const settings = z.strictObject({
 export class EndUsers {
   readonly origins: ReadonlySet<string>;
   readonly #limits: z.output<typeof settings>;
-  /** By rate and user: the time at which all that they have used will have been given back. */
-  readonly #refilledAt = new BoundedCache<number>({ entries: 2 * REMEMBERED_USERS, size: Number.POSITIVE_INFINITY });
+  readonly #rates: Record<RateName, Rate>;
   readonly #streams = new Map<string, number>();
 
   constructor(options: UserOptions = {}) {
     const { data, error } = settings.safeParse(options);
     if (!data) throw new ConfigurationError(`The option 'users' cannot be used.\n${z.prettifyError(error)}`);
     this.#limits = data;
+    this.#rates = {
+      messagesPerMinute: new Rate(data.messagesPerMinute),
+      readsPerMinute: new Rate(data.readsPerMinute),
+    };
     this.origins = new Set(data.origins);
   }
 
-  /** A user may use a whole minute's requests at once, and gets them back at an even pace. A refused one is not counted. */
-  count(identity: Identity, rate: "messagesPerMinute" | "readsPerMinute"): void {
-    if (identity.role !== "user") return;
-    const key = `${rate} ${principalOf(identity)}`;
-    const now = uptimeMs();
-    const refilledAt = Math.max(now, this.#refilledAt.get(key) ?? 0) + Math.floor(MINUTE_MS / this.#limits[rate]);
-    const waitMs = Math.round(refilledAt - now - MINUTE_MS);
-    if (waitMs > 0) throw tooMany(`You may send ${this.#limits[rate]} such requests a minute.`, waitMs);
-    this.#refilledAt.set(key, refilledAt, 0);
+  count(identity: Identity, rate: RateName): void {
+    if (identity.role === "user") this.#rates[rate].count(principalOf(identity));
   }
 
   /** Gives the function to call, once, when the stream has closed. */
@@ -126,11 +120,4 @@ export function triggerOf(identity: Identity): string {
 export function checkWorkflow(identity: Identity, slug: string, trigger = triggerOf(identity)): void {
   if (identity.role !== "user" || (slug === identity.workflow && trigger === triggerOf(identity))) return;
   throw new PublicError("forbidden", "Your token is for another workflow or trigger.");
-}
-
-function tooMany(reason: string, waitMs: number): PublicError {
-  const seconds = Math.ceil(waitMs / 1_000);
-  const error = new PublicError("rate-limited", `${reason} Try again in ${seconds} s.`);
-  error.headers["Retry-After"] = String(seconds);
-  return error;
 }

@@ -22,6 +22,7 @@ import { demand, findHead, isSender, maySee, noSuchSession, principalOf, started
 import type { Catalog } from "./catalog.js";
 import { checkWorkflow, type EndUsers, triggerOf } from "./end-users.js";
 import { HttpError, PublicError } from "./http-error.js";
+import type { QueueRoom } from "./queue-room.js";
 
 export interface IntakeOptions {
   idempotencyKey?: string;
@@ -45,16 +46,14 @@ export class Intake {
   readonly #catalog: Catalog;
   readonly #engine: Engine;
   readonly #users: EndUsers;
-  readonly #maxQueue: number;
-  /** Inputs that a request is still waiting on, and that the store's queue does not count. */
-  #inHand = 0;
+  readonly #room: QueueRoom;
 
-  constructor(parts: { runtime: Runtime; catalog: Catalog; engine: Engine; users: EndUsers; maxQueue: number }) {
+  constructor(parts: { runtime: Runtime; catalog: Catalog; engine: Engine; users: EndUsers; room: QueueRoom }) {
     this.#runtime = parts.runtime;
     this.#catalog = parts.catalog;
     this.#engine = parts.engine;
     this.#users = parts.users;
-    this.#maxQueue = parts.maxQueue;
+    this.#room = parts.room;
   }
 
   async fire(
@@ -83,7 +82,7 @@ export class Intake {
     const { workflow } = await startedHead(this.#runtime, identity, sessionId);
     const sender = { ...senderOf(identity.name, options), declaredOnly: options.declaredOnly };
     if (options.async) return this.#store(this.#catalog.workflow(workflow), sessionId, { delivery }, sender);
-    return this.#run(() => this.#runtime.deliver(sessionId, delivery, sender));
+    return this.#run(sessionId, sender, () => this.#runtime.deliver(sessionId, delivery, sender));
   }
 
   async message(identity: Identity, sessionId: string, message: InputMessage, options: IntakeOptions = {}): Answer {
@@ -92,7 +91,8 @@ export class Intake {
     if (identity.role === "user") return this.#fromUser(identity, { sessionId, ...message }, options);
     const sender = senderOf(identity.name, options);
     const isParked = status.startsWith("awaiting");
-    if (isParked && !options.async) return this.#run(() => this.#runtime.reply(sessionId, message, sender));
+    if (isParked && !options.async)
+      return this.#run(sessionId, sender, () => this.#runtime.reply(sessionId, message, sender));
     return this.#start(this.#catalog.workflow(workflow), sessionId, { followUp: true, ...message }, sender, options);
   }
 
@@ -132,7 +132,7 @@ export class Intake {
     const { workflow } = await startedHead(this.#runtime, identity, sessionId);
     const sender = senderOf(identity.name, options);
     if (options.async) return this.#store(this.#catalog.workflow(workflow), sessionId, { retry: true }, sender);
-    return this.#run(() => this.#runtime.retry(sessionId, sender));
+    return this.#run(sessionId, sender, () => this.#runtime.retry(sessionId, sender));
   }
 
   async #fromUser(user: UserIdentity, sent: TurnInput & { sessionId?: string }, options: IntakeOptions): Answer {
@@ -150,14 +150,15 @@ export class Intake {
 
   async #start(
     workflow: Workflow,
-    id: string | undefined,
+    named: string | undefined,
     firing: TurnInput,
     sender: SendOptions,
     options: IntakeOptions,
   ): Answer {
+    const id = named ?? workflow.sessionNamedBy(firing);
     const answer = await (options.async
       ? this.#store(workflow, id, firing, sender)
-      : this.#run(() => workflow.send(id, firing, sender)));
+      : this.#run(id, sender, () => workflow.send(id, firing, sender)));
     if (!("kind" in answer && answer.issues)) return answer;
     const message = answer.rejected ?? "";
     throw workflow.machine.disabled
@@ -165,22 +166,13 @@ export class Intake {
       : new HttpError("invalid-input", message, answer.issues);
   }
 
-  #run(turn: () => Promise<Outcome>): Answer {
-    return this.#admit(() => this.#settle(turn()));
+  #run(id: string | undefined, { principal = "" }: SendOptions, turn: () => Promise<Outcome>): Answer {
+    return this.#room.admit(principal, id, () => this.#settle(turn()));
   }
 
   async #store(workflow: Workflow, id: string | undefined, input: SendInput, sender: SendOptions): Answer {
-    return this.#untilTaken(await this.#admit(() => this.#enqueue(workflow, id, input, sender)));
-  }
-
-  async #admit<Result>(work: () => Promise<Result>): Promise<Result> {
-    const ahead = this.#inHand++;
-    try {
-      if (ahead + (await this.#runtime.store.queueLength()) < this.#maxQueue) return await work();
-      throw new HttpError("queue-full", `The queue is at its limit of ${this.#maxQueue}. Try again shortly.`);
-    } finally {
-      this.#inHand--;
-    }
+    const { principal = "" } = sender;
+    return this.#untilTaken(await this.#room.admit(principal, id, () => this.#enqueue(workflow, id, input, sender)));
   }
 
   async #enqueue(workflow: Workflow, id: string | undefined, input: SendInput, sender: SendOptions): Answer {

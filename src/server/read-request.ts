@@ -6,6 +6,10 @@ import type { Issue } from "../session/views.js";
 import { PublicError } from "./http-error.js";
 
 const LISTED_ISSUES = 50;
+/** Checking makes an issue of each wrong value, at a kilobyte apiece, before any is listed. */
+const MOST_CHECKED_VALUES = 20_000;
+/** The fields whose contents no route's schema looks into. */
+const FREE_FORM: ReadonlySet<string> = new Set(["variables", "context", "args", "input", "messages"]);
 
 /** Refuses a body that is too long before reading it, or as soon as it proves to be. */
 export async function readBytes(request: Request, maxBytes: number): Promise<Buffer> {
@@ -41,6 +45,12 @@ export async function readBody(request: Request, maxBytes: number): Promise<unkn
 
 /** A field that is `null` counts as left out, since that is how many languages' clients send one. */
 export function checked<Value>(schema: z.ZodType<Value>, input: unknown, what: string): Value {
+  if (valuesIn(input) > MOST_CHECKED_VALUES) {
+    throw new PublicError(
+      "too-large",
+      `The ${what} has more than ${MOST_CHECKED_VALUES} values outside its variables.`,
+    );
+  }
   const isObject = typeof input === "object" && input !== null && !Array.isArray(input);
   const given = isObject ? Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null)) : input;
   const result = schema.safeParse(given);
@@ -50,10 +60,20 @@ export function checked<Value>(schema: z.ZodType<Value>, input: unknown, what: s
   throw new PublicError("invalid-input", `The ${what} was refused: ${listed}.`, issues);
 }
 
+function valuesIn(value: unknown): number {
+  if (typeof value !== "object" || value === null) return 1;
+  let count = 1;
+  for (const key of Object.keys(value)) {
+    count += FREE_FORM.has(key) ? 1 : valuesIn(Reflect.get(value, key));
+    if (count > MOST_CHECKED_VALUES) break;
+  }
+  return count;
+}
+
 function issuesOf(issue: z.core.$ZodIssue): Issue[] {
   const [field, key] = issue.path.map(String);
   const name = field === "files" ? (key ?? field) : field;
   if (name !== undefined) return [{ name, message: `'${name}': ${issue.message}` }];
   if (issue.code !== "unrecognized_keys") return [{ message: issue.message }];
-  return issue.keys.map((name) => ({ name, message: `there is no field '${name}'` }));
+  return issue.keys.slice(0, LISTED_ISSUES).map((name) => ({ name, message: `there is no field '${name}'` }));
 }

@@ -3,6 +3,7 @@
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
 import { readJsonKeepingDigits } from "../base/json.js";
+import { excessIn } from "../base/json-gauge.js";
 import { objectIn, textIn } from "../model/json.js";
 import type { TurnInput } from "../sdk/inputs.js";
 import type { Trigger } from "../spec/machine.js";
@@ -10,6 +11,8 @@ import { parseValuePath, valueAt } from "../spec/references.js";
 import { inputsOf } from "../spec/signature.js";
 import { HttpError } from "./http-error.js";
 import type { OpenConnection } from "./webhook-signatures.js";
+
+const MOST_FORM_FIELDS = 10_000;
 
 interface Delivery {
   firing: TurnInput;
@@ -60,6 +63,8 @@ function textOf(body: Buffer, contentType: string): string {
 }
 
 function jsonIn(text: string): unknown {
+  const excess = /^\s*[[{]/.test(text) && excessIn(text);
+  if (excess) throw new HttpError("bad-request", excess);
   try {
     return readJsonKeepingDigits(text);
   } catch {
@@ -69,6 +74,9 @@ function jsonIn(text: string): unknown {
 
 /** GitHub and Slack wrap their JSON in the one field `payload`. Any other form is its fields, a repeated one as a list. */
 function formIn(text: string): unknown {
+  if (text.split("&", MOST_FORM_FIELDS + 1).length > MOST_FORM_FIELDS) {
+    throw new HttpError("bad-request", `A form has at most ${MOST_FORM_FIELDS} fields. Send JSON instead.`);
+  }
   const fields = new Map<string, string[]>();
   for (const [name, value] of new URLSearchParams(text)) {
     if (!fields.has(name)) fields.set(name, []);

@@ -1,13 +1,16 @@
 import {
+  type Document,
   isAlias,
   isMap,
   isNode,
   isPair,
   isScalar,
   isSeq,
+  Lexer,
   LineCounter,
   type Node,
   type Pair,
+  Parser,
   parseDocument,
   type Scalar,
 } from "yaml";
@@ -33,6 +36,8 @@ export interface YamlFile {
 }
 
 const SYNTAX_ERRORS_LISTED = 10;
+/** A shorter file takes little memory to parse, whatever is in it. */
+const GAUGED_FROM_CHARS = 50_000;
 const TOO_DEEP = `This is nested deeper than the limit of ${limits.jsonDepth} levels. Flatten it.`;
 const UNQUOTED_REFERENCE = 'Inside [ ] or { }, put a reference in quotes: "${{name}}".';
 
@@ -54,8 +59,9 @@ type MeansText = (path: FieldPath, written: string) => boolean;
 /** A key is always the text that is written, and so is an integer past 2^53 that is not a bound. */
 export function readYaml(text: string, file: string, meansText?: MeansText): YamlFile {
   const lineCounter = new LineCounter();
-  // The library's own check for repeated keys takes quadratic time.
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
+  const excess = text.length > GAUGED_FROM_CHARS ? excessIn(text) : undefined;
+  const document = parse(excess ? "" : text, lineCounter);
+  for (const { index } of text.slice(0, excess?.offset ?? 0).matchAll(/\n/g)) lineCounter.addNewLine(index + 1);
   const diagnostics: Diagnostic[] = [];
   const positionAt = (offset: number): { line: number; column: number } => {
     const { line, col } = lineCounter.linePos(offset);
@@ -65,6 +71,7 @@ export function readYaml(text: string, file: string, meansText?: MeansText): Yam
     diagnostics.push({ severity: "error", field: path.join("."), message, file, ...positionAt(offset) });
   };
 
+  if (excess) refuse(excess.offset, excess.message);
   for (const { pos, message, code } of document.errors.slice(0, SYNTAX_ERRORS_LISTED)) {
     if (code === "RESOURCE_EXHAUSTION") {
       refuse(pos[0], TOO_DEEP);
@@ -108,6 +115,34 @@ export function readYaml(text: string, file: string, meansText?: MeansText): Yam
       return undefined;
     },
   };
+}
+
+function parse(text: string, lineCounter: LineCounter): Document.Parsed {
+  const { stackTraceLimit } = Error;
+  // The library makes an Error of every mistake, and their stacks would take far more memory than the file.
+  Error.stackTraceLimit = 0;
+  try {
+    // Its own check for repeated keys takes quadratic time.
+    return parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
+
+/** Runs the parser's first stage alone, and stops it where the file proves too deep or too long to build. */
+function excessIn(text: string): { offset: number; message: string } | undefined {
+  const parser = new Parser();
+  let tokens = 0;
+  for (const lexeme of new Lexer().lex(text)) {
+    for (const _ of parser.next(lexeme));
+    const { offset, stack } = parser;
+    // The stack also holds the document, and the scalar that is being read.
+    if (stack.length > limits.jsonDepth + 3) return { offset, message: TOO_DEEP };
+    if (++tokens > limits.yamlTokens) {
+      return { offset, message: `A file may have at most ${limits.yamlTokens} words and marks of YAML. Split it.` };
+    }
+  }
+  return undefined;
 }
 
 /** `written` is `value` with each respelled scalar as its text. Going by paths lets an alias mean text in one place only. */

@@ -52,7 +52,7 @@ export async function loadDefinition(
 }
 
 export async function inspectWorkflow(rootDir: string, slug: string, facts: WorkspaceFacts): Promise<Inspection> {
-  const known = listWorkflows(rootDir);
+  const known = facts.workflows ?? listWorkflows(rootDir);
   if (!known.includes(slug)) throw new UnknownWorkflowError(slug, known);
   const folders = new Map<string, Folder>();
 

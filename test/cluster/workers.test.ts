@@ -29,6 +29,30 @@ it("shares the work among workers that start together, each within its own limit
   expect(fleet.log()).toBe("");
 });
 
+it("keeps slots for others while one sender's work hangs, and finishes it all after the worker's death", async () => {
+  const { root, fleet, runtime, ledger } = await cluster({
+    ...gated,
+    ...scripted("quick", `await tools.effect({ what: "quick" });`),
+  });
+  const send = async (slug: string, sessionId: string, principal: string) =>
+    (await runtime.workflow(slug)).enqueue(sessionId, {}, { principal });
+  const worker = await fleet.worker("--concurrency", "10");
+  for (let index = 0; index < 40; index++) await send("gated", `s${index % 30}`, "greedy");
+  await soon(() => ledger("gate")).toHaveLength(8);
+  for (const sessionId of ["q1", "q2", "q3"]) await send("quick", sessionId, "modest");
+  await soon(() => ledger("quick")).toHaveLength(3);
+  expect(ledger("gate")).toHaveLength(8);
+
+  worker.signal("SIGKILL");
+  openGate(root);
+  await fleet.worker("--concurrency", "10");
+  await soon(() => ledger("after")).toHaveLength(40);
+  await soon(async () => (await runtime.stats({ workflow: "gated" })).workflows).toMatchObject([
+    { queued: 0, turns: { completed: 40 } },
+  ]);
+  expect(fleet.log()).toBe("");
+});
+
 it("runs a session's firings in order", async () => {
   const { fleet, fire, ledger } = await cluster(scripted("count", "await tools.effect({ what: variables.number });"));
   await Promise.all([fleet.worker(), fleet.worker()]);

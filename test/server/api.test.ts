@@ -158,7 +158,8 @@ test("past the queue's limit a firing gets 429, and a decision still lands", asy
   await refund("r");
   await chat("running", "hang", ASYNC);
   await eventually(() => expect(held).toHaveLength(1));
-  await Promise.all([chat("q1", "one", ASYNC), chat("q2", "two", ASYNC)]);
+  await chat("q1", "one", ASYNC);
+  await ask("rival", "POST /v1/workflows/chat/triggers/manual", { sessionId: "q2", message: "two" }, ASYNC);
   for (const headers of [{}, ASYNC]) {
     const refused = await chat("q3", "three", headers);
     expect([refused.status, refused.headers.get("retry-after")]).toEqual([429, "1"]);

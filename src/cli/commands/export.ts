@@ -2,5 +2,9 @@ import type { Context } from "../context.js";
 import { stdout } from "../terminal.js";
 
 export async function run(context: Context, [sessionId]: [string]): Promise<undefined> {
-  stdout.json(await (await context.idleRuntime()).sessions.export(sessionId), 2);
+  for await (const piece of (await context.idleRuntime()).sessions.exportJson(sessionId)) {
+    stdout.write(piece);
+    await stdout.flushed();
+  }
+  stdout.line();
 }

@@ -1,20 +1,20 @@
 import { listen, serveRuntime } from "../../server/create-server.js";
+import type { QueueLimits } from "../../server/queue-room.js";
 import { FIRST_ADMIN } from "../../server/tokens.js";
 import type { Context } from "../context.js";
 import { type DaemonOptions, startDaemon } from "../daemon.js";
 import { type Span, stdout } from "../terminal.js";
 
-interface Options extends DaemonOptions {
+interface Options extends DaemonOptions, QueueLimits {
   port?: number;
   host?: string;
-  maxQueue?: number;
   maxBodyBytes?: number;
 }
 
 export async function run(context: Context<Options>): Promise<undefined> {
-  const { port, host, concurrency, maxQueue, maxBodyBytes } = context.options;
+  const { port, host, concurrency, maxQueue, maxSessionQueue, maxRate, maxBodyBytes } = context.options;
   const { runtime, report, stopped, graceMs } = await startDaemon(context);
-  const server = await serveRuntime(runtime, { concurrency, maxQueue, maxBodyBytes, report });
+  const server = await serveRuntime(runtime, { concurrency, maxQueue, maxSessionQueue, maxRate, maxBodyBytes, report });
   // Made before the port opens, so that it is on stdout by the time that anyone is answered.
   const token = await server.tokens.createFirst();
   const listener = await listen(server, { port, host }).catch(async (error) => {

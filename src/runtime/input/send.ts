@@ -1,9 +1,8 @@
 // What a host can ask of a session, each under the session's claim.
 import { decisionError, parkError } from "../../session/admit-input.js";
 import { UnknownSessionError } from "../../session/errors.js";
-import { fold } from "../../session/fold.js";
-import type { Input } from "../../session/input.js";
-import { emptySession, exists, isRunning } from "../../session/session.js";
+import type { Input, Resumption } from "../../session/input.js";
+import { emptySession, exists, isRunning, type Session } from "../../session/session.js";
 import type { Outcome } from "../../session/views.js";
 import type { Definition } from "../../spec/machine.js";
 import { holdOnProbation } from "../care/probation.js";
@@ -12,7 +11,7 @@ import type { Host } from "../host.js";
 import { definitionOfTurn, outcomeNow } from "../log/definitions.js";
 import { hold } from "../log/hold.js";
 import { nextQueued, queuedInputs, queueInput } from "../log/queue.js";
-import { awaitingRoot, readRecords, readSession } from "../log/reading.js";
+import { awaitingRoot, readSession } from "../log/reading.js";
 import type { EndedTurn } from "../turn.js";
 import { checkAddress, checkInput, refusedWith } from "./check-input.js";
 import { catchUp, startTurn } from "./start-turn.js";
@@ -70,9 +69,17 @@ async function confirmationShown(host: Host, { sessionId, workflow, content }: I
  */
 export async function enqueue(host: Host, sent: Input): Promise<{ sessionId: string; outcome?: Outcome }> {
   const input = await route(host, sent);
+  const ahead = await nextQueued(host, input.sessionId);
+  return host.cache.look(host.store, input.sessionId, (session) => checkAndQueue(host, session, input, ahead));
+}
+
+async function checkAndQueue(
+  host: Host,
+  session: Session,
+  input: Input,
+  ahead: Input | undefined,
+): ReturnType<typeof enqueue> {
   const { sessionId, workflow, content, key } = input;
-  const ahead = await nextQueued(host, sessionId);
-  const session = fold(sessionId, await readRecords(host.store, sessionId));
   checkAddress(session, input, ahead);
   // A park stands while a message to it is being answered, so what would end it can be checked now.
   const busy =
@@ -102,8 +109,7 @@ export async function enqueue(host: Host, sent: Input): Promise<{ sessionId: str
  */
 async function route(host: Host, sent: Input): Promise<Input> {
   const input = { ...sent, sentAt: host.now() };
-  const { sessionId, key } = input;
-  let { content } = input;
+  const { sessionId, content } = input;
   if (
     content.type === "firing" ||
     content.type === "retry" ||
@@ -111,7 +117,17 @@ async function route(host: Host, sent: Input): Promise<Input> {
   )
     return input;
 
-  const session = await readSession(host, sessionId);
+  return host.cache.look(host.store, sessionId, (session) => routeWithin(host, session, { ...input, content }));
+}
+
+async function routeWithin(
+  host: Host,
+  session: Session,
+  input: Input & { sentAt: number; content: Resumption },
+): Promise<Input> {
+  const { sessionId, key } = input;
+  let { content } = input;
+  if (session.counts.records === 0) throw new UnknownSessionError(sessionId);
   checkAddress(session, input);
   const rootId = await awaitingRoot(host, session);
   const root = rootId === sessionId ? session : await readSession(host, rootId);

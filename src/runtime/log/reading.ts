@@ -1,4 +1,5 @@
 // Reading a session from the store.
+import { BoundedCache } from "../../base/bounded-cache.js";
 import { UnknownSessionError } from "../../session/errors.js";
 import { apply, fold } from "../../session/fold.js";
 import type { SessionRecord } from "../../session/records.js";
@@ -8,6 +9,8 @@ import type { Claim, SessionStore } from "../../store/port.js";
 type Reader = { store: SessionStore };
 
 const CACHED_SESSIONS = 64;
+/** A shorter log is folded about as quickly as it is looked up. */
+const LOOKED_FROM_RECORDS = 100;
 
 export function readRecords(store: SessionStore, sessionId: string, from = 0): Promise<SessionRecord[]> {
   return store.read(sessionId, from) as Promise<SessionRecord[]>;
@@ -39,6 +42,7 @@ export async function awaitingRoot(host: Reader, session: Session): Promise<stri
 /** The folds of recently used sessions, so that a conversation's turns do not each read its log again. */
 export class SessionCache {
   readonly #idle = new Map<string, Session>();
+  readonly #looked = new BoundedCache<Session>({ entries: CACHED_SESSIONS, size: Number.POSITIVE_INFINITY });
 
   /** The session as the claim found it. It is the caller's alone until `keep`. */
   async take(store: SessionStore, sessionId: string, stored: Claim["stored"]): Promise<Session> {
@@ -49,6 +53,26 @@ export class SessionCache {
       for (const record of await readRecords(store, sessionId, session.counts.records)) apply(session, record);
     }
     return session;
+  }
+
+  /** Lends `use` the session as it is stored now, with no claim. It must change nothing, and keep nothing. */
+  async look<Result>(
+    store: SessionStore,
+    sessionId: string,
+    use: (session: Session) => Promise<Result>,
+  ): Promise<Result> {
+    const cached = this.#looked.get(sessionId);
+    this.#looked.delete(sessionId);
+    const newer = cached && (await readRecords(store, sessionId, cached.counts.records));
+    // Asked afterwards, so that the records are known to be this session's and not a later one's of the same id.
+    const isSame = cached && newer && (await store.head(sessionId))?.uid === cached.uid;
+    if (isSame) for (const record of newer) apply(cached, record);
+    const session = isSame ? cached : fold(sessionId, await readRecords(store, sessionId));
+    try {
+      return await use(session);
+    } finally {
+      if (session.counts.records >= LOOKED_FROM_RECORDS) this.#looked.set(sessionId, session, 0);
+    }
   }
 
   /** Only for a session whose every record is stored. */

@@ -8,26 +8,39 @@ import {
 } from "@modelcontextprotocol/server";
 import { InvalidInputError } from "../../base/errors.js";
 import { largeNumberProblem } from "../../base/json.js";
+import { excessIn } from "../../base/json-gauge.js";
 import { hidePasswords, shorten } from "../../base/text.js";
 import { IDEMPOTENCY_KEY, IMPLEMENTATION } from "../../mcp/implementation.js";
 import type { Identity } from "../../sdk/server-options.js";
 import { didYouMean } from "../../spec/suggest.js";
 import { demand } from "../access.js";
 import { HttpError, toHttpError } from "../http-error.js";
+import { readBytes } from "../read-request.js";
 import type { Services } from "../route.js";
 import { type McpServices, toolsOf } from "./tools.js";
 
 const HEARTBEAT_MS = 10_000;
 
 /** Answers one request at `/mcp`. Nothing is kept between requests, so any node of a cluster can take the next. */
-export function answerMcp(services: Services, identity: Identity, request: Request): Promise<Response> {
+export async function answerMcp(services: Services, identity: Identity, request: Request): Promise<Response> {
   demand(identity, "send");
   const origin = request.headers.get("origin");
   if (origin !== null && URL.parse(origin)?.host !== new URL(request.url).host) {
     throw new HttpError("forbidden", "A page from another origin may not use /mcp.");
   }
+  const { url, method, headers, signal } = request;
+  const body = method === "POST" ? (await readBytes(request, services.maxBodyBytes)).toString() : undefined;
+  const excess = excessIn(body ?? "");
+  if (excess) return Response.json(refusalOf(excess), { status: 400 });
   const options = { maxRequestBodySize: services.maxBodyBytes, maxSubscriptions: 0 };
-  return createMcpHandler(() => mcpServer(services, identity), options).fetch(request);
+  return createMcpHandler(() => mcpServer(services, identity), options).fetch(
+    new Request(url, { method, headers, signal, body }),
+  );
+}
+
+/** The answer to a message that was not parsed, and whose id is therefore not known. */
+export function refusalOf(message: string): object {
+  return { jsonrpc: "2.0", id: null, error: { code: ProtocolErrorCode.ParseError, message } };
 }
 
 /**

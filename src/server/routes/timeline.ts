@@ -5,8 +5,8 @@ import { onAbort } from "../../base/abort.js";
 import { messageOf } from "../../base/errors.js";
 import type { StoredEvent } from "../../session/events.js";
 import { visibleHead } from "../access.js";
+import { EventStream } from "../event-stream.js";
 import { route } from "../route.js";
-import { shown } from "../visibility.js";
 import { openObject } from "./session-schemas.js";
 
 /** Often enough for proxies that drop a silent connection. The right to watch is checked again at each. */
@@ -55,22 +55,21 @@ export const timelineRoutes = [
         const gone = new AbortController();
         stream.onAbort(() => gone.abort());
         const unlisten = onAbort(http.req.raw.signal, () => stream.abort());
+        const events = new EventStream(stream, { role: identity.role, catalog, workflow });
         const beat = async (): Promise<void> => {
           await visibleHead(runtime, await authenticate(http.req.raw), sessionId);
-          await stream.write(": alive\n\n");
+          events.beat();
         };
         const heartbeat = setInterval(() => beat().catch(() => gone.abort()), HEARTBEAT_MS);
         try {
-          await stream.write(": open\n\n");
+          void stream.write(": open\n\n");
           for await (const event of runtime.sessions.events(sessionId, {
             after,
             follow: query.follow,
             signal: gone.signal,
           })) {
             if (gone.signal.aborted) break;
-            const data = shown("event", event, { role: identity.role, catalog, workflow });
-            const id = event.live ? undefined : String(event.seq);
-            if (data) await stream.writeSSE({ event: event.type, id, data: JSON.stringify(data) });
+            await events.send(event);
           }
         } catch (error) {
           // The client reconnects from its last id.

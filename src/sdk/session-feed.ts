@@ -1,0 +1,105 @@
+// One reading of a session's log for all who follow it in this process. The events form a chain that only its readers
+// hold, so whatever all of them have passed is freed.
+import { readRecords } from "../runtime/log/reading.js";
+import { type EventBody, eventsOf } from "../session/events.js";
+import { apply } from "../session/fold.js";
+import { emptySession, type Session } from "../session/session.js";
+import type { SessionStore } from "../store/port.js";
+
+/**
+ * `seq` numbers the session's stored events from 1, the same in every process. A `live` event is not stored, and
+ * repeats the `seq` before it. `step` is the step that the event belongs to.
+ */
+export type SessionEvent = EventBody & { ts: number; seq: number; sessionId: string; step: number; live?: true };
+
+/** One record's events, and where the session stands after it. */
+export interface Link {
+  events: SessionEvent[];
+  records: number;
+  steps: number;
+  seq: number;
+  next?: Link;
+}
+
+const emptyLink = (): Link => ({ events: [], records: 0, steps: 0, seq: 0 });
+
+export class Feed {
+  readonly store: SessionStore;
+  #session: Session;
+  #last = emptyLink();
+  #first = new WeakRef(this.#last);
+  #reading: Promise<unknown> = Promise.resolve();
+  /** A catching up that has not begun, and so will do for anyone who asks now. */
+  #planned: Promise<void> | undefined;
+
+  constructor(store: SessionStore, sessionId: string) {
+    this.store = store;
+    this.#session = emptySession(sessionId);
+  }
+
+  /** A link from which every event after `seq` follows. */
+  linkBefore(seq: number): Promise<Link> {
+    return this.#inTurn(async () => (seq >= this.#last.seq ? this.#last : (this.#first.deref() ?? this.#readAgain())));
+  }
+
+  /** Adds to the chain all that is stored by now. */
+  catchUp(): Promise<void> {
+    this.#planned ??= this.#inTurn(() => {
+      this.#planned = undefined;
+      return this.#read(this.#session, this.#last);
+    });
+    return this.#planned;
+  }
+
+  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const done = this.#reading.then(work);
+    this.#reading = done.then(
+      () => {},
+      () => {},
+    );
+    return done;
+  }
+
+  async #readAgain(): Promise<Link> {
+    const first = emptyLink();
+    await this.#read(emptySession(this.#session.id), first);
+    this.#first = new WeakRef(first);
+    return first;
+  }
+
+  async #read(session: Session, from: Link): Promise<void> {
+    const { id: sessionId, counts } = session;
+    let link = from;
+    for (const record of await readRecords(this.store, sessionId, from.records)) {
+      const [ts, step] = [record.ts ?? session.updatedAt, counts.steps + 1];
+      let { seq } = link;
+      const events = eventsOf(session, record).map((event) => ({ ...event, ts, seq: ++seq, sessionId, step }));
+      apply(session, record);
+      // A second reading joins the first one's chain at its end.
+      const { records, steps } = counts;
+      link.next = records === this.#last.records ? this.#last : { events, records, steps, seq };
+      link = link.next;
+    }
+    if (link.records < this.#last.records) return;
+    // No later event is made from the conversation or the trail.
+    if (!session.agent.batch) session.agent.messages.length = session.briefs.length = session.trail.length = 0;
+    this.#session = session;
+    this.#last = link;
+  }
+}
+
+/** By uid, so that a session is never taken for a deleted one of the same id. */
+const feeds = new Map<string, WeakRef<Feed>>();
+const forgetting = new FinalizationRegistry<string>((uid) => feeds.get(uid)?.deref() ?? feeds.delete(uid));
+
+/** A feed lasts while someone holds it. That of a session which does not exist yet is not shared. */
+export async function feedOf(store: SessionStore, sessionId: string): Promise<Feed> {
+  const uid = (await store.head(sessionId))?.uid;
+  const known = uid === undefined ? undefined : feeds.get(uid)?.deref();
+  if (known?.store === store) return known;
+  const feed = new Feed(store, sessionId);
+  if (uid === undefined) return feed;
+  feeds.set(uid, new WeakRef(feed));
+  forgetting.register(feed, uid);
+  return feed;
+}
