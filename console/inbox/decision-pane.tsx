@@ -103,7 +103,7 @@ function Decision({ session, request, earlier, me, nextHref, onSent }: DecisionP
     if ((hasEnded || isOnItsWay) && document.activeElement === document.body) footer.current?.focus();
   }, [hasEnded, isOnItsWay]);
   // On a phone the footer is at the end of the page, and what follows one's own decision makes it grow.
-  const progress = sentFrom && request.sequel.length;
+  const progress = sentFrom && request.sequel.length + session.messages.length;
   useEffect(() => {
     if (progress) footer.current?.scrollIntoView({ block: "nearest" });
   }, [progress]);

@@ -8,6 +8,7 @@ import type { LiveTimeline } from "./follow.js";
 import { DraftRow, RowView } from "./row-view.js";
 import type { Row } from "./rows.js";
 
+const ROW_PX = 40;
 const NEAR_END_PX = 24;
 
 interface TimelineViewProps extends Pick<LiveTimeline, "draft" | "setback"> {
@@ -33,18 +34,20 @@ export function TimelineView({
 }: TimelineViewProps): ReactNode {
   const scroller = useRef<HTMLElement>(null);
   const [expanded, setExpanded] = useState<Record<number, boolean>>({});
-  const list = useVirtualizer({
-    count: rows.length + (draft === undefined ? 0 : 1),
-    getScrollElement: () => scroller.current,
-    estimateSize: () => 34,
-    overscan: 20,
-    paddingStart: 6,
-    paddingEnd: 14,
-  });
   const [following, setFollowing] = useFollowing(
     scroller,
     !rows.some((row) => row.kind === "state" && row.state === state),
   );
+  const list = useVirtualizer({
+    count: rows.length + (draft === undefined ? 0 : 1),
+    getScrollElement: () => scroller.current,
+    estimateSize: () => ROW_PX,
+    // It opens at its end, so the first rows are never drawn only to be scrolled past.
+    initialOffset: () => (following ? rows.length * ROW_PX : 0),
+    overscan: 8,
+    paddingStart: 6,
+    paddingEnd: 14,
+  });
   const reveal = useEffectEvent(() => {
     const index = rows.findLastIndex((row) => row.kind === "state" && row.state === state);
     if (index < 0) return;

@@ -32,7 +32,7 @@ const rules = {
   refund: (messages) => {
     const answer = messages.findLast(({ tool }) => tool === "refund");
     const args = { order: "A-1", amount: 120.5, lines: [{ item: "Desk lamp", count: 2 }] };
-    return answer ? { text: `The shop says: ${answer.text}` } : { calls: [call("refund", args)] };
+    return answer ? { text: `The shop says: ${answer.text.split("\n")[0]}` } : { calls: [call("refund", args)] };
   },
   done: () => ({ text: "All done." }),
 };
