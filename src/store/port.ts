@@ -59,7 +59,7 @@ export interface Claim {
   /** Sets the one listener, which is called at once if either has already happened. */
   onInterrupt(listener: (cause: "cancel" | "lost", by?: string) => void): void;
   /**
-   * Stores the commit whole or not at all, and resolves once it would survive a power loss. Rejects with
+   * Stores the commit whole or not at all, and resolves once it and all before it would survive a power loss. Rejects with
    * `ClaimLostError` when another holder has taken over. The caller awaits one append before it starts the next.
    * A tally that would pass a ceiling is the one part that may be left out, and the answer is then that one's index.
    */
@@ -89,6 +89,8 @@ export interface Commit {
   tally?: Tally;
   /** The session has got past whatever its earlier holders died of. */
   progress?: boolean;
+  /** It need survive only the death of the process. A store may sync it all the same. */
+  unsynced?: boolean;
   /** Releases the claim in the same transaction. */
   release?: boolean;
 }

@@ -120,10 +120,14 @@ export function beginEffect(call: AllowedCall): boolean {
 }
 
 /** The callers' records go first, so that a crash between two commits leaves an approval spent and never free. */
-export async function storeIntent({ turn, caller }: AllowedCall): Promise<void> {
+export async function storeIntent({ turn, caller, progress }: AllowedCall): Promise<void> {
   turn.acted = true;
-  for (const { journal } of approvedCallers(turn)) await journal.flush();
-  await turn.journal.flush();
+  if (isReadOnly(turn, progress.tool)) {
+    await turn.journal.commit();
+  } else {
+    for (const { journal } of approvedCallers(turn)) await journal.flush();
+    await turn.journal.flushForEffect(progress.entry.id);
+  }
   // A process that froze or was cut off during that commit must not start what its successor has reported as unknown.
   while (!turn.journal.claim.stands() && !caller.signal.aborted) await turn.journal.renewClaim();
   caller.signal.throwIfAborted();

@@ -85,7 +85,7 @@ async function runHostTool(call: AllowedCall, tool: PreparedHostTool): Promise<v
     );
   const text = await (waitsOutOutages(turn) ? throughOutages(call, tool, run) : run());
   call.settle({ text, shown, files: workspace.changes });
-  if (turn.calls.size > 1) turn.journal.flushInBackground();
+  if (turn.calls.size > 1) turn.journal.commitInBackground();
 }
 
 /** A call that did not reach its server, or that may safely reach it twice, is made again once the server is back. */

@@ -17,6 +17,9 @@ const LINGER_MS = 4;
 
 const CHANGES_HEAD: ReadonlySet<Entry["type"]> = new Set(["turn", "end", "forked", "settled", "amended", "deferred"]);
 
+/** What others may act on as soon as it is announced. */
+const IS_TOLD: ReadonlySet<Entry["type"]> = new Set(["end", "deferred", "refused", "settled"]);
+
 const LEASE_PAUSE_MS = 50;
 
 interface Unwritten {
@@ -26,6 +29,7 @@ interface Unwritten {
   blobs: Blob[];
   notices: NewNotice[];
   head: boolean;
+  needsSync: boolean;
   endedContexts: string[];
   dequeue?: string;
   giveBack?: string[];
@@ -40,7 +44,8 @@ interface Counting {
 
 /**
  * The one writer of a claimed session. A record changes the session at once, and reaches the store by the next
- * `flush`, which the runtime awaits before each effect and each answer. Records made in one tick are stored together.
+ * `commit` or `flush`. Records made in one tick are stored together. The runtime flushes before each effect and each
+ * answer, and commits before each model call and each read, which are all that a power loss can then repeat.
  */
 export class Journal {
   readonly host: Host;
@@ -53,6 +58,10 @@ export class Journal {
   readonly #bytes = new Map<string, Uint8Array>();
   /** Whether the store still counts deaths against the session. */
   #hasDeaths: boolean;
+  /** The calls that are reaching outside. Their results must not be lost, since they cannot be had again. */
+  readonly #effects = new Set<string>();
+  /** Whether a power loss could take the last commit. */
+  #isUnsynced = false;
   #unwritten = nothingUnwritten();
   #writing = Promise.resolve();
   #linger: NodeJS.Timeout | undefined;
@@ -97,6 +106,7 @@ export class Journal {
       if (observed) for (const event of eventsOf(session, record)) unwritten.events.push([event, ts]);
       unwritten.measures.push(...measuresOf(session, record, ts));
       unwritten.head ||= CHANGES_HEAD.has(entry.type) || (entry.type === "step" && session.turn.deferred !== undefined);
+      unwritten.needsSync ||= IS_TOLD.has(entry.type) || (entry.type === "result" && this.#effects.delete(entry.id));
       apply(session, record);
       unwritten.records.push(record);
       if (entry.type === "end" && session.turn.contextId) unwritten.endedContexts.push(session.turn.contextId);
@@ -105,7 +115,7 @@ export class Journal {
       const origin = `${session.uid} ${session.counts.records}`;
       unwritten.notices.push(...notifier.address(noticesOf(before, session, entries), origin));
     }
-    this.#linger ??= setTimeout(() => this.flushInBackground(), LINGER_MS);
+    this.#linger ??= setTimeout(() => this.commitInBackground(), LINGER_MS);
   }
 
   /** Takes over another session's records as they are, announcing nothing. */
@@ -148,15 +158,27 @@ export class Journal {
     }
   };
 
-  /** Resolves once everything recorded so far is durable. After one failure, every later flush fails too. */
+  /** Resolves once everything recorded so far would survive a power loss. After one failure, every later write fails too. */
   flush(options: Pick<Commit, "release"> = {}): Promise<void> {
     this.#writing = this.#writing.then(() => this.#write(options));
     return this.#writing;
   }
 
+  /** The same before a call that reaches outside, whose result is then synced too. */
+  flushForEffect(callId: string): Promise<void> {
+    this.#effects.add(callId);
+    return this.flush();
+  }
+
+  /** Resolves once everything recorded so far would survive the death of this process. */
+  commit(): Promise<void> {
+    this.#writing = this.#writing.then(() => this.#write({ unsynced: !this.#unwritten.needsSync }));
+    return this.#writing;
+  }
+
   /** The same for the session's first `count` records, which costs nothing if a commit has taken them already. */
-  flushThrough(count: number): Promise<void> {
-    return count > this.session.counts.records - this.#unwritten.records.length ? this.flush() : this.#writing;
+  commitThrough(count: number): Promise<void> {
+    return count > this.session.counts.records - this.#unwritten.records.length ? this.commit() : this.#writing;
   }
 
   /** For a claim that no longer surely `stands`. Asks the store, and halts the turn if another holder has taken over. */
@@ -170,20 +192,22 @@ export class Journal {
   }
 
   /** A failure reaches the turn through `signal`. */
-  flushInBackground(): void {
-    this.flush().catch(() => {});
+  commitInBackground(): void {
+    this.commit().catch(() => {});
   }
 
-  async #write({ release }: Pick<Commit, "release">): Promise<void> {
+  async #write({ release, unsynced = false }: Pick<Commit, "release" | "unsynced">): Promise<void> {
     clearTimeout(this.#linger);
     this.#linger = undefined;
     const { records, events, measures, blobs, head, dequeue, giveBack, counting, notices, endedContexts } =
       this.#unwritten;
-    if (records.length === 0 && dequeue === undefined && !counting) return;
+    const isEmpty = records.length === 0 && dequeue === undefined && !counting;
+    if (isEmpty && (unsynced || !this.#isUnsynced)) return;
+    this.#isUnsynced = unsynced;
     this.#unwritten = nothingUnwritten();
     const progress = this.#hasDeaths && records.some(isProgress);
     if (progress) this.#hasDeaths = false;
-    const commit = { records, blobs, notices, dequeue, release, progress, giveBack, tally: counting?.tally };
+    const commit = { records, blobs, notices, dequeue, release, unsynced, progress, giveBack, tally: counting?.tally };
     const exceeded = await this.#append({ ...commit, head: head ? headOf(this.session) : undefined });
     if (counting) counting.exceeded = exceeded;
     for (const { hash } of blobs) this.#bytes.delete(hash);
@@ -210,7 +234,16 @@ function isProgress(record: SessionRecord): boolean {
 }
 
 function nothingUnwritten(): Unwritten {
-  return { records: [], events: [], measures: [], blobs: [], notices: [], head: false, endedContexts: [] };
+  return {
+    records: [],
+    events: [],
+    measures: [],
+    blobs: [],
+    notices: [],
+    head: false,
+    needsSync: false,
+    endedContexts: [],
+  };
 }
 
 export async function readBlob(store: SessionStore, hash: string): Promise<Uint8Array> {

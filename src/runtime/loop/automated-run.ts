@@ -23,9 +23,9 @@ export async function runCodeState(turn: Turn): Promise<Entry[]> {
   const id = `s${session.counts.steps}`;
   const variables = plainValues(variablesFor(session, id));
   const scope = turn.scope("state");
-  // What came before is synced while the script runs: with the intent of its first host call, if it can make one.
+  // What came before is committed while the script runs: with the intent of its first host call, if it can make one.
   const earlier = session.counts.records;
-  if (!surfaceOf(scope).some((tool) => host.tools.has(tool))) journal.flushInBackground();
+  if (!surfaceOf(scope).some((tool) => host.tools.has(tool))) journal.commitInBackground();
   const { error, output } = await runScript(turn, {
     id,
     seededBy: session.visit.attempt?.id,
@@ -36,7 +36,7 @@ export async function runCodeState(turn: Turn): Promise<Entry[]> {
     scope,
     signal: turn.signal,
   });
-  await journal.flushThrough(earlier);
+  await journal.commitThrough(earlier);
   const printed: Entry[] = output.length > 0 ? [{ type: "output", lines: output }] : [];
   return [...printed, ...(await settleRun(turn, error && `code state '${state.slug}' failed: ${error}`))];
 }

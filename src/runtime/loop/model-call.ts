@@ -44,7 +44,7 @@ export async function callModel(
     new StateFailure(`a model call in '${state.slug}' ran past its budget.timeoutMs of ${ms} ms`);
   turn.modelCallsInFlight++;
   try {
-    await turn.journal.flush();
+    await turn.journal.commit();
     parent.throwIfAborted();
     emit({ type: "model-start", state: state.slug, model: models[0]?.id ?? "", purpose });
     const askOnce = (attempts?: number): Answering =>

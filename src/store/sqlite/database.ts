@@ -13,6 +13,8 @@ const loneCommitsPerTurn = 16;
 
 type Work<Result> = (connection: Connection) => Result;
 
+export type Durability = "durable" | "volatile";
+
 interface Write {
   work: Work<unknown>;
   durable: boolean;
@@ -66,7 +68,7 @@ export class Database {
    * It may be rolled back and run again, so it must leave its effects on this process to whoever awaits the result.
    * A writer that `isAlone` has no one to share with, and mostly need not wait for the turn to end.
    */
-  write<Result>(durability: "durable" | "volatile", work: Work<Result>, isAlone = false): Promise<Result> {
+  write<Result>(durability: Durability, work: Work<Result>, isAlone = false): Promise<Result> {
     if (this.#closed) return Promise.reject(closed());
     return new Promise((resolve, reject) => {
       this.#writes.push({ work, durable: durability === "durable", resolve, reject });

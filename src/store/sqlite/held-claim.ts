@@ -6,7 +6,7 @@ import type { Claim, Commit, QueuedFiring, SessionHead } from "../port.js";
 import { dropBlobs, referToBlobs } from "./blobs.js";
 import type { Connection } from "./connection.js";
 import { countCall, giveBack } from "./counts.js";
-import type { Database } from "./database.js";
+import type { Database, Durability } from "./database.js";
 import { dequeue, firingsUpTo } from "./firings.js";
 import { addNotices, deleteNotices } from "./outbox.js";
 import {
@@ -18,7 +18,7 @@ import {
   insertHead,
   updateHead,
 } from "./sessions.js";
-import { deathsOf, forgetDeaths, frontTicket, removeTicket } from "./tickets.js";
+import { deathsOf, forgetDeaths, frontTicket, removeTicket, touchTicket } from "./tickets.js";
 
 /** What a claim needs from the line that granted it. */
 export interface Grant {
@@ -83,7 +83,7 @@ export class HeldClaim implements Claim {
     const records = JSON.stringify(commit.records);
     const row = commit.head && rowOf(commit.head);
     let exceeded: number | undefined;
-    await this.#write((connection) => {
+    await this.#write(commit.unsynced ? "volatile" : "durable", (connection) => {
       const session = row ? this.#saveHead(connection, row, count) : this.#session;
       if (!session && (count > 0 || commit.blobs?.length)) {
         throw missingHead(sessionId);
@@ -97,6 +97,7 @@ export class HeldClaim implements Claim {
       if (commit.notices) addNotices(connection, sessionId, commit.notices);
       if (commit.progress) forgetDeaths(connection, sessionId);
       if (commit.release) removeTicket(connection, sessionId, owner, serial);
+      else if (count === 0) touchTicket(connection, sessionId, owner, serial);
       return session && { key: session.key, length: session.length + count, row: session.row };
     });
     if (commit.release) {
@@ -108,7 +109,7 @@ export class HeldClaim implements Claim {
   }
 
   erase(): Promise<void> {
-    return this.#write((connection) => {
+    return this.#write("durable", (connection) => {
       for (const { id } of this.queued) dequeue(connection, this.#grant.sessionId, id);
       forgetDeaths(connection, this.#grant.sessionId);
       deleteNotices(connection, this.#grant.sessionId);
@@ -136,12 +137,12 @@ export class HeldClaim implements Claim {
   }
 
   /** Runs `work` behind the fence, and keeps the session that it returns once that is stored. */
-  async #write(work: (connection: Connection) => Session | undefined): Promise<void> {
+  async #write(durability: Durability, work: (connection: Connection) => Session | undefined): Promise<void> {
     const { database, sessionId, owner, serial } = this.#grant;
     if (this.#interrupts.ended) throw new ClaimLostError(sessionId);
     const lease = this.#grant.lease();
     const outcome = await database.write(
-      "durable",
+      durability,
       (connection) => {
         const front = frontTicket(connection, sessionId);
         return front?.owner === owner && front.serial === serial ? work(connection) : "lost";

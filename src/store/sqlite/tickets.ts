@@ -94,3 +94,9 @@ export function abandonedSessions(connection: Connection, isLive: (ticket: Ticke
   }
   return Array.from(abandoned, decode);
 }
+
+/** SQLite syncs only a transaction that has changed something, so one with nothing else to store changes this. */
+export function touchTicket(connection: Connection, sessionId: string, owner: string, serial: number): void {
+  const sql = "UPDATE tickets SET granted = granted + 1 WHERE session = ? AND owner = ? AND serial = ?";
+  connection.run(sql, encode(sessionId), owner, serial);
+}
