@@ -107,3 +107,19 @@ it("refuses a database with sessions, a store in use, and a folder with no store
   const empty = workspaceWithLedger({}).root;
   expect((await archmax(empty, ["migrate", "--to", url])).stderr).toMatch(/no session store/);
 });
+
+it("copies what limits have counted, so that a call is not paid a second time", async () => {
+  const { root, ledger } = workspaceWithLedger({
+    "workflows/once/workflow.yaml": {
+      rules: [{ tool: "effect", limit: { calls: 1, across: "sessions", within: "1d" } }],
+      states: { pay: { ...review().states.pay, triggers: { manual: null } } },
+    },
+    "workflows/once/scripts/pay.js": pay,
+  });
+  await archmax(root, ["run", "once", "--session", "before"]);
+  const url = await postgres.createDatabase();
+  expect((await archmax(root, ["migrate", "--to", url, "--json"])).json()).toMatchObject({ verified: true });
+  const after = await archmax(root, ["run", "once", "--json"], { ARCHMAX_DATABASE_URL: url });
+  expect(after.json().rejected).toContain("rule.limit");
+  expect(ledger("pay").map(({ sessionId }) => sessionId)).toEqual(["before"]);
+});
