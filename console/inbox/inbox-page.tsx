@@ -35,7 +35,7 @@ export function InboxPage({ me, selected, all }: InboxPageProps): ReactNode {
   const opening = !selected && first && decisions.isFetchedAfterMount ? hrefTo(first.sessionId) : undefined;
   useEffect(() => {
     if (opening && hasTwoPanes()) location.replace(opening);
-  }, [opening]);
+  });
 
   const scope = me.role === "admin" && (
     <select

@@ -1,5 +1,5 @@
 // From what a person typed to the value that they meant. Where that is in doubt, they are asked and nothing is guessed.
-import { losesDigits, readJson } from "../../src/base/json.js";
+import { losesDigits, readJson, significand } from "../../src/base/json.js";
 
 export type Reading<Value = unknown> = { value: Value } | { problem: string };
 
@@ -24,15 +24,10 @@ export function readNumber(typed: string, locale?: string): Reading<number> {
 
   const written = `${whole || 0}.${fraction || 0}${plain?.[4] ?? ""}`;
   const value = Number(written);
-  if (losesDigits(written) || digitsOf(written) !== digitsOf(value.toExponential())) {
+  if (losesDigits(written) || significand(written) !== significand(value.toExponential())) {
     return { problem: "This has more digits than a number can hold, so it would be rounded." };
   }
   return { value: sign === "" || sign === "+" ? value : -value };
-}
-
-/** Without the zeros at either end. */
-function digitsOf(number: string): string | undefined {
-  return /[1-9](\d*[1-9])?/.exec(number.replace(/e.*|\./gi, ""))?.[0];
 }
 
 /** `typed` is as a `datetime-local` field gives it. The value is in UTC. */

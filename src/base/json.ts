@@ -56,7 +56,8 @@ export function losesDigits(written: string): boolean {
   return significand(written) !== significand(number.toExponential());
 }
 
-function significand(written: string): string | undefined {
+/** The digits of a written number, without the zeros at either end. */
+export function significand(written: string): string | undefined {
   return /[1-9](\d*[1-9])?/.exec(written.replace(/e.*|\./gi, ""))?.[0];
 }
 
