@@ -8,6 +8,10 @@ const INSPECTION_INTERVAL_MS = 25;
 const BACKLOG_STEPS = 32;
 const SPARE_WORKER_IDLE_MS = 30_000;
 const CORES = availableParallelism();
+/** Past this many workers for steps on their first try, taking one back is quicker than starting another. */
+const FIRST_TRY_WORKERS = Math.max(6, 2 * CORES);
+/** A step that ends within this time is never asked to yield. */
+const YIELD_AFTER_MS = 300;
 
 /**
  * Spreads steps over worker threads. Short steps queue on a few workers; a worker that a long step has stalled is
@@ -87,7 +91,12 @@ export class Scheduler {
     // Long steps come in crowds, so from the second on each one adds a worker, and the crowd is spread in few rounds.
     const extra = Math.max(0, alive - flowing - 1);
     const needsAnother = !best || best.load >= (extra > 0 ? 1 : BACKLOG_STEPS);
-    return needsAnother && flowing < this.#workers + extra && alive < this.#maxWorkers ? this.#startThread() : best;
+    return needsAnother && flowing < this.#workers + extra && this.#mayGrow() ? this.#startThread() : best;
+  }
+
+  #mayGrow(): boolean {
+    const alive = this.#threads.filter((thread) => !thread.isEnding);
+    return alive.length < this.#maxWorkers && alive.filter((thread) => !thread.isKept).length < FIRST_TRY_WORKERS;
   }
 
   #startThread(): Thread {
@@ -105,8 +114,9 @@ export class Scheduler {
     if (stalled.length > 1) this.#putLikelyShortFirst(stalled);
     this.#readmitOne();
     this.#dispatch();
-    if (stalled.length >= this.#maxWorkers && [...this.#queue].some((job) => !job.hasYielded)) {
-      stalled.sort((left, right) => left.busySince - right.busySince).some((thread) => thread.askToYield());
+    if (!this.#mayGrow() && [...this.#queue].some((job) => !job.hasYielded)) {
+      const overdue = stalled.filter(({ busySince }) => now - busySince > YIELD_AFTER_MS);
+      overdue.sort((left, right) => left.busySince - right.busySince).some((thread) => thread.askToYield());
     }
     if (this.#yielded.size > 0 || this.#threads.some((thread) => thread.load > 0)) return;
 
@@ -129,7 +139,9 @@ export class Scheduler {
 
   #readmitOne(): void {
     const [job] = this.#yielded;
-    if (!job || this.#queue.size > 0) return;
+    // One at a time, so that no short step waits for a crowd of workers to start.
+    const isStarting = this.#threads.some(({ jobs, isStalled }) => !isStalled && jobs.some((each) => each.hasYielded));
+    if (!job || this.#queue.size > 0 || isStarting) return;
     const running = this.#threads.flatMap((thread) => thread.jobs).filter(({ hasYielded }) => hasYielded);
     if (running.length < this.#maxWorkers / 2 && this.#yielded.delete(job)) this.#queue.add(job);
   }

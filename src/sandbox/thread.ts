@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import type { Worker } from "node:worker_threads";
 import { messageOf } from "../base/errors.js";
+import { uptimeMs } from "../base/uptime.js";
 import { endWorker, guardExit } from "./end-worker.js";
 import {
   CROWDING,
@@ -49,6 +50,7 @@ export class Thread {
   readonly #flights = new Map<number, Flight>();
   readonly #worker: Worker;
   #nextTicket = 1;
+  #askedToYieldAt = Number.POSITIVE_INFINITY;
   #endReason: ((step: Step) => string) | undefined;
 
   /** `onChange` is called when a step has finished, and when the worker has ended. */
@@ -70,6 +72,7 @@ export class Thread {
       if ("line" in message) return job?.onLine(message.line);
       this.#land(slot);
       this.isStalled = false;
+      this.#askedToYieldAt = Number.POSITIVE_INFINITY;
       job?.settle(message.result);
       onChange();
     });
@@ -100,16 +103,23 @@ export class Thread {
     return Array.from(this.#flights.values(), ({ job }) => job);
   }
 
+  /** Its step will not give it up: it has done so once before, or is inside a built-in that hears nothing. */
+  get isKept(): boolean {
+    return this.isStalled && (uptimeMs() - this.#askedToYieldAt > GRACE_MS || this.jobs.some((job) => job.hasYielded));
+  }
+
   set crowding(longStepsPerCore: number) {
     Atomics.store(this.#slots, CROWDING, Math.round(100 * longStepsPerCore));
   }
 
   /** Asks the running step to stop and be run again later. Says whether there was one to ask. */
   askToYield(): boolean {
-    return [...this.#flights].some(
+    const wasAsked = [...this.#flights].some(
       ([slot, { job }]) =>
         !job.hasYielded && Atomics.compareExchange(this.#slots, slot, Slot.running, Slot.yielding) === Slot.running,
     );
+    if (wasAsked) this.#askedToYieldAt = uptimeMs();
+    return wasAsked;
   }
 
   /** Otherwise the first step does it. */

@@ -34,6 +34,7 @@ import { EventBus } from "./event-bus.js";
 import { modelLanes, modelResolver } from "./models.js";
 import type { ModelRole, ResolvedOptions } from "./options.js";
 import { relayEvent } from "./session-events.js";
+import { Feeds } from "./session-feed.js";
 
 const DEFAULT_GRACE_MS = 30_000;
 const DEFAULT_CONSOLE_URL = "http://127.0.0.1:8787";
@@ -53,6 +54,7 @@ export interface Assembly {
   options: ResolvedOptions;
   env: Environment;
   bus: EventBus;
+  feeds: Feeds;
   notifier: OpenNotifier | undefined;
   /** What a server has said of itself. */
   served: { url?: string; report?: (message: string) => void };
@@ -214,6 +216,7 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     options,
     env,
     bus,
+    feeds: new Feeds(store),
     notifier,
     served,
     model,

@@ -6,13 +6,14 @@ import { type EventBody, eventsOf, isLive, type StoredEvent } from "../session/e
 import { apply } from "../session/fold.js";
 import { emptySession, type Session } from "../session/session.js";
 import type { EventBus } from "./event-bus.js";
-import { feedOf, type Link, type SessionEvent } from "./session-feed.js";
+import type { Feeds, Link, SessionEvent } from "./session-feed.js";
 
 export type { SessionEvent };
 
 interface Source {
   host: Host;
   bus: EventBus;
+  feeds: Feeds;
 }
 
 /** The most live events that are kept for a reader who is behind. The stored ones repeat what matters of them. */
@@ -48,7 +49,7 @@ export function relayEvent({ store, now }: Host, session: Session, event: EventB
 
 /** A stored event is one object for all who read it in this process, so none may change it. */
 export async function* sessionEvents(
-  { host, bus }: Source,
+  { host, bus, feeds }: Source,
   sessionId: string,
   options: EventOptions,
 ): AsyncGenerator<SessionEvent> {
@@ -92,7 +93,7 @@ export async function* sessionEvents(
   }
 
   try {
-    const feed = await feedOf(host.store, sessionId);
+    const feed = await feeds.of(sessionId);
     link = await feed.linkBefore(after);
     while (!ended) {
       const hasGrown = grown;

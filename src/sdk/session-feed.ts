@@ -1,5 +1,6 @@
 // One reading of a session's log for all who follow it in this process. The events form a chain that only its readers
 // hold, so whatever all of them have passed is freed.
+import { BoundedCache } from "../base/bounded-cache.js";
 import { readRecords } from "../runtime/log/reading.js";
 import { type EventBody, eventsOf } from "../session/events.js";
 import { apply } from "../session/fold.js";
@@ -24,7 +25,7 @@ export interface Link {
 const emptyLink = (): Link => ({ events: [], records: 0, steps: 0, seq: 0 });
 
 export class Feed {
-  readonly store: SessionStore;
+  readonly #store: SessionStore;
   #session: Session;
   #last = emptyLink();
   #first = new WeakRef(this.#last);
@@ -33,7 +34,7 @@ export class Feed {
   #planned: Promise<void> | undefined;
 
   constructor(store: SessionStore, sessionId: string) {
-    this.store = store;
+    this.#store = store;
     this.#session = emptySession(sessionId);
   }
 
@@ -49,6 +50,13 @@ export class Feed {
       return this.#read(this.#session, this.#last);
     });
     return this.#planned;
+  }
+
+  /** The last `seq`, if the session is between turns, waits for no decision, and has had no turn with this key. */
+  async seqAtRest(key: string): Promise<number | undefined> {
+    await this.catchUp();
+    const { turn, pending, keys } = this.#session;
+    return turn.ending && pending?.channel !== "decision" && !keys.has(key) ? this.#last.seq : undefined;
   }
 
   #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -70,7 +78,7 @@ export class Feed {
   async #read(session: Session, from: Link): Promise<void> {
     const { id: sessionId, counts } = session;
     let link = from;
-    for (const record of await readRecords(this.store, sessionId, from.records)) {
+    for (const record of await readRecords(this.#store, sessionId, from.records)) {
       const [ts, step] = [record.ts ?? session.updatedAt, counts.steps + 1];
       let { seq } = link;
       const events = eventsOf(session, record).map((event) => ({ ...event, ts, seq: ++seq, sessionId, step }));
@@ -88,18 +96,33 @@ export class Feed {
   }
 }
 
-/** By uid, so that a session is never taken for a deleted one of the same id. */
-const feeds = new Map<string, WeakRef<Feed>>();
-const forgetting = new FinalizationRegistry<string>((uid) => feeds.get(uid)?.deref() ?? feeds.delete(uid));
+const KEPT_FEEDS = 64;
 
-/** A feed lasts while someone holds it. That of a session which does not exist yet is not shared. */
-export async function feedOf(store: SessionStore, sessionId: string): Promise<Feed> {
-  const uid = (await store.head(sessionId))?.uid;
-  const known = uid === undefined ? undefined : feeds.get(uid)?.deref();
-  if (known?.store === store) return known;
-  const feed = new Feed(store, sessionId);
-  if (uid === undefined) return feed;
-  feeds.set(uid, new WeakRef(feed));
-  forgetting.register(feed, uid);
-  return feed;
+/** The feeds of one runtime. They go by uid, so that a session is never taken for a deleted one of the same id. */
+export class Feeds {
+  readonly #store: SessionStore;
+  readonly #inUse = new Map<string, WeakRef<Feed>>();
+  readonly #forgetting = new FinalizationRegistry<string>(
+    (uid) => this.#inUse.get(uid)?.deref() ?? this.#inUse.delete(uid),
+  );
+  /** Held a while longer, so that a conversation's next request does not read its log again. */
+  readonly #recent = new BoundedCache<Feed>({ entries: KEPT_FEEDS, size: Number.POSITIVE_INFINITY });
+
+  constructor(store: SessionStore) {
+    this.#store = store;
+  }
+
+  /** That of a session which does not exist yet is not shared. */
+  async of(sessionId: string): Promise<Feed> {
+    const uid = (await this.#store.head(sessionId))?.uid;
+    if (uid === undefined) return new Feed(this.#store, sessionId);
+    let feed = this.#inUse.get(uid)?.deref();
+    if (!feed) {
+      feed = new Feed(this.#store, sessionId);
+      this.#inUse.set(uid, new WeakRef(feed));
+      this.#forgetting.register(feed, uid);
+    }
+    this.#recent.set(uid, feed, 0);
+    return feed;
+  }
 }

@@ -57,6 +57,8 @@ export interface Sessions {
   /** The numbered steps, which is what `fork` counts in. */
   timeline(sessionId: string): Promise<TimelineStep[]>;
   events(sessionId: string, options?: EventOptions): AsyncIterable<SessionEvent>;
+  /** For a server: the `after` from which a new turn with this key can be followed with no need of earlier events, or 0. */
+  seqBeforeTurn(sessionId: string, key: string): Promise<number>;
   files(sessionId: string): Promise<{ path: string; size: number }[]>;
   /** One of the session's own files, or a file that its pending decision shows as evidence. */
   readFile(sessionId: string, path: string): Promise<Uint8Array | undefined>;
@@ -132,6 +134,7 @@ export function openSessions(assembly: Assembly, workflow?: string): Sessions {
       return steps;
     },
     events: (sessionId, options = {}) => sessionEvents(assembly, sessionId, options),
+    seqBeforeTurn: async (sessionId, key) => (await (await assembly.feeds.of(sessionId)).seqAtRest(key)) ?? 0,
     async files(sessionId) {
       const files = Array.from((await existing(sessionId)).files, ([path, { size }]) => ({ path, size }));
       return files.sort((left, right) => (left.path < right.path ? -1 : 1));

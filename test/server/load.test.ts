@@ -168,14 +168,17 @@ test("an edit reads again only the workflow that changed, and those that call it
 test.each([
   ["waiting", {}],
   ["queued", ASYNC],
+  ["chat", undefined],
 ])("a %s message reads nothing of the turns before it", async (_, headers) => {
   const sessionStore = openSqliteStore({ memory: true });
-  const { chat, server } = await serveDesk({ workspace: { rootDir: deskFolder(), sessionStore } });
+  const { ask, chat, server } = await serveDesk({ workspace: { rootDir: deskFolder(), sessionStore } });
   const turn = async (number: number) => {
     const ended = new Promise((resolve) =>
       server.runtime.subscribe(({ type }) => type === "turn-end" && resolve(type)),
     );
-    await chat("s", `Number ${number}`, headers);
+    const text = `Number ${number}`;
+    const message = { role: "user", parts: [{ type: "text", text }] };
+    await (headers ? chat("s", text, headers) : ask("app", "POST /v1/chat/chat", { id: "s", message }));
     await ended;
   };
   for (let number = 0; number < 40; number++) await turn(number);

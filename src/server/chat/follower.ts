@@ -26,12 +26,12 @@ export class Follower {
   /** The chunks of the last event that was read. */
   #found: UIMessageChunk[] = [];
 
-  constructor({ runtime, catalog, users, draining, report }: Services, chat: Chat, clientGone: AbortSignal) {
+  constructor({ runtime, catalog, users, draining, report }: Services, chat: Chat, clientGone: AbortSignal, after = 0) {
     const { identity, workflow, sessionId } = chat;
     const { signal } = this.#stopped;
     const release = users.openStream(identity);
     this.conversation = new Conversation({ catalog, workflow });
-    this.#events = runtime.sessions.events(sessionId, { follow: true, signal })[Symbol.asyncIterator]();
+    this.#events = runtime.sessions.events(sessionId, { after, follow: true, signal })[Symbol.asyncIterator]();
     this.#report = (error) => {
       if (!draining.aborted) report(`The chat stream of session '${sessionId}' broke. ${messageOf(error)}`);
     };

@@ -38,7 +38,8 @@ export const chatRoutes = [
       const input = chatInputOf(body);
       const key = scopedKey(principalOf(identity), input.key);
 
-      const follower = new Follower(services, chat, http.req.raw.signal);
+      const after = await services.runtime.sessions.seqBeforeTurn(body.id, key);
+      const follower = new Follower(services, chat, http.req.raw.signal, after);
       const opened = follower.skipTo((event) => event.type === "turn-start" && event.key === key);
       const turn = send(services, chat, input, body.variables);
       turn.catch(() => follower.stop());
