@@ -6,6 +6,7 @@ import { endWorker, guardExit } from "./end-worker.js";
 import {
   CROWDING,
   type FromWorker,
+  SHARED_PLACES,
   SLOT_COUNT,
   Slot,
   type Step,
@@ -46,7 +47,7 @@ export class Thread {
   /** When the step that has stalled it was first seen running. */
   busySince = 0;
   isEnding = false;
-  readonly #slots = new Int32Array(new SharedArrayBuffer((CROWDING + 1) * Int32Array.BYTES_PER_ELEMENT));
+  readonly #slots = new Int32Array(new SharedArrayBuffer(SHARED_PLACES * Int32Array.BYTES_PER_ELEMENT));
   readonly #flights = new Map<number, Flight>();
   readonly #worker: Worker;
   #nextTicket = 1;

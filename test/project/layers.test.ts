@@ -12,7 +12,7 @@ const LAYERS = [
   ["engine"],
   ["cases", "init"],
   ["sdk"],
-  ["explain", "telemetry", "mcp", "notify"],
+  ["explain", "telemetry", "mcp", "notify", "audit"],
   ["runtime"],
   ["workspace"],
   ["tools", "prompt", "graph"],
