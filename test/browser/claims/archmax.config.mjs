@@ -17,6 +17,7 @@ const rules = {
     return { text: echo?.text.slice("Repeat: ".length) ?? "Your claim is waiting for approval." };
   },
   paid: (messages) => (messages.at(-1).tool === "pay" ? { text: "It has been paid." } : { calls: [call("pay", {})] }),
+  check: () => ({ text: "It is being checked." }),
   declined: () => ({ text: "It was declined." }),
   count: (messages) => {
     const made = messages.filter(({ tool }) => tool === "find_employee").length;
