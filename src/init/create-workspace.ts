@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { InvalidInputError, messageOf } from "../base/errors.js";
 import { CONFIG_FILES } from "../workspace/config.js";
+import { AGENT_GUIDES } from "./agent-guide.js";
 import { SCHEMA_FILES, SCHEMA_FOLDER, TEMPLATE } from "./template.js";
 
 export interface Created {
@@ -15,7 +16,7 @@ export interface Created {
 /** Writes a starter workspace into `directory`. Nothing that exists is changed, so it is safe to run again. */
 export function createWorkspace(directory: string): Created {
   const result: Created = { created: [], kept: [] };
-  const files = Object.entries({ ...TEMPLATE, ...shippedSchemas() });
+  const files = Object.entries({ ...TEMPLATE, ...AGENT_GUIDES, ...shippedSchemas() });
   try {
     for (const [path, content] of files) {
       // A second config file would break the workspace, whatever its extension.

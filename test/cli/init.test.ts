@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { archmax, workspace } from "../support/workspace.js";
+import { parse } from "yaml";
+import { archmax, workspace, writeFiles } from "../support/workspace.js";
 
 test("a new workspace is valid, passes its cases, and has the schemas that its editor settings name", async () => {
   const parent = workspace();
@@ -14,6 +15,22 @@ test("a new workspace is valid, passes its cases, and has the schemas that its e
   const read = (path: string) => JSON.parse(readFileSync(join(root, path), "utf8"));
   const schemas = Object.keys(read(".vscode/settings.json")["yaml.schemas"]).map(read);
   expect(schemas).toMatchObject([{ properties: { states: {} } }, { properties: { steps: {} } }]);
+});
+
+test("the guide for coding agents is an Agent Skill, whose workflows are valid and pass its cases", async () => {
+  const root = workspace();
+  await archmax(root, ["init"]);
+  const read = (folder: string) => readFileSync(join(root, folder, "skills/archmax-workflows/SKILL.md"), "utf8");
+  const guide = read(".agents");
+  expect(read(".claude")).toBe(guide);
+  expect(parse(guide.split("---\n")[1] ?? "")).toEqual({ name: "archmax-workflows", description: expect.any(String) });
+  expect(existsSync(join(root, "skills"))).toBe(false);
+
+  const files = Array.from(guide.matchAll(/^`(\S+)`:\n\n```\w+\n(.*?)^```/gms), ([, path, text]) => [path, text]);
+  expect(files).toHaveLength(guide.match(/^```\w/gm)?.length ?? 0);
+  writeFiles(root, Object.fromEntries(files));
+  expect((await archmax(root, ["validate", "--json"])).json()).toEqual({ valid: true, diagnostics: [] });
+  expect((await archmax(root, ["test"])).stdout).toContain("4 passed, 0 failed");
 });
 
 test("it changes nothing that is there, and adds no second config file", async () => {
