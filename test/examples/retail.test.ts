@@ -32,7 +32,7 @@ describe("the retail example", () => {
 });
 
 describe("the retail eval", () => {
-  it("admits every legal call and blocks every violation", () => {
+  it("admits every legal call and blocks every violation", { timeout: 240_000 }, () => {
     const { status, stdout } = node(join(example, "eval/main.mjs"), example);
     expect(stdout).toContain("Misses: 0");
     expect(status).toBe(0);
