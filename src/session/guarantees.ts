@@ -8,7 +8,7 @@ import { sameJson } from "../policy/variables.js";
 import { describeGuarantee } from "../spec/check-guarantees.js";
 import type { Definition, Guarantee, Machine, Milestone } from "../spec/machine.js";
 import { meets } from "../spec/routes.js";
-import { READING_TOOLS } from "../spec/tool-names.js";
+import { READING_TOOLS, WORKFLOW_TOOL_PREFIX } from "../spec/tool-names.js";
 import { approvalsOf, filesNamedBy } from "./approvals.js";
 import type { Approval, Passage, Session, Shown } from "./session.js";
 
@@ -163,9 +163,18 @@ function usable(
       if (tool === undefined || !isMet(machine, milestone, passage) || !passage.approval) return [];
       const { approval } = passage;
       const uses = approval.uses.get(tool);
-      const hasRoom = !uses || uses.size < calls || uses.has(session.visit.attempt?.id ?? "");
+      const isInUse = uses?.has(session.visit.attempt?.id ?? "") || isUnderWay(session, tool);
+      const hasRoom = !uses || uses.size < calls || isInUse;
       const isReachable = statesLeadingTo(definition, essentialTools, tool, state).has(session.state);
       return hasRoom && isReachable && approval.shown.changed === undefined ? [{ tool, calls, state, approval }] : [];
     }),
+  );
+}
+
+/** A call has spent its approval before its tool has read what it needs, and so has a call that a child is making. */
+function isUnderWay({ effects }: Session, tool: string): boolean {
+  return [...effects.open.values()].some(
+    (effect) =>
+      effect.runningAs !== undefined && (effect.tool === tool || effect.tool.startsWith(WORKFLOW_TOOL_PREFIX)),
   );
 }

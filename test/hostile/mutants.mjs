@@ -22,7 +22,7 @@ const OF_APPROVALS = {
   ],
   "frozen-evidence": [["runtime/turn.ts", "return this.frozen().files.has(path);", "return false;"]],
   "frozen-mount": [["runtime/turn.ts", "turn.frozen().files).length > 0", "turn.frozen().files).length < 0"]],
-  "frozen-for-a-delivery": [["session/admit-input.ts", "if (frozen.length > 0) {", "if (false) {"]],
+  "frozen-for-a-delivery": [["session/admit-input.ts", /if \(frozen\.length > 0\)/g, "if (false)"]],
   "frozen-for-a-firing": [["session/admit-input.ts", "thawed(arrival, offer).length > 0", "false"]],
   "frozen-in-a-child": [["session/guarantees.ts", "session.parent?.approved", "false"]],
   "void-once-changed": [["session/approvals.ts", "shown.changed ??= changed", ""]],
@@ -64,16 +64,19 @@ const OF_RULES = {
 };
 const MUTANTS = { ...OF_APPROVALS, ...OF_RULES };
 
+function mutatedFiles(rule) {
+  return (MUTANTS[rule] ?? []).map(([path, text, replacement]) => {
+    const source = readFileSync(join("src", path), "utf8");
+    const mutated = source.replace(text, replacement);
+    if (mutated === source) throw new Error(`src/${path} no longer holds ${text}. Update the mutant '${rule}'.`);
+    return [path, mutated];
+  });
+}
+
 /** With no rule, the source as it is. */
 async function buildWithout(rule, root) {
   cpSync("src", join(root, "src"), { recursive: true });
-  for (const [path, text, replacement] of MUTANTS[rule] ?? []) {
-    const file = join(root, "src", path);
-    const source = readFileSync(file, "utf8");
-    const mutated = source.replace(text, replacement);
-    if (mutated === source) throw new Error(`src/${path} no longer holds ${text}. Update the mutant '${rule}'.`);
-    writeFileSync(file, mutated);
-  }
+  for (const [path, source] of mutatedFiles(rule)) writeFileSync(join(root, "src", path), source);
   await build({
     absWorkingDir: root,
     entryPoints: { index: "src/index.ts", "sandbox-worker": "src/sandbox/worker.ts" },
@@ -93,6 +96,9 @@ if (!rules.every((rule) => Object.hasOwn(MUTANTS, rule))) {
   console.error(`Usage: npm run test:mutants -- [${Object.keys(MUTANTS).join("|")}]…`);
   process.exit(2);
 }
+
+// One that no longer applies is named before any is played.
+rules.forEach(mutatedFiles);
 
 const root = mkdtempSync(join(tmpdir(), "archmax-mutants-"));
 try {

@@ -5,7 +5,7 @@ import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { NothingDoneError } from "../../src/index.js";
 import { deskWorkflow, go, openDesk, PAYING, PAYS, pay, script, set, WAIT, write } from "../support/approval-desk.js";
-import { chat, edges, recording, START } from "../support/rig.js";
+import { chat, deferred, edges, recording, START } from "../support/rig.js";
 import { workspace } from "../support/workspace.js";
 
 const TEN = { amount: 10 };
@@ -197,6 +197,18 @@ describe("what was shown", () => {
     const desk = await parked({ main: deskWorkflow({ pay: CALLS_CHILD }), child: { states: { only } } });
     await desk.approve([{ ...child, args: TEN }], [WAIT]);
     await expect(desk.deliver({ amount: 9999 })).rejects.toThrow(/approval\.frozen/);
+  });
+
+  it("cannot be changed while the approved call is running", async () => {
+    const [marked, main] = [
+      deferred(),
+      deskWorkflow({ pay: { tools: { allow: ["pay", "mark"] } } }, { review: { evidence } }),
+    ];
+    const tools = { pay: recording(() => marked.promise), mark: recording(() => marked.resolve()) };
+    const desk = await parked(main, { tools }, write(evidence[0], "ten"));
+    const code = `await tools.write_file({ file_path: "${evidence[0]}", content: "" }).catch(() => {}); await tools.mark();`;
+    await desk.approve([pay(), { name: "archmax_eval", args: { code } }]);
+    expect(desk.blocked).toEqual(["approval.frozen"]);
   });
 
   it("is free again once the call is out of reach, or has been made", async () => {
