@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Command, Option } from "commander";
+import { extras } from "./compare/extras.mjs";
 import { install } from "./compare/install.mjs";
 import { measures } from "./compare/measures.mjs";
 import { report } from "./compare/report.mjs";
@@ -10,17 +11,19 @@ import { hardware } from "./figures.mjs";
 import { startModelServer } from "./model-server.mjs";
 import { loadRecordings } from "./recordings.mjs";
 
-const PEERS = ["deepagents", "mastra", "ai", "openai", "langgraph", "langgraph-quickjs"];
+/** While a slow peer has its turn the others sit idle, and deepagents is up to twice as slow after such a pause. */
+const OPTIONAL_PEERS = ["mastra", "ai"];
+const known = { ...measures, ...extras };
 
 const program = new Command("npm run bench --")
   .argument("[conversations.json]", "recorded conversations; without them that measure is left out")
-  .addOption(new Option("--only <measure...>", "run these measures").choices(Object.keys(measures)))
-  .addOption(new Option("--without <peer...>", "leave these peers out").choices(PEERS))
-  .option("--quick", "one round after a short warm-up, in place of the median of three")
+  .addOption(new Option("--only <measure...>", "run these measures").choices(Object.keys(known)))
+  .addOption(new Option("--with <peer...>", "add these peers to the rotation").choices(OPTIONAL_PEERS))
+  .option("--quick", "one round after a short warm-up, to see that it runs")
   .option("--limit <seconds>", "how long a contender may take over one sample", Number, 40)
   .option("--profile <folder>", "write CPU profiles of this package's processes there", (path) => resolve(path))
   .parse();
-const { only = Object.keys(measures), without = [], quick = false, limit, profile } = program.opts();
+const { only = Object.keys(measures), with: added = [], quick = false, limit, profile } = program.opts();
 const [recordingsPath] = program.args;
 
 if (!(limit > 0)) program.error("--limit must be a number of seconds above 0.");
@@ -36,11 +39,11 @@ process.on("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetr
 
 console.log(`${hardware()}. Stores are in ${tmpdir()}.`);
 install(scratch);
-const includes = (name) => !without.includes(name);
-const bench = { model, scratch, recordings, quick, rounds: quick ? 1 : 3, limitSeconds: limit, profile, includes };
+const includes = (name) => !OPTIONAL_PEERS.includes(name) || added.includes(name);
+const bench = { model, scratch, recordings, quick, limitSeconds: limit, profile, includes };
 const missed = [];
 for (const name of only) {
-  for await (const row of measures[name](bench)) if (!report(row)) missed.push(row.title);
+  for await (const row of known[name](bench)) if (!report(row)) missed.push(row.title);
 }
 model.close();
 

@@ -1,9 +1,10 @@
-// A chat-completions endpoint on loopback, in a process of its own, that plays scripted conversations.
+// A model endpoint on loopback, in a process of its own, that plays scripted conversations.
 // It answers only a request that holds the whole conversation so far, so no client can do less work than another.
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { fileURLToPath } from "node:url";
+import { providerApis } from "./provider-apis.mjs";
 
 const thisFile = fileURLToPath(import.meta.url);
 
@@ -30,13 +31,18 @@ function serve() {
   let transcripts = new Map();
   let tally = { answers: 0, problems: [] };
 
-  function respond(body, response) {
+  function respond(path, body, response) {
     const request = JSON.parse(body);
-    const answer = nextAnswer(transcripts, request.messages);
+    const api = providerApis[path];
+    const answer = nextAnswer(transcripts, api ? api.chatMessages(request) : request.messages);
     tally.answers += 1;
+    response.setHeader("content-type", request.stream ? "text/event-stream" : "application/json");
+    if (api)
+      return response.end(
+        request.stream ? api.streamed(answer, tally.answers) : JSON.stringify(api.whole(answer, tally.answers)),
+      );
     tally.prefixChars ??= prefixChars(request);
     const completion = completionOf(answer, `answer-${tally.answers}`, request.model, body.length);
-    response.setHeader("content-type", request.stream ? "text/event-stream" : "application/json");
     response.end(request.stream ? eventsOf(completion) : JSON.stringify(completion));
   }
 
@@ -45,7 +51,7 @@ function serve() {
     request.on("data", (chunk) => chunks.push(chunk));
     request.on("end", () => {
       try {
-        respond(Buffer.concat(chunks).toString(), response);
+        respond(request.url, Buffer.concat(chunks).toString(), response);
       } catch ({ message }) {
         tally.problems.push(message);
         response.writeHead(400, { "content-type": "application/json" }).end(JSON.stringify({ error: { message } }));

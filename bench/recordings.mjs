@@ -6,11 +6,13 @@ import { readFileSync } from "node:fs";
  * @typedef {{ text: string, calls: Call[], added?: true }} Answer
  * @typedef {{ message: string, answers: Answer[] }} Turn  Its last answer, and only that, has no calls.
  * @typedef {{ id: string, turns: Turn[] }} Conversation  Its first message starts with `[id] `.
- * @typedef {{ name: string, description: string, parameters: object }} Tool
+ * @typedef {{ name: string, description: string, parameters: object, readOnly: boolean }} Tool
  * @typedef {{ system: string, tools: Tool[], conversations: Conversation[] }} Script
  */
 
 const CLOSING = "The recording ends here.";
+/** Recordings do not say which tools only read. These are the names that τ-bench gives to those that do. */
+const READS = /^(get_|list_|search_|find_|calculate$|think$)/;
 
 /** The model server knows a conversation by this tag, since two may open with the same words. */
 export const tagged = (id, message) => `[${id}] ${message}`;
@@ -69,5 +71,6 @@ function toolsOf(conversations) {
     name,
     description: name.replaceAll("_", " "),
     parameters: { type: "object", properties: known },
+    readOnly: READS.test(name),
   }));
 }

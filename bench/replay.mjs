@@ -34,12 +34,12 @@ function writeWorkflow(rootDir, { system, tools }) {
 
 /** Each tool notes its call in `runs`, and gives the session's next recorded result. */
 function recordedTools({ tools }, runs) {
-  const entries = tools.map(({ name, description, parameters }) => {
+  const entries = tools.map(({ name, description, parameters, readOnly }) => {
     function handler(args, { sessionId }) {
       const { recorded, calls } = runs.get(sessionId);
       return recorded[calls.push({ name, args }) - 1].result;
     }
-    return [name, { description, inputSchema: parameters, handler }];
+    return [name, { description, inputSchema: parameters, readOnly, handler }];
   });
   return Object.fromEntries(entries);
 }

@@ -29,7 +29,7 @@ export function steppedScript({ sessions, steps, name = "session" }) {
   const parameters = { type: "object", properties: { record: { type: "integer" } }, required: ["record"] };
   return {
     system: "Look up each record, then say how many there were.",
-    tools: [{ name: "look_up", description: "Look one record up.", parameters }],
+    tools: [{ name: "look_up", description: "Look one record up.", parameters, readOnly: true }],
     conversations,
   };
 }

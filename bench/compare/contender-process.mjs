@@ -15,11 +15,18 @@ globalThis.fetch = (input, init) => {
   return url.startsWith("http://127.0.0.1:") ? fetch(input, init) : Promise.reject(new Error(`${url} is not loopback`));
 };
 
-async function timed(work) {
+function stopwatch() {
   const [cpuBefore, start] = [process.cpuUsage(), performance.now()];
+  return () => {
+    const { user, system } = process.cpuUsage(cpuBefore);
+    return { wallMs: performance.now() - start, cpuMs: (user + system) / 1000 };
+  };
+}
+
+async function timed(work) {
+  const read = stopwatch();
   await work();
-  const { user, system } = process.cpuUsage(cpuBefore);
-  return { wallMs: performance.now() - start, cpuMs: (user + system) / 1000 };
+  return read();
 }
 
 /** On Linux, `maxRSS` starts at the parent's size. */
@@ -29,14 +36,14 @@ function peakBytes() {
 }
 
 /** Plays `conversations` on a new store, after an untimed `primer` that pays for opening it. */
-async function converse(contender, directory, { url, system, tools, primer, conversations, concurrent }) {
+async function converse(contender, directory, { url, model, system, tools, primer, conversations, concurrent }) {
   const owed = new Map([primer, ...conversations].map((one) => [one.id, callsOf(one).reverse()]));
   function callTool(id, tool, input) {
     const call = owed.get(id).pop();
     deepStrictEqual([tool, { ...input }], [call.name, JSON.parse(call.arguments)]);
     return call.result;
   }
-  const agent = await contender.openAgent({ directory, url, system, tools, callTool, maxSteps: MAX_STEPS });
+  const agent = await contender.openAgent({ directory, url, model, system, tools, callTool, maxSteps: MAX_STEPS });
   async function play({ id, turns }) {
     for (const { message, answers } of turns) {
       const reply = await agent.send(id, message);
@@ -71,12 +78,41 @@ async function loop(contender, directory, { states }) {
   return times;
 }
 
+/** Each session has one call confirmed. The time runs from the model's proposal until the model is given the result. */
+async function confirm(contender, directory, { confirmations }) {
+  const times = [];
+  let paid = 0;
+  let read;
+  const desk = await contender.openDesk({
+    directory,
+    propose() {
+      read = stopwatch();
+      return { name: "refund", args: { order: paid } };
+    },
+    refund: ({ order }) => `Refund ${++paid} of order ${order}.`,
+    conclude(result) {
+      times.push(read());
+      ok(result.startsWith(`Refund ${paid} of order ${paid - 1}.`), `the model was given ${result}`);
+      return "Done.";
+    },
+  });
+  // The first pays for opening the store.
+  for (let session = 0; session <= confirmations; session++) {
+    const approve = await desk.ask(`session-${session}`);
+    ok(paid === session, "the call ran before it was confirmed");
+    deepStrictEqual([await approve(), paid, times.length], ["Done.", session + 1, session + 1]);
+  }
+  await desk.close();
+  const total = (key) => times.slice(1).reduce((sum, time) => sum + time[key], 0);
+  return { wallMs: total("wallMs"), cpuMs: total("cpuMs") };
+}
+
 process.on("disconnect", () => process.exit());
 process.on("message", async (job) => {
   const directory = mkdtempSync(join(scratch, `${name}-`));
   try {
     const contender = await import(`../peers/${name}.mjs`);
-    const sample = await (job.states ? loop : converse)(contender, directory, job);
+    const sample = await (job.states ? loop : job.confirmations ? confirm : converse)(contender, directory, job);
     rmSync(directory, { recursive: true });
     process.send({ sample });
   } catch (error) {

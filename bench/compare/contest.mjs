@@ -2,7 +2,8 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout } from "node:timers/promises";
-import { answersOf } from "../recordings.mjs";
+import { median } from "../figures.mjs";
+import { answersOf, tagged } from "../recordings.mjs";
 
 /** All that a contender sees of the environment: no keys, no proxy, no tracing. */
 export const environment = { MASTRA_TELEMETRY_DISABLED: "1", LANGSMITH_TRACING: "false", DO_NOT_TRACK: "1" };
@@ -10,7 +11,31 @@ export const environment = { MASTRA_TELEMETRY_DISABLED: "1", LANGSMITH_TRACING: 
 /** The names, starting one further on in each round, so that none always follows the same neighbour's disk writes. */
 export const rotated = (names, round) => names.map((_, index) => names[(index + round) % names.length]);
 
-export class Contest {
+export function jobOf(script, options) {
+  const primer = {
+    id: "primer",
+    turns: [{ message: tagged("primer", "Hello."), answers: [{ text: "Hello.", calls: [] }] }],
+  };
+  return { ...script, primer, ...options };
+}
+
+/** The median of each contender's samples, or the reason why it has none. */
+export function medians(samples, read, names = [...samples.keys()]) {
+  const summary = (own) => (Array.isArray(own) ? median(own.map(read)) : own);
+  return new Map(names.filter((name) => samples.has(name)).map((name) => [name, summary(samples.get(name))]));
+}
+
+/** Yields the `rows` of a contest, and ends its processes. */
+export async function* contest(bench, names, rows) {
+  const contenders = new Contest(bench, names.filter(bench.includes));
+  try {
+    yield* rows(contenders);
+  } finally {
+    await contenders.close();
+  }
+}
+
+class Contest {
   #bench;
   #processes = new Map();
   #dropouts = new Map();
@@ -28,14 +53,20 @@ export class Contest {
     }
   }
 
+  /** Samples a job after it has been run `warmUps` times, so that compiling is not what is measured. */
+  async runWarm(job, warmUps, rounds) {
+    await this.run(job, warmUps);
+    return this.run(job, rounds);
+  }
+
   /** Each contender's samples; or, for one that dropped out in this job or an earlier one, the reason. */
-  async run(job, rounds = this.#bench.rounds) {
+  async run(job, rounds) {
     const samples = new Map(this.names.map((name) => [name, []]));
-    for (let round = 0; round < rounds; round++) {
+    for (let round = 0; round < (this.#bench.quick ? 1 : rounds); round++) {
       for (const name of rotated(this.names, round)) {
-        // One that has taken half of the time limit is not run again, which keeps the whole run short.
+        // One that has taken the time limit in all is not run again, which keeps the whole run short.
         const spentMs = samples.get(name).reduce((sum, { wallMs }) => sum + wallMs, 0);
-        if (this.#dropouts.has(name) || spentMs > this.#bench.limitSeconds * 500) continue;
+        if (this.#dropouts.has(name) || spentMs > this.#bench.limitSeconds * 1000) continue;
         await this.#sample(name, job).then(
           (sample) => samples.get(name).push(sample),
           (error) => this.#drop(name, error.message),
@@ -43,16 +74,6 @@ export class Contest {
       }
     }
     return new Map([...samples, ...this.#dropouts]);
-  }
-
-  /** Has each contender repeat a job, untimed, up to `times` times or until it has had ten seconds. */
-  async warm(job, times) {
-    for (const name of this.names) {
-      const until = performance.now() + 10_000;
-      for (let done = 0; done < times && performance.now() < until && this.#processes.has(name); done++) {
-        await this.#sample(name, job);
-      }
-    }
   }
 
   async close() {

@@ -1,6 +1,7 @@
 // Judges a row against its targets. A row's values are by contender: a figure, or why there is none.
 import { figure } from "../figures.mjs";
 
+export const MB = 1e6;
 export const DURABLE_PEERS = ["deepagents", "mastra"];
 
 export const atLeast = (check) => ({ label: "at least", required: true, check });
@@ -15,6 +16,8 @@ export const timesBetter = (peers, times) => (values) => {
   const ratio = values.get(best) / values.get("archmax");
   return { target: `${times}x ${best}`, measured: `${ratio.toFixed(2)}x`, met: ratio >= times };
 };
+
+export const against = (peers, least, aim) => [atLeast(timesBetter(peers, least)), goal(timesBetter(peers, aim))];
 
 /** An absolute limit, or a multiple of the value named `base`. */
 export const atMost = (limit, base) => (values) => {

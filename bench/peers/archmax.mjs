@@ -3,7 +3,14 @@ import { join } from "node:path";
 import { createAgent } from "archmax-runtime";
 import { writeFiles } from "../files.mjs";
 
-export async function openAgent({ directory, url, system, tools, callTool, maxSteps }) {
+const providersAt = (url) => ({
+  ANTHROPIC_API_KEY: "none",
+  ANTHROPIC_BASE_URL: url,
+  OPENAI_API_KEY: "none",
+  OPENAI_BASE_URL: url,
+});
+
+export async function openAgent({ directory, url, model, system, tools, callTool, maxSteps }) {
   const work = {
     instructions: "Help the person.",
     triggers: { manual: null },
@@ -12,13 +19,18 @@ export async function openAgent({ directory, url, system, tools, callTool, maxSt
   };
   const states = { work, close: { instructions: "Say goodbye." } };
   writeFiles(directory, { "workflows/bench/workflow.yaml": JSON.stringify({ instructions: system, states }) });
-  const hostTools = tools.map(({ name, description, parameters }) => [
+  const hostTools = tools.map(({ name, description, parameters, readOnly }) => [
     name,
-    { description, inputSchema: parameters, handler: (input, { sessionId }) => callTool(sessionId, name, input) },
+    {
+      description,
+      inputSchema: parameters,
+      readOnly,
+      handler: (input, { sessionId }) => callTool(sessionId, name, input),
+    },
   ]);
   const agent = await createAgent({
     workspace: { rootDir: directory },
-    env: { ARCHMAX_API_BASE_URL: url, ARCHMAX_MODEL: "bench" },
+    env: model ? { ARCHMAX_MODEL: model, ...providersAt(url) } : { ARCHMAX_API_BASE_URL: url, ARCHMAX_MODEL: "bench" },
     tools: Object.fromEntries(hostTools),
   });
   return {
@@ -54,5 +66,27 @@ export async function openLoop({ directory, hasMore, maxSteps }) {
   return {
     run: (id) => agent.workflow.send(id, { message: "Go." }, { recursionLimit: maxSteps }),
     close: () => agent.close(),
+  };
+}
+
+export async function openDesk({ directory, propose, refund, conclude }) {
+  const states = { help: { triggers: { manual: null }, tools: { allow: ["refund"] } } };
+  const rules = [{ tool: "refund", confirm: "user" }];
+  writeFiles(directory, { "workflows/desk/workflow.yaml": JSON.stringify({ instructions: "Help.", rules, states }) });
+  async function answer({ messages }) {
+    const { role, text } = messages.at(-1);
+    return role === "tool" ? { text: conclude(text), calls: [] } : { text: "", calls: [propose()] };
+  }
+  const { workflow, close } = await createAgent({
+    workspace: { rootDir: directory },
+    model: { id: "bench", answer },
+    tools: { refund: { description: "Refund an order.", inputSchema: { type: "object" }, handler: refund } },
+  });
+  return {
+    async ask(id) {
+      const { pending } = await workflow.send(id, { message: "Refund it." });
+      return async () => (await workflow.decide(id, { to: "approve", seq: pending.seq })).reply;
+    },
+    close,
   };
 }

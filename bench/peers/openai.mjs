@@ -3,7 +3,10 @@ import OpenAI from "openai";
 
 export function openAgent({ url, system, tools, callTool }) {
   const client = new OpenAI({ baseURL: url, apiKey: "none" });
-  const functions = tools.map((tool) => ({ type: "function", function: tool }));
+  const functions = tools.map(({ name, description, parameters }) => ({
+    type: "function",
+    function: { name, description, parameters },
+  }));
   const histories = new Map();
   return {
     async send(id, content) {
