@@ -4,7 +4,7 @@ import type { Workflow } from "../sdk/workflow.js";
 import { nextApprover } from "../session/deciders.js";
 import type { Pending } from "../session/park.js";
 import type { Outcome } from "../session/views.js";
-import { workspaceFiles } from "./fixtures.js";
+import { attachedFiles, workspaceFiles } from "./fixtures.js";
 import type { Case } from "./read-case.js";
 import type { ActionStep } from "./steps.js";
 
@@ -32,7 +32,8 @@ export async function act(step: ActionStep, scene: Scene, pending: Pending | und
         trigger = pending ? undefined : document.trigger,
         variables = pending ? undefined : document.variables,
       } = given;
-      const firing = { message, variables, trigger: trigger === undefined ? undefined : idOf(trigger) };
+      const attachments = attachedFiles(testCase.testsDir, given.attachments);
+      const firing = { message, variables, attachments, trigger: trigger === undefined ? undefined : idOf(trigger) };
       return workflow.send(sessionId, firing, { signal });
     }
     case "decide": {
@@ -40,8 +41,10 @@ export async function act(step: ActionStep, scene: Scene, pending: Pending | und
       const { by = approver, ...decision } = step.value;
       return workflow.decide(sessionId, { ...decision, by, seq: pending?.seq }, { signal });
     }
-    case "deliver":
-      return workflow.deliver(sessionId, { ...step.value, trigger: idOf(step.value.trigger) }, { signal });
+    case "deliver": {
+      const attachments = attachedFiles(testCase.testsDir, step.value.attachments);
+      return workflow.deliver(sessionId, { ...step.value, attachments, trigger: idOf(step.value.trigger) }, { signal });
+    }
     case "wake":
       if (pending?.resumeAt) time.now = Math.max(scene.now(), Date.parse(pending.resumeAt));
       return workflow.wake(sessionId, { signal });

@@ -43,6 +43,16 @@ const call = z.strictObject({
   input: maybe("Arguments that the call has, among any others.", values),
 });
 
+const attachments = maybe(
+  "The files that come with the message.",
+  z.array(
+    z.strictObject({
+      name: about("The file's name.", filled),
+      content: about("Text, or { from: <a fixture under tests/> }.", z.union([text, z.strictObject({ from: filled })])),
+    }),
+  ),
+);
+
 const actionSchemas = {
   send: about(
     "Sends a message, with the case's trigger and variables unless it gives its own.",
@@ -52,6 +62,7 @@ const actionSchemas = {
         message: maybe("The message. A turn may have none.", text),
         trigger: maybe("The trigger of this turn.", trigger),
         variables: maybe("The seeds of this turn.", values),
+        attachments,
       }),
     ]),
   ),
@@ -71,6 +82,7 @@ const actionSchemas = {
       trigger: about("The event's id.", trigger),
       variables: maybe("The variables that it seeds.", values),
       message: maybe("A message that comes with it.", text),
+      attachments,
     }),
   ),
   wake: about("Moves the clock on to the park's timer, and fires it.", yes),

@@ -72,8 +72,13 @@ function* checkStep(step: WrittenStep, testsDir: string, path: FieldPath): Gener
     if (MATCHING.includes(name)) yield* checkPatterns(value, [...path, name]);
   }
   const { send, deliver, workspace, reply, variables } = step;
-  if (typeof send === "object") yield* checkVariables(send.variables, [...path, "send", "variables"]);
-  yield* checkVariables(deliver?.variables, [...path, "deliver", "variables"]);
+  for (const [name, input] of Object.entries({ send, deliver })) {
+    if (typeof input !== "object") continue;
+    yield* checkVariables(input.variables, [...path, name, "variables"]);
+    for (const [index, { content }] of (input.attachments ?? []).entries()) {
+      yield* checkFixture(content, testsDir, [...path, name, "attachments", index, "content"]);
+    }
+  }
   yield* checkWorkspace(workspace, testsDir, [...path, "workspace"]);
   if (reply && Object.keys(reply).length === 0) {
     yield { path: [...path, "reply"], message: "'reply' asserts nothing. Give it 'includes' or 'excludes'." };
@@ -112,9 +117,13 @@ function* checkWorkspace(workspace: object | undefined, testsDir: string, path: 
   for (const [name, value] of Object.entries(workspace ?? {})) {
     const target = canonicalPath(name);
     if ("problem" in target) yield { path: [...path, name], message: `${target.problem}.` };
-    const fixture = isFixture(value) && locateFixture(testsDir, value.from);
-    if (fixture && "problem" in fixture) yield { path: [...path, name, "from"], message: fixture.problem };
+    yield* checkFixture(value, testsDir, [...path, name]);
   }
+}
+
+function* checkFixture(value: unknown, testsDir: string, path: FieldPath): Generator<Problem> {
+  const fixture = isFixture(value) && locateFixture(testsDir, value.from);
+  if (fixture && "problem" in fixture) yield { path: [...path, "from"], message: fixture.problem };
 }
 
 function* checkPatterns(value: unknown, path: FieldPath): Generator<Problem> {

@@ -1,8 +1,9 @@
-// The files that a case's `workspace` gives its session.
+// The files that a case gives its session, in `workspace` or as `attachments`.
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, relative, sep } from "node:path";
 import { isObject } from "../base/json.js";
 import { limits } from "../base/limits.js";
+import type { InputFile } from "../sdk/inputs.js";
 
 /** A mapping whose only key is `from` names a fixture. Any other value is the file's content. */
 export function isFixture(value: unknown): value is { from: unknown } {
@@ -34,13 +35,21 @@ export function workspaceFiles(
   testsDir: string,
   workspace: Record<string, unknown>,
 ): Record<string, string | Uint8Array> {
-  const contentOf = (value: unknown): string | Uint8Array => {
-    if (!isFixture(value)) return typeof value === "string" ? value : JSON.stringify(value, null, 2);
-    const fixture = locateFixture(testsDir, value.from);
-    if ("problem" in fixture) throw new Error(fixture.problem);
-    return readFileSync(fixture.path);
-  };
-  return Object.fromEntries(Object.entries(workspace).map(([path, value]) => [path, contentOf(value)]));
+  return Object.fromEntries(Object.entries(workspace).map(([path, value]) => [path, contentOf(testsDir, value)]));
+}
+
+export function attachedFiles(
+  testsDir: string,
+  attachments: readonly { name: string; content: unknown }[] | undefined,
+): InputFile[] | undefined {
+  return attachments?.map(({ name, content }) => ({ name, content: contentOf(testsDir, content) }));
+}
+
+function contentOf(testsDir: string, value: unknown): string | Uint8Array {
+  if (!isFixture(value)) return typeof value === "string" ? value : JSON.stringify(value, null, 2);
+  const fixture = locateFixture(testsDir, value.from);
+  if ("problem" in fixture) throw new Error(fixture.problem);
+  return readFileSync(fixture.path);
 }
 
 function isWithin(folder: string, path: string): boolean {

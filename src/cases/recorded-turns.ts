@@ -19,6 +19,8 @@ export interface RecordedTurn {
   at: number;
   /** What was seeded or handed in before it, and what its mocked tools wrote: each path's blob. */
   files: Map<string, string>;
+  /** The files that came with its message and set no variable, by path as well. */
+  attached: Map<string, string>;
   action: Partial<Actions>;
   ending?: Ending;
 }
@@ -53,9 +55,12 @@ export function turnsOf(exported: LoggedSession, isOutside: (call: CallProgress)
     // A case has no outages, so a retry is the rest of the turn before.
     if (opening?.disposition === "retry" && turn) turn.ending = undefined;
     else if (opening) {
+      const attached = attachedIn(step, session);
+      for (const path of attached.keys()) seeded.delete(path);
       turns.push({
         at: session.updatedAt,
         files: seeded,
+        attached,
         action: withGroup(actionOf(opening, step, session), turn?.ending),
       });
       seeded = new Map();
@@ -63,6 +68,12 @@ export function turnsOf(exported: LoggedSession, isOutside: (call: CallProgress)
     step = [];
   }
   return turns;
+}
+
+function attachedIn(step: SessionRecord[], { variables }: Session): Map<string, string> {
+  const named = new Set([...variables.values()].map(({ value }) => value));
+  const files = step.find((record) => record.type === "message")?.files ?? [];
+  return new Map(files.filter(({ path }) => !named.has(path)).map(({ path, blob }) => [path, blob]));
 }
 
 /** The log does not keep a decider's groups. One who was not listed by name was in a listed group, and any will do. */

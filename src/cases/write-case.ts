@@ -6,6 +6,7 @@ import { InvalidInputError } from "../base/errors.js";
 import { readBlob } from "../runtime/log/journal.js";
 import type { Runtime } from "../sdk/runtime.js";
 import { type LoggedSession, readLogged } from "../sdk/session-export.js";
+import { baseName } from "../session/attachments.js";
 import type { TrailStep } from "../session/history.js";
 import type { Ending } from "../session/records.js";
 import type { CaseDocument, WrittenStep } from "./case-schema.js";
@@ -54,16 +55,28 @@ export async function caseOf(runtime: Runtime, sessionId: string, name?: string)
   const stem = name ?? fileName(`session-${sessionId}`);
   const fixtures = new Map<string, Uint8Array>();
 
+  async function contentOf(path: string, blob: string): Promise<string | { from: string }> {
+    const bytes = await readBlob(runtime.store, blob);
+    if (bytes.length <= INLINE_FILE_BYTES && isUtf8(bytes)) return Buffer.from(bytes).toString();
+    const from = `fixtures/${stem}/${blob.slice(0, 8)}-${fileName(path.slice(-NAME_CHARS))}.fixture`;
+    fixtures.set(from, bytes);
+    return { from };
+  }
+
   async function workspaceOf({ files }: RecordedTurn): Promise<CaseDocument["workspace"]> {
     const entries: [string, unknown][] = [];
-    for (const [path, blob] of files) {
-      const bytes = await readBlob(runtime.store, blob);
-      const from = `fixtures/${stem}/${blob.slice(0, 8)}-${fileName(path.slice(-NAME_CHARS))}.fixture`;
-      const inline = bytes.length <= INLINE_FILE_BYTES && isUtf8(bytes);
-      if (!inline) fixtures.set(from, bytes);
-      entries.push([path, inline ? Buffer.from(bytes).toString() : { from }]);
-    }
+    for (const [path, blob] of files) entries.push([path, await contentOf(path, blob)]);
     return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  }
+
+  async function withAttachments(action: WrittenStep, { attached }: RecordedTurn): Promise<WrittenStep> {
+    if (attached.size === 0) return action;
+    const attachments = [];
+    for (const [path, blob] of attached)
+      attachments.push({ name: baseName(path), content: await contentOf(path, blob) });
+    const { send, deliver } = action;
+    if (deliver) return { deliver: { ...deliver, attachments } };
+    return { send: { ...(typeof send === "object" ? send : { message: send }), attachments } };
   }
 
   const document: CaseDocument = {
@@ -78,10 +91,11 @@ export async function caseOf(runtime: Runtime, sessionId: string, name?: string)
     if (steps.length === 0 && typeof send === "object") {
       Object.assign(document, { clock, trigger: { id: send.trigger }, variables: send.variables, workspace });
       firstTrigger = send.trigger;
-      steps.push({ send: send.message ?? "" });
+      steps.push(await withAttachments({ send: send.message ?? "" }, turn));
     } else {
       const plain = typeof send === "object" && !send.variables && !document.variables && send.trigger === firstTrigger;
-      steps.push({ clock }, ...(workspace ? [{ workspace }] : []), plain ? { send: send.message ?? "" } : turn.action);
+      const action = await withAttachments(plain ? { send: send.message ?? "" } : turn.action, turn);
+      steps.push({ clock }, ...(workspace ? [{ workspace }] : []), action);
     }
     if (turn.ending) steps.push(endingAssertion(turn.ending));
   }

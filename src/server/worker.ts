@@ -38,7 +38,10 @@ export async function openWorker(runtime: Runtime, options: WorkerOptions): Prom
   runtime.serve({ report });
   // Warnings are not stored, and nobody may be following the session.
   runtime.subscribe((event) => {
-    if (event.type === "warning" && event.sessionId) report(`Session '${event.sessionId}': ${event.message}`);
+    if (event.type === "warning" && event.sessionId) {
+      const session = `Session '${event.sessionId}'`;
+      report(event.message.startsWith(session) ? event.message : `${session}: ${event.message}`);
+    }
     if (event.type === "turn-end" && event.code === "turn-error" && !event.sessionId?.includes("~")) {
       report(`Session '${event.sessionId}' failed, and 'archmax retry' continues it. ${event.reason}`);
     }

@@ -1,5 +1,6 @@
 import { withFacts } from "./approvals.js";
 import { messageDetails } from "./attachments.js";
+import { isForUser } from "./confirmation.js";
 import { madeCall } from "./fold-calls.js";
 import { usageOf } from "./fold-usage.js";
 import type { AttachedFile, NoteKind } from "./history.js";
@@ -105,7 +106,8 @@ export function eventsOf(session: Session, record: SessionRecord): StoredEvent[]
       if (relay?.input.type === "decision") return [{ ...start, relayedTo: relay.input.target }];
       const events: StoredEvent[] = [start];
       if (disposition === "deliver" && trigger) events.push({ type: "delivered", state, trigger: trigger.id });
-      // The message is recorded in the child that it is for.
+      // The message is recorded in the child that it is for. An answer to a confirmation has a record here as well.
+      if (!session.parent && isForUser(session.pending)) return events;
       const text = relay && "message" in relay.input ? relay.input.message : undefined;
       return text ? [...events, { type: "message", text, ...messageDetails({ sender: relay?.sender }) }] : events;
     }

@@ -9,6 +9,8 @@ export interface ReturnContext {
   idempotencyKey: string;
   /** Absent when a script made the call. */
   show?: ShowFile;
+  /** The caller is a script of the workflow's own, which may have to pass a file on. No model reads what it gets. */
+  takesRawFiles?: boolean;
 }
 
 interface ReturnedFile {
@@ -40,9 +42,9 @@ export async function keepReturnedFile(
   return problem === undefined ? text : `${text} ${problem}`;
 }
 
-/** A host tool's result, with text in place of each image or PDF in it. A script gets the result as it is. */
+/** A host tool's result, with text in place of each image or PDF in it. */
 export async function withoutFiles(result: unknown, context: ReturnContext): Promise<unknown> {
-  if (!context.show || !holdsFile(result, new Set())) return result;
+  if (context.takesRawFiles || !holdsFile(result, new Set())) return result;
   let number = 0;
   async function replaced(value: unknown): Promise<unknown> {
     const bytes = fileIn(value);
@@ -72,8 +74,13 @@ function isContainer(value: unknown): value is object {
   return typeof value === "object" && value !== null && !ArrayBuffer.isView(value) && !("toJSON" in value);
 }
 
-/** How a PNG, JPEG, GIF, WebP or PDF starts in base64, alone or in a data URL. No id or word is this long as well. */
-const ENCODED = /^(data:[\w/+.-]+;base64,)?(?=iVBORw0KGg|\/9j\/|R0lGOD|UklGR|JVBERi0)(?=[\w+/\r\n]{40})/;
+/** How a PNG, JPEG, GIF, WebP or PDF starts in base64. No id or word is this long as well. */
+const ENCODED_START = /(?=iVBORw0KGg|\/9j\/|R0lGOD|UklGR|JVBERi0)(?=[\w+/\r\n]{40})/;
+const ENCODED = new RegExp(`^(data:[\\w/+.-]+;base64,)?${ENCODED_START.source}`);
+
+export function mayHoldEncodedFile(text: string): boolean {
+  return ENCODED_START.test(text);
+}
 
 function fileIn(value: unknown): Uint8Array | undefined {
   let bytes = value instanceof ArrayBuffer ? new Uint8Array(value) : value;

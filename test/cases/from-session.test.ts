@@ -4,7 +4,8 @@ import { expect, it, onTestFinished, vi } from "vitest";
 import { parse } from "yaml";
 import { scriptedModel, writeCase } from "../../src/cases/index.js";
 import { createRuntime } from "../../src/index.js";
-import { advance, call, runShop, shop, shopWith } from "../support/cases.js";
+import { advance, call, runOne, runShop, shop, shopWith } from "../support/cases.js";
+import { png } from "../support/media.js";
 import { workspace } from "../support/workspace.js";
 
 const toolsOf = (handler) => ({ get_order: { description: "d", inputSchema: { type: "object" }, handler } });
@@ -148,4 +149,20 @@ it("never overwrites a case, and refuses a name that is a path", async () => {
   await expect(writeCase(runtime, "s1")).rejects.toThrow("is there already");
   await expect(writeCase(runtime, "s1", "../x")).rejects.toThrow("cannot name a case");
   await expect(writeCase(runtime, "s2")).rejects.toMatchObject({ name: "UnknownSessionError" });
+});
+
+it("replays attachments with their messages, also one that has no words", async () => {
+  const reading = call("read_file", { file_path: "scratchpad/attachments/pen.png" });
+  const script = { intake: [reading, advance("price")], approval: [{ say: "One moment." }, { say: "Noted." }] };
+  const { document } = await replay({ script, handler: () => ({ total: 900 }) }, async (workflow) => {
+    await workflow.send("s1", { message: "Look.", attachments: [{ name: "pen.png", content: png() }] });
+    await workflow.reply("s1", { attachments: [{ name: "note.txt", content: "It is bent." }] });
+  });
+  expect(document.workspace).toBeUndefined();
+  expect(document.steps.flatMap(({ send }) => send?.attachments ?? [])).toEqual([
+    { name: "pen.png", content: { from: expect.stringContaining("pen") } },
+    { name: "note.txt", content: "It is bent." },
+  ]);
+  const lost = { send: { attachments: [{ name: "pen.png", content: { from: "lost.png" } }] } };
+  await expect(runOne({ steps: [lost, { succeeded: true }] })).rejects.toThrow("There is no fixture 'lost.png'");
 });

@@ -159,6 +159,22 @@ test.each([
   expect(await sessions.files("s")).toMatchObject([{ path: expect.stringMatching(/^scratchpad\/tools\/.*\.png$/) }]);
 });
 
+test("a code state gets a host tool's image whole, the interpreter gets its path, and neither puts base64 in the log", async () => {
+  const fetching = { type: "code", script: "scripts/fetch.js", tools: { allow: ["snap"] }, transitions: edges("look") };
+  const { server, edit, open, sent, events } = await desk(chat(), { tools: { snap: recording(() => base64(png())) } });
+  edit({
+    main: { states: { fetching: { ...START, ...fetching }, look: { tools: { allow: ["snap"] } } } },
+    "main/scripts/fetch.js": `await tools.archmax_advance({ to: "look", reason: "size " + (await tools.snap()).length });`,
+  });
+  const { workflow, sessions } = await open();
+  server.reply({ calls: [{ name: "archmax_eval", args: { code: "await tools.snap()" } }] });
+  await workflow.send("s", { message: "Go." });
+  expect(sent()).toContain(`size ${base64(png()).length}`);
+  expect(sent()).toContain("saved as scratchpad/tools/");
+  const { log } = await sessions.export("s");
+  expect(sent() + JSON.stringify([events, log])).not.toContain(base64(png()));
+});
+
 test("an MCP tool's image is shown", async () => {
   const shop = { command: process.execPath, args: [join(import.meta.dirname, "../support/mcp-server.mjs")] };
   const { server, workflow, shown } = await desk(chat(["shop__scan"]), { mcpServers: { shop } });

@@ -2,6 +2,7 @@
 import { Chat } from "@ai-sdk/react";
 import { DefaultChatTransport, lastAssistantMessageIsCompleteWithApprovalResponses, validateUIMessages } from "ai";
 import { expect, test } from "vitest";
+import { ModelError } from "../../src/index.js";
 import { deskFolder, eventually, serveDesk } from "../support/served-desk.js";
 
 const FILES = {
@@ -34,9 +35,11 @@ const PIXEL = "data:image/gif;base64,R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=";
 async function shop(workflow = "shop") {
   const held: (() => void)[] = [];
   const requests = [];
+  const provider = { isDown: false };
   const model = {
     id: "shop",
     async answer({ asker, messages }, { onText }) {
+      if (provider.isDown) throw new ModelError("transient", "The provider answered 503.");
       requests.push(messages);
       // After a decision, the call's answer stands where the call was made.
       const isDecided = messages.at(-1).text.includes("[decision]");
@@ -77,6 +80,7 @@ async function shop(workflow = "shop") {
     ...desk,
     ann,
     requests,
+    provider,
     history,
     load,
     post,
@@ -231,6 +235,46 @@ test("what a child session asks, and is told, is in the chat", async () => {
     expect.stringContaining("tool-pay output-denied"),
   ]);
   expect([lines(await history()), payments]).toEqual([lines(chat), []]);
+});
+
+test("a yes in words is answered after those words, in the stream as in the history", async () => {
+  const { load, history } = await shop();
+  const chat = await load();
+  for (const text of ["pay 5", "yes"]) await chat.sendMessage({ text });
+  expect(lines(chat).slice(2)).toEqual(["user: yes", "assistant: It is paid."]);
+  expect(lines(await history()).slice(2)).toEqual(lines(chat).slice(2));
+});
+
+test.each([
+  ["is answered when it ends", ["assistant: In help, at last."], undefined],
+  ["ends with an error if the session is cancelled", [], expect.any(Error)],
+])("a message sent during an outage is in the history, and %s", async (_, answers, error) => {
+  const { ask, ann, load, history, provider } = await shop();
+  const chat = await load();
+  await chat.sendMessage({ text: "pay 5" });
+  provider.isDown = true;
+  await ask(ann, "POST /v1/sessions/c/decision", { to: "approve", seq: 1 });
+  const sent = chat.sendMessage({ text: "hello" });
+  await eventually(async () => expect(lines(await history()).at(-1)).toBe("user: hello"));
+  if (error) await ask("root", "POST /v1/sessions/c/cancel");
+  provider.isDown = false;
+  await sent;
+  expect([lines(chat).slice(3), chat.error]).toEqual([answers, error]);
+});
+
+test.each([
+  ["Yes", "output-available", [{ amount: 5 }]],
+  ["No, wait", "output-denied", []],
+])("a child's confirmation that is answered with %j ends as %s", async (text, ending, paid) => {
+  const { load, history, payments } = await shop("outer");
+  const chat = await load();
+  for (const each of ["delegate", "pay 5", text]) await chat.sendMessage({ text: each });
+  expect(lines(await history()).slice(3)).toEqual([
+    expect.stringContaining(`tool-pay ${ending}`),
+    `user: ${text}`,
+    expect.stringMatching(/^assistant/),
+  ]);
+  expect(payments).toEqual(paid);
 });
 
 test("only staff approve a call with other arguments, which the user is then asked about", async () => {

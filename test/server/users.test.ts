@@ -99,6 +99,18 @@ describe("a user token", () => {
     expect(await refusal(week)).toContain("revoked");
   });
 
+  test("goes when a value that it fixes is erased", async () => {
+    const { ask, server, userToken } = await serveDesk();
+    const [ann, bo] = await Promise.all(
+      ["ann", "bo"].map((name) => userToken(name, { variables: { customer: name } })),
+    );
+    const statuses = () => Promise.all([ann, bo].map(async (token) => (await ask(token, "GET /v1/me")).status));
+    await server.runtime.sessions.erase({ variable: "customer", value: "ann" });
+    expect(await statuses()).toEqual([200, 200]);
+    await server.runtime.sessions.erase({ variable: "customer", value: "ann", confirm: true });
+    expect(await statuses()).toEqual([401, 200]);
+  });
+
   test.each([
     [{ workflow: "nothing" }, 404, "no workflow"],
     [{ trigger: "nothing" }, 404, "nothing"],

@@ -146,6 +146,14 @@ export function careSuite(openStore: () => SessionStore | Promise<SessionStore>)
       await expect(sessions.erase({ variable: "customer", value: "" })).rejects.toThrow(/Give the value/);
     });
 
+    it("erases a session that was sent the value while a decision was pending", async () => {
+      const { start, sessions, ids } = await desk();
+      await start("parked", { customer: "bob", job: "review" });
+      await start("parked", { customer: "bob", job: "review", passport: "X77" });
+      await sessions.erase({ variable: "passport", value: "X77", confirm: true });
+      expect(await ids()).toEqual([]);
+    });
+
     it("erases a child that holds the value, and names the caller that it keeps", async () => {
       const { start, sessions, ids } = await desk();
       await start("batch", { job: "child" });

@@ -12,6 +12,7 @@ import { getHistory } from "../../tools/controls/get-history.js";
 import type { ShowFile } from "../../tools/files/media.js";
 import { type FileChange, fileChange } from "../../tools/files/open-files.js";
 import { encodeText } from "../../tools/files/text-file.js";
+import { mayHoldEncodedFile } from "../../tools/returned-files.js";
 import type { Turn } from "../turn.js";
 import type { Answer, CallSource } from "./call.js";
 
@@ -71,7 +72,7 @@ export function recordResult(turn: Turn, call: CallProgress, result: Result): An
 
   if (ok && call.tool === getHistory.name) {
     // Storing it would store the conversation again on every read.
-  } else if (made && text.length > INLINE_CHARS) {
+  } else if (made && (text.length > INLINE_CHARS || mayHoldEncodedFile(text))) {
     const { blob, bytes } = fileChange(id, Buffer.from(JSON.stringify(text)));
     turn.journal.attach({ hash: blob, bytes });
     entry.blob = blob;

@@ -77,7 +77,7 @@ async function runHostTool(call: AllowedCall, tool: PreparedHostTool): Promise<v
             signal,
             idempotencyKey,
             workspace,
-            ...(!caller.origin && { show }),
+            ...(caller.origin ? { takesRawFiles: !isDrivenByModel(caller.scope) } : { show }),
           }),
         ),
         signal,

@@ -16,6 +16,12 @@ import { awaitingRoot, readRecords } from "../log/reading.js";
 
 const FINISHED = ["completed", "failed", "rejected"] as const;
 
+/** The space of the store's values that holds end users' tokens, each as JSON with `user.variables`. */
+export const USER_TOKENS = "user-tokens";
+
+/** Whether these variables have the value that is being erased. */
+type Holds = (variables: Record<string, unknown> | undefined) => boolean;
+
 /** A session that was not deleted, and why. */
 export interface Kept {
   sessionId: string;
@@ -120,7 +126,11 @@ export async function eraseHolders(
   { variable, value, confirm }: { variable: string; value: string; confirm: boolean },
 ): Promise<Erasure> {
   if (confirm) host.store.makeRoom?.();
-  const found = await findHolders(host, variable, value);
+  const holds: Holds = ({ [variable]: held } = {}) =>
+    ["string", "number"].includes(typeof held) && String(held) === value;
+  // Tokens go first, so that no page which is still open starts another session with the value.
+  if (confirm) await eraseUserTokens(host, holds);
+  const found = await findHolders(host, [JSON.stringify(variable), JSON.stringify(value).slice(1, -1)], holds);
   const sessions = new Set<string>();
   const kept = new Map<string, string>();
   // A caller's id sorts before those of its children.
@@ -152,18 +162,23 @@ export async function eraseHolders(
   };
 }
 
-/** By id, the uid of each; none for a session that is only queued so far. */
-async function findHolders(host: Host, variable: string, value: string): Promise<Map<string, string | undefined>> {
+async function eraseUserTokens({ store: { values } }: Host, holds: Holds): Promise<void> {
+  for (const [hash, stored] of await values.entries(USER_TOKENS)) {
+    if (holds(JSON.parse(stored).user.variables)) await values.swap(USER_TOKENS, hash, stored, undefined);
+  }
+}
+
+/** By id, the uid of each; none for a session that is only queued so far. The text of each has all of `texts`. */
+async function findHolders(host: Host, texts: string[], holds: Holds): Promise<Map<string, string | undefined>> {
   const { store } = host;
-  const isValue = (held: unknown): boolean => ["string", "number"].includes(typeof held) && String(held) === value;
   const found = new Map<string, string | undefined>();
-  for (const sessionId of await store.containing([JSON.stringify(variable), JSON.stringify(value).slice(1, -1)])) {
+  for (const sessionId of await store.containing(texts)) {
     const queued = await allQueued(host, sessionId);
     const records = await readRecords(store, sessionId);
-    const holds =
-      queued.some(({ content }) => "variables" in content && isValue(content.variables?.[variable])) ||
-      records.some((record) => record.type === "variables" && isValue(record.set[variable]?.value));
-    if (holds) found.set(sessionId, lineageOf(records).at(-1));
+    const isHolder =
+      queued.some(({ content }) => "variables" in content && holds(content.variables)) ||
+      records.some((record) => holds(variablesIn(record)));
+    if (isHolder) found.set(sessionId, lineageOf(records).at(-1));
   }
   // A fork from before the variable was set has the same person's messages.
   const uids = new Set(found.values());
@@ -172,6 +187,13 @@ async function findHolders(host: Host, variable: string, value: string): Promise
     if (lineage.some((uid) => uids.has(uid))) found.set(sessionId, lineage.at(-1));
   }
   return found;
+}
+
+/** Those that a record sets, or keeps for whoever decides. */
+function variablesIn(record: SessionRecord): Record<string, unknown> | undefined {
+  if (record.type === "kept") return record.variables;
+  if (record.type !== "variables") return undefined;
+  return Object.fromEntries(Object.entries(record.set).map(([name, { value }]) => [name, value]));
 }
 
 /** The uids of the sessions that a log was forked from, and last its own. */

@@ -31,6 +31,8 @@ export class Conversation {
   answer: ChatMessage = { id: "", role: "assistant", parts: [] };
 
   readonly #audience: Audience;
+  /** The latest turn's answer, unless that goes on with an earlier message. */
+  #newAnswer = this.answer;
   #channel: Pending["channel"] = "input";
   #question: { pending: PendingDecision; part: ToolUIPart; message: ChatMessage } | undefined;
   /** The text that is being written. */
@@ -55,7 +57,8 @@ export class Conversation {
       // A client goes on with the message that holds the approval which it has answered.
       const asked = stored.disposition === "decide" ? this.#question?.message : undefined;
       const goesOn = asked !== undefined && asked === this.messages.at(-1);
-      this.answer = goesOn ? asked : { id: STORED_ID + stored.seq, role: "assistant", parts: [] };
+      this.#newAnswer = { id: STORED_ID + stored.seq, role: "assistant", parts: [] };
+      this.answer = goesOn ? asked : this.#newAnswer;
       return stored.relayedTo === undefined ? [] : this.#choose(stored.relayedTo);
     }
 
@@ -63,6 +66,8 @@ export class Conversation {
     switch (event?.type) {
       case "message":
         this.messages.push(userMessage(event));
+        // A yes in words comes between the question and what follows it.
+        this.answer = this.#newAnswer;
         return [];
       case "model-start":
       case "model-retry":
@@ -145,7 +150,7 @@ export class Conversation {
   /** A user is shown a decision's transitions only when it is put to them. */
   #ask(pending: Pending): UIMessageChunk[] {
     if (pending.seq === this.#question?.pending.seq) return [];
-    const chunks = [...this.#stopTyping(), ...this.#settle(undefined)];
+    const chunks = [...this.#stopTyping(), ...this.#settle(false)];
     if (pending.channel !== "decision" || !pending.transitions) return chunks;
     const part: ToolUIPart = {
       type: `tool-${pending.call?.tool ?? DECISION_TOOL}`,
@@ -164,16 +169,16 @@ export class Conversation {
     return this.#settle(this.#question?.pending.transitions.find(({ to }) => to === choice)?.type !== "reject");
   }
 
-  /** The call's result is not shown. `approved` is not known when a child session has asked, and was answered in words. */
-  #settle(approved: boolean | undefined): UIMessageChunk[] {
+  /** The call's result is not shown. Every yes has an event, so a question that ends without one was not approved. */
+  #settle(approved: boolean): UIMessageChunk[] {
     const part = this.#question?.part;
     if (!part) return [];
     this.#question = undefined;
-    const approval = { ...part.approval, approved: approved !== false };
+    const approval = { ...part.approval, approved };
     Object.assign(
       part,
       { approval },
-      approved === false ? { state: "output-denied" } : { state: "output-available", output: { approved } },
+      approved ? { state: "output-available", output: { approved } } : { state: "output-denied" },
     );
     return toolChunks(part).slice(-1);
   }
@@ -182,10 +187,7 @@ export class Conversation {
     this.status = kind === "parked" ? `awaiting_${this.#channel}` : kind;
     this.answer.metadata = { status: this.status };
     this.#toRepeat = undefined;
-    return [
-      ...this.#stopTyping(),
-      ...(kind === "parked" ? [] : this.#settle(kind === "completed" ? undefined : false)),
-    ];
+    return [...this.#stopTyping(), ...(kind === "parked" ? [] : this.#settle(false))];
   }
 }
 

@@ -62,33 +62,28 @@ export class Follower {
     return false;
   }
 
-  /** The rest of the turn. With `goesOn`, the client has the start of the answer, in which it has answered an approval. */
-  async respond({ goesOn = false } = {}): Promise<Response> {
+  /**
+   * The rest of the turn. With `goesOn`, the client has the start of the answer, in which it has answered an approval.
+   * For a turn that is still in line, the stream is silent until `opened` says whether it began.
+   */
+  async respond({ goesOn, opened }: { goesOn?: boolean; opened?: Promise<boolean> } = {}): Promise<Response> {
     const { createUIMessageStreamResponse } = await import("ai");
     const { conversation } = this;
-    const { answer } = conversation;
     let isCancelled = false;
     // A chunk for a call in an earlier message would be an error to the client.
     const belongs = (chunk: UIMessageChunk): boolean =>
-      goesOn || !("toolCallId" in chunk) || answer.parts.some((part) => Object(part).toolCallId === chunk.toolCallId);
+      goesOn ||
+      !("toolCallId" in chunk) ||
+      conversation.answer.parts.some((part) => Object(part).toolCallId === chunk.toolCallId);
 
     const pump = async (stream: ReadableStreamDefaultController<UIMessageChunk>): Promise<void> => {
       const send = (chunks: UIMessageChunk[]): void => {
         for (const chunk of chunks) if (!isCancelled && belongs(chunk)) stream.enqueue(chunk);
       };
-      send(
-        goesOn
-          ? [{ type: "start" }, ...this.#found]
-          : [{ type: "start", messageId: answer.id }, ...conversation.replay()],
-      );
-      if (conversation.status === "running") {
-        await this.skipTo((_, chunks) => {
-          send(chunks);
-          return conversation.status !== "running";
-        });
-      }
+      const hasBegun = (await opened) ?? true;
+      if (hasBegun) await this.#sendAnswer(send, goesOn);
       this.stop();
-      send(closingOf(conversation));
+      send(hasBegun ? closingOf(conversation) : [{ type: "error", errorText: INTERRUPTED }]);
       if (!isCancelled) stream.close();
     };
 
@@ -100,6 +95,20 @@ export class Follower {
       },
     });
     return createUIMessageStreamResponse({ stream, keepAliveMs: KEEP_ALIVE_MS });
+  }
+
+  async #sendAnswer(send: (chunks: UIMessageChunk[]) => void, goesOn = false): Promise<void> {
+    const { conversation } = this;
+    send(
+      goesOn
+        ? [{ type: "start" }, ...this.#found]
+        : [{ type: "start", messageId: conversation.answer.id }, ...conversation.replay()],
+    );
+    if (conversation.status !== "running") return;
+    await this.skipTo((_, chunks) => {
+      send(chunks);
+      return conversation.status !== "running";
+    });
   }
 }
 

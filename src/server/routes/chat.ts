@@ -1,13 +1,14 @@
 // The routes that the AI SDK's `useChat` talks to. A chat is a session, under the same id.
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
+import type { Outcome } from "../../session/views.js";
 import { findHead, maySee, noSuchSession, principalOf } from "../access.js";
 import { type ChatInput, chatBody, chatInputOf, decisionOf } from "../chat/chat-request.js";
-import { type ChatMessage, Conversation } from "../chat/conversation.js";
+import { type ChatMessage, Conversation, STORED_ID } from "../chat/conversation.js";
 import { type Chat, Follower } from "../chat/follower.js";
 import { checkWorkflow, triggerOf } from "../end-users.js";
 import { HttpError } from "../http-error.js";
-import { scopedKey } from "../intake.js";
+import { type Accepted, scopedKey } from "../intake.js";
 import { route, type Services } from "../route.js";
 import { shown } from "../visibility.js";
 import { openObject, STATUSES } from "./session-schemas.js";
@@ -40,12 +41,17 @@ export const chatRoutes = [
 
       const after = await services.runtime.sessions.seqBeforeTurn(body.id, key);
       const follower = new Follower(services, chat, http.req.raw.signal, after);
-      const opened = follower.skipTo((event) => event.type === "turn-start" && event.key === key);
+      const goesOn = "answered" in input;
+      let isInLine = false;
+      const opened = untilOpened(follower, { key, goesOn, isInLine: () => isInLine });
       const turn = send(services, chat, input, body.variables);
       turn.catch(() => follower.stop());
       // Nothing is answered until the input is stored, so a refusal has its own status.
-      const ended = turn.then(() => sleep(READ_MS, false, { ref: false }));
-      if (await Promise.race([opened, ended])) return follower.respond({ goesOn: "answered" in input });
+      const stored = turn.then((answer) => {
+        isInLine = !("kind" in answer);
+        return isInLine || sleep(READ_MS, false, { ref: false });
+      });
+      if (await Promise.race([opened, stored])) return follower.respond({ goesOn, opened });
       follower.stop();
       await turn;
       throw new HttpError("unavailable", "The answer could not be streamed. Load the chat again.");
@@ -72,7 +78,8 @@ export const chatRoutes = [
         const bytes = room >= 0 && (await services.runtime.sessions.readFile(id, path));
         if (bytes) part.url = `data:${part.mediaType};base64,${Buffer.from(bytes).toString("base64")}`;
       }
-      return { messages, status };
+      const inLine = await messagesInLine(services, { identity, workflow, sessionId: id });
+      return { messages: [...messages, ...inLine], status: inLine.length > 0 ? "running" : status };
     },
   ),
 
@@ -102,6 +109,23 @@ export const chatRoutes = [
   ),
 ];
 
+/** Reads up to the start of the answer to the input that has this key. A cancel refuses an input that is in line. */
+async function untilOpened(
+  follower: Follower,
+  { key, goesOn, isInLine }: { key: string; goesOn: boolean; isInLine(): boolean },
+): Promise<boolean> {
+  let [hasBegun, isRefused] = [false, false];
+  const isFound = await follower.skipTo((event) => {
+    if (hasBegun) return event.type === "message";
+    isRefused = event.type === "firing-refused" && isInLine();
+    if (event.type !== "turn-start" || event.key !== key) return isRefused;
+    hasBegun = true;
+    // A yes in words is answered after those words, and not in the message that asked.
+    return goesOn || event.disposition !== "decide";
+  });
+  return isFound && !isRefused;
+}
+
 /**
  * Waits for a parked session to start an answer that the user did not ask for. No header is sent meanwhile, so that the
  * client stays ready. If the user speaks first, their own request gets that answer, and this one ends with it.
@@ -122,6 +146,16 @@ async function untilAnswered(follower: Follower, lastSeq: number): Promise<boole
   return false;
 }
 
+/** What the user has sent that no turn has taken yet, as during an outage. */
+async function messagesInLine({ runtime }: Services, { identity, sessionId }: Chat): Promise<ChatMessage[]> {
+  const queued = await runtime.sessions.queuedInputs(sessionId);
+  return queued.flatMap(({ message: text, principal }, index): ChatMessage[] =>
+    text && principal === principalOf(identity)
+      ? [{ id: `${STORED_ID}queued-${index}`, role: "user", parts: [{ type: "text", text }] }]
+      : [],
+  );
+}
+
 async function checkChat({ runtime, catalog }: Services, { identity, workflow, sessionId }: Chat): Promise<void> {
   checkWorkflow(identity, workflow);
   catalog.workflow(workflow);
@@ -134,7 +168,7 @@ async function send(
   { identity, workflow, sessionId }: Chat,
   input: ChatInput,
   variables: Record<string, unknown> | undefined,
-): Promise<unknown> {
+): Promise<Outcome | Accepted> {
   const options = { idempotencyKey: input.key };
   if ("answered" in input) {
     const session = await runtime.sessions.get(sessionId);
@@ -145,7 +179,7 @@ async function send(
   return intake.fire(identity, workflow, triggerOf(identity), { sessionId, message, attachments, variables }, options);
 }
 
-/** With the numbers of its last event and of its last turn's first, and the size of each file that was attached. */
+/** With the numbers of its last event and of the one that opened its last turn, and the size of each file that was attached. */
 async function readChat(
   services: Services,
   chat: Chat,
@@ -156,7 +190,7 @@ async function readChat(
   for await (const event of services.runtime.sessions.events(chat.sessionId)) {
     conversation.apply(event);
     read.lastSeq = event.seq;
-    if (event.type === "turn-start") read.turnSeq = event.seq;
+    if (event.type === "turn-start" || event.type === "message") read.turnSeq = event.seq;
     if (event.type === "message") for (const { path, size } of event.files ?? []) read.attached.set(path, size);
   }
   // Someone else may have made the session since the first look.
