@@ -27,7 +27,7 @@ export const limits = {
   sessionIdChars: 512,
   pathChars: 1024,
   subWorkflowDepth: 3,
-  /** On PostgreSQL, a turn fails once this many processes in a row have died or stalled while running it. */
+  /** A turn fails once this many processes in a row have died or stalled while running it. */
   turnTries: 6,
   /** How long a host tool has, unless it sets `timeoutMs`. */
   toolTimeoutMs: 300_000,
