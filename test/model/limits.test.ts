@@ -82,7 +82,9 @@ function withWindow(chars, answer) {
 describe("an overflow", () => {
   it("is summarised between exchanges, without tools, and the stored history stays whole", async () => {
     let rounds = 0;
-    const model = withWindow(6000, () => (++rounds > 12 ? "Done." : { calls: [call("read"), call("read")] }));
+    const model = withWindow(6000, () =>
+      ++rounds > 12 ? "Done." : { calls: [call("read", { page: 2 * rounds }), call("read", { page: 2 * rounds + 1 })] },
+    );
     const tools = { read: recording(() => "r".repeat(500)) };
     const site = rig({ main: chat(["read"]) });
     const { workflow, sessions } = await site.open({ model, tools });
@@ -164,7 +166,8 @@ describe("an overflow", () => {
 });
 
 describe("the session budget", () => {
-  const busy = (reported) => answering(() => ({ calls: [call("ls")], usage: reported }));
+  const busy = (reported) =>
+    answering(({ messages }) => ({ calls: [call("glob", { pattern: `${messages.length}*` })], usage: reported }));
 
   it.each([
     [{ maxModelCalls: 3 }, 3],
