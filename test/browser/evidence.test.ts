@@ -70,6 +70,6 @@ test("on a phone a wide table scrolls, and a long file name is whole", async () 
   const cell = await page.getByRole("cell", { name: "Description" }).boundingBox();
   expect(cell.height).toBeLessThan(40);
   expect(await page.locator("main").evaluate((main) => main.scrollWidth)).toBe(PHONE.viewport.width);
-  const name = page.locator(".file-name").filter({ hasText: "final.md" });
+  const name = page.locator(".file-header .file-name").filter({ hasText: "final.md" });
   expect(await name.evaluate((code) => code.scrollWidth - code.clientWidth)).toBe(0);
 });
