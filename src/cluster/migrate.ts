@@ -1,4 +1,4 @@
-// Copies an embedded store into PostgreSQL. The source is only read, so going back is a matter of unsetting the URL.
+// Copies an embedded store into PostgreSQL. The source is only read, so it is possible to go back to it.
 
 import { isDeepStrictEqual } from "node:util";
 import { ConfigurationError } from "../base/errors.js";

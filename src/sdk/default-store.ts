@@ -1,9 +1,12 @@
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ConfigurationError } from "../base/errors.js";
 import type { SessionStore } from "../store/port.js";
 import { openPostgresStore } from "../store/postgres/open.js";
 import { openSqliteStore } from "../store/sqlite/index.js";
 import type { Environment } from "../workspace/config.js";
+
+const MOVED_FILE = "moved.txt";
 
 /** The store that the environment asks for: PostgreSQL at `ARCHMAX_DATABASE_URL`, or else SQLite in `sessions/`. */
 export async function openDefaultStore(rootDir: string, env: Environment): Promise<SessionStore> {
@@ -13,7 +16,22 @@ export async function openDefaultStore(rootDir: string, env: Environment): Promi
     throw new ConfigurationError(`ARCHMAX_LEASE_MS must be a whole number of milliseconds, not '${lease}'.`);
   }
   const leaseMs = lease ? Number(lease) : undefined;
-  return url ? openPostgresStore({ url, leaseMs }) : openSqliteStore({ directory: embeddedStoreOf(rootDir), leaseMs });
+  if (url) return openPostgresStore({ url, leaseMs });
+  const directory = embeddedStoreOf(rootDir);
+  const store = openSqliteStore({ directory, leaseMs });
+  const marker = join(directory, MOVED_FILE);
+  if (!existsSync(marker)) return store;
+  const refuse = async (): Promise<never> => {
+    throw new ConfigurationError(
+      `The sessions in ${directory} were moved to PostgreSQL, and would run twice if they ran here too. Set ARCHMAX_DATABASE_URL, or delete ${marker} to go back.`,
+    );
+  };
+  return { ...store, claim: refuse, enqueue: refuse };
+}
+
+/** From now on the embedded store can be read, but runs nothing. */
+export function markAsMoved(directory: string, location: string): void {
+  writeFileSync(join(directory, MOVED_FILE), `Moved to ${location}. Delete this file to run sessions here again.\n`);
 }
 
 export function embeddedStoreOf(rootDir: string): string {

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { createRuntime } from "../../src/index.js";
@@ -74,6 +74,17 @@ it("copies a store whose parks, timers and queued firings then go on in PostgreS
   await soon(() => ledger("pay").map(({ sessionId }) => sessionId)).toEqual(["parked", "timed"]);
   await soon(async () => (await archmax(root, ["files", "queued"], env)).stdout).toMatch(/scan\.bin.*note\.txt/s);
   expect((await migrate()).stderr).toMatch(/A process is using the database/);
+});
+
+it("leaves a folder that runs nothing, so a forgotten URL cannot pay twice, until its marker is deleted", async () => {
+  const { root, ledger, migrate } = await usedWorkspace();
+  await migrate();
+  const decide = () => archmax(root, ["decide", "parked", "--to", "pay"]);
+  expect(await decide()).toMatchObject({ code: 1, stderr: expect.stringContaining("Set ARCHMAX_DATABASE_URL") });
+  expect(ledger("pay")).toEqual([]);
+  rmSync(join(root, "sessions/moved.txt"));
+  expect((await decide()).code).toBe(0);
+  expect(ledger("pay")).toHaveLength(1);
 });
 
 it("finishes a copy that was interrupted, and notices one that differs", async () => {
