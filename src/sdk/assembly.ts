@@ -176,7 +176,10 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     },
     requiredOf: (tool) => tools.get(tool)?.parameters.required as string[] | undefined,
     readOnlyTools: new Set([...tools.values()].filter(({ readOnly }) => readOnly).map(({ name }) => name)),
-    workflows: listWorkflows(rootDir),
+    // Listing opens every workflow's folder, and few checks ask.
+    get workflows() {
+      return listWorkflows(rootDir);
+    },
     mounts: new Set(host.policy.mounts.keys()),
     skills: new Set([...skills.skills.keys(), ...skills.broken.keys()]),
     brokenSkills: skills.broken,

@@ -37,7 +37,9 @@ export function checkRules(machine: Machine, document: WorkflowDocument, facts: 
   }
 }
 
-function toolProblem(tool: string, { tools, workflows }: HostFacts): string | undefined {
+function toolProblem(tool: string, facts: HostFacts): string | undefined {
+  if (facts.tools?.has(tool)) return undefined;
+  const { tools, workflows } = facts;
   if (tool === "*") return "'*' is legal only in a denial. List each tool that the rule is for.";
   if (CONTROL_TOOLS.has(tool)) return `A rule cannot cover the control '${tool}'. Use a hook, 'requires' or 'locks'.`;
   const delegates = (workflows ?? []).map((slug) => WORKFLOW_TOOL_PREFIX + slug);

@@ -37,8 +37,11 @@ export interface Inspection {
 }
 
 export function listWorkflows(rootDir: string): string[] {
-  const folder = join(rootDir, "workflows");
-  return namesIn(folder).filter((slug) => lookalikeOf(join(folder, slug), "workflow.yaml"));
+  return namesIn(join(rootDir, "workflows")).filter((name) => holdsWorkflow(rootDir, name));
+}
+
+function holdsWorkflow(rootDir: string, name: string): boolean {
+  return lookalikeOf(join(rootDir, "workflows", name), "workflow.yaml") !== undefined;
 }
 
 export async function loadDefinition(
@@ -52,8 +55,10 @@ export async function loadDefinition(
 }
 
 export async function inspectWorkflow(rootDir: string, slug: string, facts: WorkspaceFacts): Promise<Inspection> {
-  const known = facts.workflows ?? listWorkflows(rootDir);
-  if (!known.includes(slug)) throw new UnknownWorkflowError(slug, known);
+  // Only a well-formed name goes into a path unseen.
+  const exists = (name: string): boolean =>
+    SLUG.test(name) ? holdsWorkflow(rootDir, name) : listWorkflows(rootDir).includes(name);
+  if (!exists(slug)) throw new UnknownWorkflowError(slug, listWorkflows(rootDir));
   const folders = new Map<string, Folder>();
 
   function visit(name: string, callers: readonly string[]): Folder {
@@ -69,7 +74,7 @@ export async function inspectWorkflow(rootDir: string, slug: string, facts: Work
   }
 
   function callProblem(child: string, chain: readonly string[]): string | undefined {
-    if (!known.includes(child)) return noSuchWorkflow(child, known);
+    if (!exists(child)) return noSuchWorkflow(child, listWorkflows(rootDir));
     if (chain.includes(child)) {
       return `Workflows cannot call each other in a cycle: ${[...chain, child].join(" → ")}. Remove one of the grants.`;
     }
