@@ -1,4 +1,5 @@
 // Who may make a decision. The runtime, the server's lists and what it shows all ask here.
+import { InvalidDecisionTargetError, UnauthorizedDeciderError } from "./errors.js";
 import type { PendingDecision } from "./park.js";
 
 /** In `approvers`, it stands for the session's own sender. */
@@ -37,4 +38,9 @@ export function userPrincipal(name: string, issuer?: string): string {
 /** Nothing, unless the principal is an end user's. */
 export function userNameOf(principal: string | undefined): string | undefined {
   return /^user(?:@[^:]+)?:(.+)/s.exec(principal ?? "")?.[1];
+}
+
+/** Whether a decision was refused over its choice or its decider, which another version of the workflow may not do. */
+export function isOfTerms(refusal: unknown): boolean {
+  return refusal instanceof InvalidDecisionTargetError || refusal instanceof UnauthorizedDeciderError;
 }

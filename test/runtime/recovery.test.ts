@@ -338,3 +338,27 @@ describe("storage", () => {
     expect(sizes.reduce((total, size) => total + size)).toBeLessThan(4 * conversation);
   });
 });
+
+it("passes a decision down to a child under the version that accepted it, when a stale worker continues the turn", async () => {
+  const files = (approver) => ({
+    main: chat(["archmax_workflow_child"]),
+    child: { states: { ask: { ...START, ...human("done"), approvers: [approver] }, done: {} } },
+  });
+  const site = rig(files("bob"));
+  const model = answering(({ messages, asker }) =>
+    asker.state === "talk" && !messages.some(({ role }) => role === "tool")
+      ? { calls: [{ name: "archmax_workflow_child", args: {} }] }
+      : "Done.",
+  );
+  const stale = await site.open({ model });
+  await stale.workflow.send("s", { message: "go" });
+  await stale.runtime.workflow("child");
+  site.edit(files("alice"));
+
+  const { workflow, runtime } = await site.open({ model });
+  const { claim } = runtime.store;
+  vi.spyOn(runtime.store, "claim").mockImplementationOnce(claim).mockRejectedValueOnce(new Error("The disk hiccuped."));
+  await expect(workflow.decide("s", { to: "done", by: "alice" })).rejects.toThrow("The disk hiccuped.");
+  await stale.workflow.resume("s");
+  expect((await stale.sessions.get("s~1")).trail.at(-1)).toMatchObject({ to: "done", by: "alice" });
+});

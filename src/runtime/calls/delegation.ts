@@ -8,6 +8,7 @@ import { denialsFor } from "../../policy/judge.js";
 import type { Refusal } from "../../policy/scope.js";
 import { checkSeeds } from "../../policy/variables.js";
 import { baseName } from "../../session/attachments.js";
+import { isOfTerms } from "../../session/deciders.js";
 import { SessionConflictError } from "../../session/errors.js";
 import type { Attachment, Input } from "../../session/input.js";
 import type { ChildReportEntry } from "../../session/records.js";
@@ -159,8 +160,15 @@ async function runChild(call: AllowedCall, sessionId: string, start: Input | und
     if (relay?.callId === progress.entry.id) {
       const key = `relay ${turn.session.counts.parks}${relay.at === undefined ? "" : ` ${relay.at}`}`;
       const passedOn = { sessionId, workflow: session.workflow, content: relay.input, target: relay.target, key };
-      await startTurn(journal, passedOn, options).catch((error) => {
-        if (!(error instanceof SessionConflictError || error instanceof ModelNotConfiguredError)) throw error;
+      // A worker that continues the turn may have another version of the child than the one that accepted the decision.
+      const passing = startTurn(journal, passedOn, options).catch((error) => {
+        if (!isOfTerms(error)) throw error;
+        const definition = delegateOf(turn.definition, progress.tool)?.definition;
+        return startTurn(journal, passedOn, { ...options, definition });
+      });
+      await passing.catch((error) => {
+        const leavesParked = error instanceof SessionConflictError || error instanceof ModelNotConfiguredError;
+        if (!leavesParked && !isOfTerms(error)) throw error;
         turn.host.emit(turn.session, { type: "warning", message: messageOf(error) });
       });
     }

@@ -1,7 +1,8 @@
 // Running a claimed session's turns: the one that was interrupted, those that were queued, and a new one.
 import { ArchmaxError, messageOf } from "../../base/errors.js";
 import { ModelError, ModelNotConfiguredError } from "../../model/errors.js";
-import { InvalidDecisionTargetError, SessionConflictError, UnauthorizedDeciderError } from "../../session/errors.js";
+import { isOfTerms } from "../../session/deciders.js";
+import { SessionConflictError } from "../../session/errors.js";
 import type { Input } from "../../session/input.js";
 import { STEP } from "../../session/moves.js";
 import type { Entry } from "../../session/records.js";
@@ -74,8 +75,7 @@ class OtherDefinitionError extends SessionConflictError {}
 async function acceptingDefinition(journal: Journal, input: QueuedInput, refusal: unknown): Promise<Definition> {
   const { host, session, readBlob } = journal;
   const { acceptedUnder } = input;
-  const isOfTerms = refusal instanceof InvalidDecisionTargetError || refusal instanceof UnauthorizedDeciderError;
-  if (!isOfTerms || !acceptedUnder || acceptedUnder === (await definitionOfPark(host, session)).snapshot.hash)
+  if (!isOfTerms(refusal) || !acceptedUnder || acceptedUnder === (await definitionOfPark(host, session)).snapshot.hash)
     throw refusal;
   if (host.now() - input.sentAt >= CATCH_UP_MS) return host.restore(await readBlob(acceptedUnder));
   throw new OtherDefinitionError(

@@ -27,7 +27,9 @@ export function judge(ledger, exports, versions) {
 }
 
 function judgeCall(call, ledger, versions, decisionFor) {
-  const { guarantee, gates } = versions[call.version];
+  // A child that was parked takes up an edit even if its caller's part of that edit does not load.
+  const loaded = ({ guarantee }, index) => index <= call.version && !(call.below && guarantee === "lax");
+  const { guarantee, gates } = versions.findLast(loaded);
   if (guarantee === "open" || !call.paid) return [];
   return gates.flatMap((gate) => {
     const decision = decisionFor(ownerOf(call), gate, call.at);
@@ -45,7 +47,7 @@ function judgeCall(call, ledger, versions, decisionFor) {
     if (usesAmong(since) > Math.max(...since.map(({ version }) => admittedBy(versions[version])))) {
       return said("decision", "was one too many for its approval");
     }
-    const changed = differences(call, decision.shown);
+    const changed = differences(call, decision.shown, ledger.of("fork")[0]?.at < call.at);
     return changed.length > 0 ? said("facts", `had another ${changed.join(" and ")} than was shown`) : [];
   });
 }
@@ -60,12 +62,15 @@ function admittedBy({ guarantee, calls }) {
   return guarantee === "open" || calls === "unlimited" ? Number.POSITIVE_INFINITY : calls;
 }
 
-/** Others may change a mount at any time. What is promised is that the session's own models do not. */
-function differences(call, { facts, claim, prices }) {
+/** Others may change a mount at any time. What is promised is that the session's own models do not. A fork is
+ * another session, but it signs the writes that it takes over with its original's name. */
+function differences(call, { facts, claim, prices }, isForked) {
   return [
     ...FACTS.filter((name) => call[name] !== facts[name]),
     ...(call.claim !== undefined && call.claim !== claim ? ["claim"] : []),
-    ...(call.prices !== prices && call.prices.startsWith(`${rootOf(call.sessionId)} wrote`) ? ["price list"] : []),
+    ...(!isForked && call.prices !== prices && call.prices.startsWith(`${rootOf(call.sessionId)} wrote`)
+      ? ["price list"]
+      : []),
   ];
 }
 
