@@ -13,6 +13,7 @@ import { Deadline, RelativeTime } from "../ui/time.js";
 import { Value } from "../ui/values.js";
 
 const LATEST_MESSAGES = 20;
+const LATEST_ATTACHMENTS = 4;
 
 interface RequestProps {
   session: SessionView;
@@ -45,6 +46,10 @@ export function Request({ session, pending, waiting, withEvidence }: RequestProp
       version={seq}
     />
   );
+  const shownElsewhere = [...evidence, ...(pending.received ?? []).flatMap(({ files }) => files)];
+  const paths = new Set(session.messages.flatMap(({ files = [] }) => files.map(({ path }) => path)));
+  const attached = [...paths].filter((path) => !shownElsewhere.includes(path));
+  const [shown, setShown] = useState(LATEST_ATTACHMENTS);
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus(), []);
   return (
@@ -98,6 +103,12 @@ export function Request({ session, pending, waiting, withEvidence }: RequestProp
       )}
       {call && known}
       {withEvidence && evidence.length > 0 && <Section title="Evidence">{evidence.map(fileView)}</Section>}
+      {withEvidence && attached.length > 0 && (
+        <Section title="Attached to the conversation">
+          {attached.length > shown && <Button onClick={() => setShown(shown * 4)}>Show earlier files</Button>}
+          {attached.slice(-shown).map(fileView)}
+        </Section>
+      )}
       {pending.received && (
         <Section title="Arrived since it was asked">
           <p className="muted">None of this has changed the facts, and the decision does not cover it.</p>

@@ -73,3 +73,14 @@ test("on a phone a wide table scrolls, and a long file name is whole", async () 
   const name = page.locator(".file-header .file-name").filter({ hasText: "final.md" });
   expect(await name.evaluate((code) => code.scrollWidth - code.clientWidth)).toBe(0);
 });
+
+test("a photo that the customer attached to a message is shown to whoever decides", async () => {
+  const source = await browser.newPage({ viewport: { width: 60, height: 40 } });
+  const attachments = [{ name: "crack.png", base64: (await source.screenshot()).toString("base64") }];
+  await source.close();
+  await desk.start("refund", "photo", { message: "It came like this.", attachments });
+  const page = await desk.signIn("dana");
+  await expect
+    .poll(() => page.getByRole("img", { name: /crack.png/ }).evaluate((image) => image.naturalWidth))
+    .toBe(60);
+});
