@@ -48,7 +48,10 @@ const attachments = maybe(
   z.array(
     z.strictObject({
       name: about("The file's name.", filled),
-      content: about("Text, or { from: <a fixture under tests/> }.", z.union([text, z.strictObject({ from: filled })])),
+      content: about(
+        "Text, or { from: <a fixture under tests/> }.",
+        z.union([text, z.strictObject({ from: about("Its path from tests/.", filled) })]),
+      ),
     }),
   ),
 );

@@ -97,6 +97,17 @@ test("a decision brings its own, and a refused, cancelled or repeated input leav
   expect(await runtime.store.values.entries("contexts")).toEqual([]);
 });
 
+test("it goes with a session that is erased or deleted", async () => {
+  const { runtime, workflow, sessions } = await rig({ main: chat() }).open({ model: answering(() => "Done.") });
+  await workflow.send("bo", { message: "Hi." });
+  for (const id of ["ann", "bo", "cy"]) await workflow.enqueue(id, { variables: { customer: id }, context });
+  await sessions.erase({ variable: "customer", value: "ann", confirm: true });
+  await sessions.delete("bo");
+  expect(await runtime.store.values.entries("contexts")).toEqual([
+    [expect.any(String), expect.stringContaining('"cy"')],
+  ]);
+});
+
 test("over HTTP it travels in the body", async () => {
   const pay = recording();
   const { ask, refund, reaches } = await serveDesk({ tools: { pay } });

@@ -52,6 +52,7 @@ export async function deleteSession(host: Host, sessionId: string): Promise<bool
       );
     }
     await eraseFamily(journal);
+    await host.contexts.forgetThoseOf(new Set([sessionId]));
     return true;
   });
   if (existed) await purgeOrWarn(host);
@@ -153,6 +154,7 @@ export async function eraseHolders(
       if (uid === undefined || uid === journal.session.uid) await eraseFamily(journal);
     });
   }
+  if (confirm) await host.contexts.forgetThoseOf(sessions);
   const remains = confirm ? await host.store.purge({ mayWait: false }) : undefined;
   return {
     erased: confirm,

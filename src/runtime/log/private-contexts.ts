@@ -58,7 +58,15 @@ export class PrivateContexts {
     if (stored !== undefined) await values.swap(SPACE, id, stored, undefined);
   }
 
-  /** Deletes what a crash, a repeated input or a deleted session has left behind. */
+  async forgetThoseOf(sessionIds: ReadonlySet<string>): Promise<void> {
+    const { values } = this.#store;
+    for (const [id, stored] of await values.entries(SPACE)) {
+      const { sessionId }: Sealed = JSON.parse(stored);
+      if (sessionIds.has(sessionId)) await values.swap(SPACE, id, stored, undefined);
+    }
+  }
+
+  /** Deletes what a crash or a repeated input has left behind. */
   async forgetOrphans(): Promise<void> {
     const store = this.#store;
     for (const [id, stored] of await store.values.entries(SPACE)) {
