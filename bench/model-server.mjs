@@ -11,6 +11,7 @@ const thisFile = fileURLToPath(import.meta.url);
 /**
  * `play(conversations)` replaces the script (see recordings.mjs) and clears the tally. `tally()` gives the number of
  * `answers` given, the `problems` of refused requests, and `prefixChars`: the first request's system text and tools.
+ * `images` is the number of those in the last request.
  */
 export async function startModelServer() {
   const child = fork(thisFile, { execArgv: [], serialization: "advanced" });
@@ -41,6 +42,7 @@ function serve() {
       return response.end(
         request.stream ? api.streamed(answer, tally.answers) : JSON.stringify(api.whole(answer, tally.answers)),
       );
+    tally.images = request.messages.flatMap(({ content }) => content).filter((part) => part?.image_url).length;
     tally.prefixChars ??= prefixChars(request);
     const completion = completionOf(answer, `answer-${tally.answers}`, request.model, body.length);
     response.end(request.stream ? eventsOf(completion) : JSON.stringify(completion));

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { createAgent, openPostgresStore, openSqliteStore } from "../dist/index.js";
 import { sql, startPostgres } from "../test/cluster/postgres.mjs";
+import { countsSql } from "./counts.mjs";
 import { figure, hardware, median } from "./figures.mjs";
 
 const most = Number(process.argv.slice(2).find(Number) ?? 1_000_000);
@@ -67,12 +68,6 @@ async function timeChecks() {
   }
 }
 
-/** Half of the rows have a counter each, as under `per`, and the other half share one, as under a daily total. */
-const rows = (table, from, to) => `
-  WITH RECURSIVE numbers (n) AS (SELECT ${from} UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < ${to})
-  INSERT INTO ${table} SELECT CASE WHEN n % 2 = 0 THEN 'shared' ELSE 'own' || n END, n, 'call' || n, 1,
-    CASE WHEN n % 2 = 0 THEN n / 2 + 1 ELSE 1 END FROM numbers`;
-
 async function timeLookUps(name, store, fill) {
   const lookUp = (counter, most, since) =>
     store.exceededBy({
@@ -108,14 +103,14 @@ try {
   await timeChecks();
   const directory = join(root, "counts");
   await timeLookUps("SQLite", openSqliteStore({ directory }), (from, to) =>
-    new Sqlite(join(directory, "store.db")).exec(rows("counts", from, to)).close(),
+    new Sqlite(join(directory, "store.db")).exec(countsSql("counts", from, to)).close(),
   );
   if (process.argv.includes("--postgres")) {
     const postgres = await startPostgres();
     try {
       const url = await postgres.createDatabase();
       await timeLookUps("PostgreSQL", await openPostgresStore({ url }), (from, to) =>
-        sql(url, rows("archmax.counts", from, to)),
+        sql(url, countsSql("archmax.counts", from, to)),
       );
     } finally {
       await postgres.close();

@@ -6,11 +6,13 @@ import { join } from "node:path";
 import { Command, Option } from "commander";
 import { figure, hardware, median } from "./figures.mjs";
 import { startModelServer } from "./model-server.mjs";
+import { images } from "./width/images.mjs";
 import { interfaces } from "./width/interfaces.mjs";
 import { attachment, fanOut, grep, history } from "./width/large-turns.mjs";
 import { states } from "./width/large-workflow.mjs";
 import { fork, resume } from "./width/long-session.mjs";
-import { memory, sessions } from "./width/many-sessions.mjs";
+import { memory, notices, sessions } from "./width/many-sessions.mjs";
+import { audit, limit } from "./width/rules.mjs";
 
 /**
  * An item's `prepare(workspace)` fills `workspace.root` for `workspace.size`, and what it returns joins `workspace`.
@@ -18,7 +20,21 @@ import { memory, sessions } from "./width/many-sessions.mjs";
  * further figures, and `job` says how much more work the full size asks for, if not ten times.
  * Memory is first, so that nothing of another item is in the heap.
  */
-const items = { memory, resume, fork, history, sessions, grep, "fan-out": fanOut, attachment, states };
+const items = {
+  memory,
+  resume,
+  fork,
+  history,
+  sessions,
+  grep,
+  "fan-out": fanOut,
+  attachment,
+  states,
+  audit,
+  limit,
+  images,
+  notices,
+};
 const TOLERANCE = 2;
 /** A difference below this, in a figure's own unit, is noise. */
 const NOISE = 20;
@@ -27,9 +43,10 @@ const options = new Command("npm run bench:width --")
   .addOption(new Option("--only <item...>", "run these items").choices(Object.keys(items)))
   .addOption(new Option("--via <interface...>", "use these interfaces").choices(Object.keys(interfaces)))
   .option("--quick", "one round, in place of the median of three")
+  .option("--scale <share>", "a share of each size, to see that it runs", Number, 1)
   .parse()
   .opts();
-const { only = Object.keys(items), via = Object.keys(interfaces), quick } = options;
+const { only = Object.keys(items), via = Object.keys(interfaces), quick, scale } = options;
 
 const scratch = mkdtempSync(join(tmpdir(), "archmax-width-"));
 const model = await startModelServer();
@@ -62,7 +79,9 @@ async function measureAt(size, item, operations) {
   Object.assign(workspace, await item.prepare(workspace));
   const results = [];
   for (const operation of operations) {
-    results.push(await measure(operation, workspace, quick ? 1 : (item.rounds ?? 3)).catch((error) => error));
+    results.push(
+      await measure(operation, workspace, quick ? 1 : (operation.rounds ?? item.rounds ?? 3)).catch((error) => error),
+    );
   }
   rmSync(workspace.root, { recursive: true });
   return results;
@@ -76,7 +95,7 @@ console.log(`${hardware()}. Stores are in ${tmpdir()}. A CLI time includes start
 for (const [name, item] of Object.entries(items).filter(([name]) => only.includes(name))) {
   const operations = item.operations.filter((operation) => via.includes(operation.via));
   if (operations.length === 0) continue;
-  const sizes = [item.size / 10, item.size];
+  const sizes = [item.size / 10, item.size].map((size) => Math.ceil(size * scale));
   console.log(`\n${name}: ${item.title}`);
   printRow("", "", ...sizes.map((size) => `N = ${size.toLocaleString("en-US")}`), "growth", "job's growth");
   const [small, large] = [await measureAt(sizes[0], item, operations), await measureAt(sizes[1], item, operations)];

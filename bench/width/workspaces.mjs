@@ -18,8 +18,8 @@ export function codeWorkflow(slug, body, state = {}, rest = {}) {
 }
 
 /** A config whose model answers in the process itself, with the value of the expression `answer`. */
-export const instantModel = (answer) => ({
-  "archmax.config.mjs": `export default { model: { id: "instant", answer: async ({ messages }) => (${answer}) } };\n`,
+export const instantModel = (answer, config = {}) => ({
+  "archmax.config.mjs": `export default { ...${JSON.stringify(config)}, model: { id: "instant", answer: async ({ messages }) => (${answer}) } };\n`,
 });
 
 export function assertCompleted(outcome) {

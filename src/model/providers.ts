@@ -1,6 +1,7 @@
 // From a model id to the model: at the configured endpoint, or at the provider that the id names.
 import { createHash } from "node:crypto";
 import { geminiModel } from "./ai-sdk/gemini.js";
+import { post } from "./ai-sdk/post.js";
 import { type AiSdkLanguageModel, toModel } from "./ai-sdk.js";
 import { chatModel } from "./chat/chat-model.js";
 import { type Environment, readKey, readUrl } from "./environment.js";
@@ -85,9 +86,6 @@ function providerModel(id: string, settings: ModelSettings, env: Environment): M
     },
   };
 }
-
-/** Following a redirect would hand the key to whoever it names. */
-const post: typeof fetch = (url, init) => fetch(url, { ...init, redirect: "manual" });
 
 /** Chat completions, until the endpoint asks for the Responses API. */
 function endpointModel(baseUrl: string, id: string, settings: ModelSettings): Model {

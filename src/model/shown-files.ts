@@ -45,9 +45,9 @@ export async function answerWithFiles(
   options: AnswerOptions,
 ): Promise<ModelAnswer> {
   const { files: source, messages } = request;
-  const files = source ? messages.flatMap(filesIn) : [];
-  if (!source || files.length === 0) return model.answer(request, options);
+  if (!source || !messages.some((message) => filesIn(message).length > 0)) return model.answer(request, options);
 
+  const files = messages.flatMap(filesIn);
   const { takes, refused } = learnt(model);
   const withheld = new Map<ModelFile, Withheld>();
   for (const file of files) {

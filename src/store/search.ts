@@ -21,6 +21,8 @@ export interface Search {
 
 /** Without case, accents or punctuation. */
 function wordsOf(text: string): string[] {
+  // Every turn indexes its session, and the Unicode tables are slow.
+  if (/^[ -~]*$/.test(text)) return text.toLowerCase().match(/[a-z0-9]{1,60}/g) ?? [];
   const plain = text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().replaceAll("ς", "σ");
   return plain.replace(UNSPACED, " $& ").match(/[\p{L}\p{N}]{1,60}/gu) ?? [];
 }

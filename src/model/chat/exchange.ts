@@ -6,7 +6,7 @@ import { ModelError } from "../errors.js";
 import type { AnswerOptions, ModelAnswer, ModelRequest } from "../port.js";
 import { providerError, quotable, silenceError } from "../provider-error.js";
 import { AnswerReader } from "./answer-reader.js";
-import type { Transport } from "./transport.js";
+import { connectTimeoutMs, dropIdleConnections, type Transport, whenConnected } from "./transport.js";
 
 export interface Endpoint {
   url: URL;
@@ -15,7 +15,6 @@ export interface Endpoint {
   idleTimeoutMs: number;
 }
 
-const connectTimeoutMs = 10_000;
 /** How long a server gets for what is good to have: the usage after a finish reason, or the body of an error. */
 const lingerMs = 5000;
 /** How long a server gets to end its response after `[DONE]`, which lets the connection be used again. */
@@ -67,9 +66,8 @@ export function exchange(
       request.destroy();
     }
 
-    /** The server had closed the kept connection, as llama-server does after a stream. The other idle ones are as old. */
     function onFreshConnection(): Promise<ModelAnswer> {
-      for (const socket of Object.values(transport.agent.freeSockets).flat()) socket?.destroy();
+      dropIdleConnections(transport);
       return exchange(endpoint, transport, body, asked, { signal, onText });
     }
 
@@ -135,10 +133,7 @@ export function exchange(
     if (request.reusedSocket) onConnected();
     else {
       timer = setTimeout(() => onNetworkError(new Error(`no connection in ${connectTimeoutMs} ms`)), connectTimeoutMs);
-      request.on("socket", (socket) => {
-        if (!socket.connecting) onConnected();
-        else socket.once(endpoint.url.protocol === "https:" ? "secureConnect" : "connect", onConnected);
-      });
+      whenConnected(request, endpoint.url, onConnected);
     }
     request.on("error", onNetworkError);
     request.on("response", (response) => {

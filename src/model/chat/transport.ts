@@ -1,11 +1,13 @@
-import type { Agent, ClientRequest, RequestOptions } from "node:http";
+import type { Agent, ClientRequest, request } from "node:http";
 import { ModelError } from "../errors.js";
 
 export interface Transport {
-  request(options: RequestOptions): ClientRequest;
+  request: typeof request;
   agent: Agent;
   proxied: boolean;
 }
+
+export const connectTimeoutMs = 10_000;
 
 /** Node unreferences a pooled socket, so it never keeps the process alive; `timeout` closes it in the end. */
 const pooling = { keepAlive: true, maxFreeSockets: 1024, timeout: 30_000 };
@@ -20,6 +22,19 @@ export function transportFor(url: URL): Promise<Transport> {
     transports.set(url.origin, transport);
   }
   return transport;
+}
+
+/** For a request that is not on a kept connection. */
+export function whenConnected(request: ClientRequest, { protocol }: URL, listener: () => void): void {
+  request.on("socket", (socket) => {
+    if (!socket.connecting) listener();
+    else socket.once(protocol === "https:" ? "secureConnect" : "connect", listener);
+  });
+}
+
+/** The server had closed a kept connection, as llama-server does after a stream. The other idle ones are as old. */
+export function dropIdleConnections({ agent }: Transport): void {
+  for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
 }
 
 async function createTransport(url: URL): Promise<Transport> {
