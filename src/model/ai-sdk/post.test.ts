@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { post } from "./post.js";
@@ -43,7 +43,7 @@ it("names the cause when nothing listens", async () => {
 });
 
 it.each(["the caller aborts", "the server drops it"])("fails a body and closes its connection when %s", async (why) => {
-  let open;
+  let open!: ServerResponse;
   const { url } = await serve((_, response) => {
     open = response;
     response.write("part");
