@@ -3,9 +3,7 @@ import type { NewNotice, Outbox, StoredNotice } from "../port.js";
 import type { Connection } from "./connection.js";
 import type { Database } from "./database.js";
 
-const selectDue = `
-  SELECT number, id, receiver, body, created AS createdAt FROM notices
-  WHERE receiver = ? AND (due <= ? OR due > ?) ORDER BY due LIMIT ?`;
+const selectNotices = "SELECT number, id, receiver, body, created AS createdAt FROM notices WHERE receiver = ?";
 
 /** Only the oldest notice of a session for a receiver has a `due`, which keeps each session's in order. */
 export function addNotices(connection: Connection, sessionId: string, notices: readonly NewNotice[]): void {
@@ -28,7 +26,19 @@ export function noticesOf(connection: Connection, sessionId: string): NewNotice[
 export function outbox(database: Database): Outbox {
   return {
     async take(receiver, most, { now, until, latest }) {
-      const due = (connection: Connection): StoredNotice[] => connection.all(selectDue, receiver, now, latest, most);
+      // Asked for both ends at once, SQLite would sort the whole backlog each time.
+      const due = (connection: Connection): StoredNotice[] => {
+        const first = connection.all<StoredNotice>(
+          `${selectNotices} AND due <= ? ORDER BY due LIMIT ?`,
+          receiver,
+          now,
+          most,
+        );
+        const room = most - first.length;
+        return first.concat(
+          connection.all(`${selectNotices} AND due > ? ORDER BY due LIMIT ?`, receiver, latest, room),
+        );
+      };
       if (!(await database.read(due))?.length) return [];
       return database.write("volatile", (connection) => {
         const taken = due(connection);
