@@ -1,5 +1,6 @@
 // The calls that reach outside the session, and what is known to have become of each.
 import { sameJson } from "../policy/variables.js";
+import type { ClockTape } from "../sandbox/port.js";
 import { isBuiltIn, WORKFLOW_TOOL_PREFIX } from "../spec/tool-names.js";
 import { approvalsOf, giveBack, spend } from "./approvals.js";
 import type { CallEntry, ResultEntry, SettledEntry, Use } from "./records.js";
@@ -46,6 +47,11 @@ export function hasActed(attempt: Attempt | undefined): boolean {
   return effectsOf(attempt).some(({ outcome }) => outcome !== "not-done");
 }
 
+/** The times that earlier runs saw before each call that may have had an effect. Those calls may hold them. */
+export function clocksOf(attempt: Attempt | undefined): ClockTape[] {
+  return effectsOf(attempt).flatMap(({ outcome, clock }) => (clock && outcome !== "not-done" ? [clock] : []));
+}
+
 function attemptOf({ work, visit }: Session): Attempt | undefined {
   return work.run?.script === undefined ? undefined : visit.attempt;
 }
@@ -80,14 +86,15 @@ export function useOfCall(session: Session, { id, made }: CallEntry, tool: strin
 
 export function applyRun({ visit, counts }: Session): void {
   const { id = `s${counts.steps}`, made = [], earlier = [] } = visit.attempt ?? {};
-  visit.attempt = { id, made: [], earlier: [...made, ...earlier] };
+  visit.attempt = { id, made: [], earlier: [...made, ...earlier], clock: [] };
 }
 
 export function applyIntent(session: Session, call: CallProgress): void {
-  const { blocked, repeats, waits } = call.entry;
+  const { blocked, repeats, waits, made } = call.entry;
+  const attempt = attemptOf(session);
+  if (attempt && made?.origin === "script" && made.clock?.length) attempt.clock = [...attempt.clock, ...made.clock];
   if (blocked?.rule === "guarantee.broken") session.visit.ungated = true;
   if (blocked) return;
-  const attempt = attemptOf(session);
   if (repeats !== undefined && attempt) {
     const index = attempt.earlier.findIndex(({ id }) => id === repeats);
     if (index >= 0) attempt.made.push(...attempt.earlier.splice(index, 1));
@@ -107,6 +114,7 @@ export function applyBegin(session: Session, call: CallProgress | undefined): vo
     session.effects.standing++;
   }
   effect.runningAs = call.entry.id;
+  effect.clock = attemptOf(session)?.clock;
   if (mayNeedSettling(session, effect)) session.effects.open.set(effect.id, effect);
 }
 

@@ -1,5 +1,6 @@
 import type { ModelFile, Opaque, ToolCall } from "../model/port.js";
 import type { Variable, Variables } from "../policy/scope.js";
+import type { ClockTape } from "../sandbox/port.js";
 import type { NoteKind, TrailStep } from "./history.js";
 import type { Parent } from "./input.js";
 import type { KeptInput, Pending } from "./park.js";
@@ -198,6 +199,8 @@ export interface Effect {
   error?: string;
   /** Whether an operator gave the outcome. */
   settled?: boolean;
+  /** What a code state's script had read from the clock by then. */
+  clock?: ClockTape;
 }
 
 /** The runs of a code state that follow one entry into it. */
@@ -207,6 +210,8 @@ export interface Attempt {
   /** The effects of this run, and those of earlier runs that this one has not come to. */
   made: Effect[];
   earlier: Effect[];
+  /** What this run has read from the clock, up to its latest call. */
+  clock: ClockTape;
 }
 
 /** Holds from one of the agent's answers until a turn opens, the session moves or it parks. */

@@ -1,4 +1,5 @@
 // A code state that runs again is the same attempt, and an operator settles the calls whose outcome nobody knows.
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
 import { NothingDoneError } from "../../src/index.js";
 import { deskWorkflow, go, openDesk, PAYING, PAYS, pay, script, set } from "../support/approval-desk.js";
@@ -66,6 +67,18 @@ describe("on the second run, a call with the same tool and arguments", () => {
       const receipt = "R"; ${THEN_MAILS}`;
     const desk = await ranOnce(source, {});
     expect([(await desk.send()).kind, desk.paid().length]).toEqual(["completed", 3]);
+  });
+
+  it("holds the same time, while the script sees the present after its last effect", async () => {
+    const source = `const started = Date.now(); await tools.ls({});
+      await tools.pay({ amount: 1, started, at: new Date().toISOString() });
+      await tools.mail({ at: Date.now() });`;
+    const mail = failing([new NothingDoneError("Busy."), new NothingDoneError("Busy.")]);
+    const desk = await ranOnce(source, { mail });
+    const kinds = [];
+    for (const _ of [2, 3]) kinds.push((await sleep(5).then(() => desk.send())).kind);
+    expect([kinds, desk.paid().length]).toEqual([["rejected", "completed"], 1]);
+    expect(new Set(mail.calls.map(({ input }) => input.at)).size).toBe(3);
   });
 
   it("starts no second child if the first has acted, and does if it has not", async () => {

@@ -6,7 +6,7 @@ import { uptimeMs } from "../../base/uptime.js";
 import { Outage } from "../../model/outages.js";
 import type { Scope } from "../../policy/scope.js";
 import { surfaceOf } from "../../policy/surface.js";
-import type { Evaluation, EvaluationResult, ScriptAnswer, ScriptCall } from "../../sandbox/port.js";
+import type { ClockTape, Evaluation, EvaluationResult, ScriptAnswer, ScriptCall } from "../../sandbox/port.js";
 import type { CallOrigin } from "../../session/records.js";
 import type { CallProgress } from "../../session/session.js";
 import type { Turn } from "../turn.js";
@@ -16,6 +16,8 @@ export interface Script extends Pick<Evaluation, "mode" | "file" | "source" | "a
   id: string;
   /** Seeds `Math.random` in place of `id`, so that a code state that runs again makes the same calls. */
   seededBy?: string;
+  /** What earlier runs read from the clock, to be played back for the same reason. */
+  clocks?: ClockTape[];
   scope: Scope;
   /** Whose its calls are said to be, where `mode` does not tell. */
   origin?: CallOrigin;
@@ -70,7 +72,7 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
         .update(`${session.uid} ${script.seededBy ?? id}`)
         .digest()
         .readUInt32BE(),
-      clock: replay.clock,
+      clock: longestOf([replay.clock, ...(script.clocks ?? [])]),
       clockOffsetMs: host.now() - Date.now(),
       call,
       signal,
@@ -97,6 +99,12 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
     if (unanswered.size > 0) controller.abort(new Error(STOPPED.text));
     await Promise.all(unanswered);
   }
+}
+
+/** Each run starts from the readings of those before it, so the longest tape holds all the others. */
+function longestOf(tapes: ClockTape[]): ClockTape {
+  const readings = (tape: ClockTape): number => tape.reduce((sum, [, times]) => sum + times, 0);
+  return tapes.reduce((longest, tape) => (readings(tape) > readings(longest) ? tape : longest));
 }
 
 /** A script that is run again has made another call than the first time. */

@@ -5,6 +5,7 @@ import { uptimeMs } from "../../base/uptime.js";
 import { ModelError } from "../../model/errors.js";
 import { surfaceOf } from "../../policy/surface.js";
 import { plainValues } from "../../policy/variables.js";
+import { clocksOf } from "../../session/effects.js";
 import { carryOut, routeFailure } from "../../session/moves.js";
 import { isTerminal } from "../../session/next-step.js";
 import type { Entry } from "../../session/records.js";
@@ -29,6 +30,7 @@ export async function runCodeState(turn: Turn): Promise<Entry[]> {
   const { error, output } = await runScript(turn, {
     id,
     seededBy: session.visit.attempt?.id,
+    clocks: clocksOf(session.visit.attempt),
     mode: { kind: "state" },
     file,
     source: turn.definition.scripts.get(file) ?? "",
