@@ -2,6 +2,7 @@
 // completions, and takes less CPU than Node's own.
 import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
+import { ReadableStream } from "node:stream/web";
 import { connectTimeoutMs, dropIdleConnections, transportFor, whenConnected } from "../chat/transport.js";
 
 /** Posts text. It follows no redirect, which would hand the key to whoever that names. */
@@ -38,7 +39,10 @@ export const post: typeof fetch = async (input, init = {}) => {
 
 function responseOf(response: IncomingMessage): Response {
   const headers = Object.entries(response.headers).map(([name, value]): [string, string] => [name, String(value)]);
-  return new Response(ReadableStream.from(response), { status: response.statusCode, headers });
+  return new Response(ReadableStream.from(response) as globalThis.ReadableStream, {
+    status: response.statusCode,
+    headers,
+  });
 }
 
 function connectTimeoutError(): Error {

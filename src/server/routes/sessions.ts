@@ -1,6 +1,8 @@
 // Finding and reading sessions, their files and their decisions; and cancelling, forking and copying one.
+
 import { createHash } from "node:crypto";
 import { z } from "zod";
+import { InvalidInputError } from "../../base/errors.js";
 import type { Runtime } from "../../sdk/runtime.js";
 import type { Identity } from "../../sdk/server-options.js";
 import type { QueuedInputSummary, SessionDetail } from "../../sdk/sessions.js";
@@ -291,6 +293,7 @@ async function scopeOf(
 ): Promise<Partial<SessionQuery>> {
   if (identity.role === "approver") return { askedOf: namesOf(identity), parentSessionId: parent };
   if (identity.role === "user") {
+    if (parent !== undefined) throw new InvalidInputError("A user is shown no child sessions. Leave out 'parent'.");
     return { principal: principalOf(identity), workflow: identity.workflow, parentSessionId: null };
   }
   if (parent !== undefined) return { parentSessionId: (await visibleHead(runtime, identity, parent)).sessionId };
