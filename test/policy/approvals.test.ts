@@ -274,6 +274,15 @@ describe("a guarantee holds from the log", () => {
     expect([desk.paid(), desk.blocked]).toEqual([[], ["guarantee.broken"]]);
   });
 
+  it("for a child that began before an edit added the guarantee", async () => {
+    const desk = await parked({ main: deskWorkflow({ pay: CALLS_CHILD }, { guarantees: [] }), child: chat(["pay"]) });
+    await desk.approve([child], [WAIT]);
+    desk.site.edit({ main: deskWorkflow({ pay: CALLS_CHILD }) });
+    await desk.runtime.reload();
+    await desk.deliver({}, [pay()]);
+    expect([desk.paid(), desk.blocked]).toEqual([[], ["guarantee.broken"]]);
+  });
+
   it("after a cancel, which voids the approval", async () => {
     const desk = await parked(deskWorkflow({ pay: PAYS }));
     await desk.approve([WAIT]);

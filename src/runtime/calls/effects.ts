@@ -36,6 +36,13 @@ export function guaranteeRefusal(turn: Turn, scope: Scope, call: Judged): Refusa
     const use = each === turn ? call.use : useAbove(turn, call.use);
     const refusal = refuseTool(each.session, each.machine, tool, isCounted ? use : undefined);
     if (refusal) return refusal;
+    if (each !== turn && predatesGuarantee(turn, each, tool)) {
+      const remedy = "Finish without it, so that the caller can start this workflow again";
+      return refuse(
+        "guarantee.broken",
+        `a caller's guarantee on '${tool}' was added after this session began. ${remedy}`,
+      );
+    }
     const { parent } = each.session;
     if (!each.caller && parent?.guaranteed?.includes(tool)) {
       const remedy = `Go on from '${parent.sessionId}' instead`;
@@ -48,6 +55,12 @@ export function guaranteeRefusal(turn: Turn, scope: Scope, call: Judged): Refusa
   if (tool === advance.name) return refuseState(session, machine, String(args.to));
   const refusal = isCounted && !isBuiltIn(tool) ? refuseState(session, machine) : undefined;
   return refusal ?? (isDrivenByModel(scope) ? frozenRefusal(turn, scope, call) : undefined);
+}
+
+/** Such a child's inputs were not frozen, so they may no longer be the facts that were approved above it. */
+function predatesGuarantee({ session }: Turn, above: Turn, tool: string): boolean {
+  const isCovered = above.machine.guarantees.some((guarantee) => guarantee.tool === tool);
+  return isCovered && session.parent?.guaranteed?.includes(tool) === false && approvalsOf(above.session).length > 0;
 }
 
 function frozenRefusal(turn: Turn, scope: Scope, { tool, args }: Judged): Refusal | undefined {

@@ -109,8 +109,8 @@ function judgeInputs(ledger, exports) {
     const opened = JSON.stringify(exported.log.filter(({ relay }) => relay));
     const isKept = (part, isQueued) => visible.includes(part) || (isQueued && opened.includes(part));
     const lost = inputs.filter(({ parts, isQueued }) => !parts.every((part) => isKept(part, isQueued)));
-    const isRefusal = ({ type, ending }) =>
-      type === "refused" || (type === "end" && exported.state === "" && ending.kind !== "parked");
+    // A queued start that is refused leaves a turn that ran under no definition.
+    const isRefusal = ({ type, definition }) => type === "refused" || (type === "turn" && definition === "");
     const refusals = exported.log.filter(isRefusal).length;
     const excused = new Set(lost.filter(({ isQueued }) => isQueued).slice(0, refusals));
     return lost
