@@ -26,6 +26,7 @@ const OF_APPROVALS = {
   "frozen-for-a-firing": [["session/admit-input.ts", "thawed(arrival, offer).length > 0", "false"]],
   "frozen-in-a-child": [["session/guarantees.ts", "session.parent?.approved", "false"]],
   "void-once-changed": [["session/approvals.ts", "shown.changed ??= changed", ""]],
+  "void-once-a-mount-changed": [["session/fold.ts", "shown.changed ??= record.path", ""]],
   "evidence-as-at-the-park": [["runtime/care/session-files.ts", "if (copy !== undefined)", "if (false)"]],
   "no-approval-in-a-fork": [["session/fold.ts", /voidApprovals\(session\);\s+forget/, "forget"]],
   "void-on-cancel": [
