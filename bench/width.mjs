@@ -43,10 +43,10 @@ const options = new Command("npm run bench:width --")
   .addOption(new Option("--only <item...>", "run these items").choices(Object.keys(items)))
   .addOption(new Option("--via <interface...>", "use these interfaces").choices(Object.keys(interfaces)))
   .option("--quick", "one round, in place of the median of three")
-  .option("--scale <share>", "a share of each size, to see that it runs", Number, 1)
+  .option("--small", "a tenth of each size, to see that it runs")
   .parse()
   .opts();
-const { only = Object.keys(items), via = Object.keys(interfaces), quick, scale } = options;
+const { only = Object.keys(items), via = Object.keys(interfaces), quick, small: isSmall } = options;
 
 const scratch = mkdtempSync(join(tmpdir(), "archmax-width-"));
 const model = await startModelServer();
@@ -95,7 +95,7 @@ console.log(`${hardware()}. Stores are in ${tmpdir()}. A CLI time includes start
 for (const [name, item] of Object.entries(items).filter(([name]) => only.includes(name))) {
   const operations = item.operations.filter((operation) => via.includes(operation.via));
   if (operations.length === 0) continue;
-  const sizes = [item.size / 10, item.size].map((size) => Math.ceil(size * scale));
+  const sizes = [item.size / 10, item.size].map((size) => (isSmall ? Math.ceil(size / 10) : size));
   console.log(`\n${name}: ${item.title}`);
   printRow("", "", ...sizes.map((size) => `N = ${size.toLocaleString("en-US")}`), "growth", "job's growth");
   const [small, large] = [await measureAt(sizes[0], item, operations), await measureAt(sizes[1], item, operations)];
