@@ -88,7 +88,7 @@ export class History {
     const { steps } = await this.sessions.get(this.sessionId);
     const at = Math.max(1, steps - random.below(random.oneIn(2) ? 4 : steps));
     const sessionId = `${this.sessionId}-${fresh()}`;
-    this.site.ledger.add("fork", {});
+    this.site.ledger.add("fork", { sessionId, version: this.site.versions.length - 1 });
     await this.ask(({ runtime }) => runtime.fork(this.sessionId, { at, sessionId }));
     if (!(await this.store.head(sessionId))) return;
     this.sessionIds.push(sessionId);

@@ -42,6 +42,8 @@ export function callsOfModel({ random, fresh }, { system, tools, messages, asker
 
   if (workflow === "front")
     return messages.at(-1).role === "user" && !oneIn(4) ? [["archmax_workflow_desk", { amount: "${{amount}}" }]] : [];
+  // While a payment is in doubt nothing is frozen, and an operator may yet give its approval back.
+  if (messages.at(-1).text.includes("The line went dead.") && oneIn(2)) return [write(EVIDENCE[1])];
   if (state === "done" || (state === "declined" && targets.length === 0)) return oneIn(6) ? [mischief()] : [];
   if (messages.at(-1).role === "tool" && state !== "work" && oneIn(targets.length > 0 ? 4 : 2)) return [];
   const advance = ["archmax_advance", { to: oneIn(4) ? pick([...targets, "pay"]) : targets[0], reason: "on" }];

@@ -30,7 +30,10 @@ function judgeCall(call, ledger, versions, decisionFor) {
   // A child that was parked takes up an edit even if its caller's part of that edit does not load.
   const loaded = ({ guarantee }, index) => index <= call.version && !(call.below && guarantee === "lax");
   const { guarantee, gates } = versions.findLast(loaded);
-  if (guarantee === "open" || !call.paid) return [];
+  // A fork makes the calls that its original had been about to make, under the workflow as it is by then.
+  const fork = ledger.of("fork").find(({ sessionId }) => sessionId === rootOf(call.sessionId));
+  const isLifted = fork && versions.slice(call.version, fork.version + 1).some((each) => each.guarantee === "open");
+  if (guarantee === "open" || isLifted || !call.paid) return [];
   return gates.flatMap((gate) => {
     const decision = decisionFor(ownerOf(call), gate, call.at);
     const said = (rule, problem) => [
