@@ -33,8 +33,8 @@ const OF_APPROVALS = {
     ["session/fold.ts", /if \(.*\) voidApprovals\(session\);/, ""],
     ["session/admit-input.ts", "session.askedPerson && isCancellation(ending)", "false"],
   ],
-  "seq-after-the-first": [["session/admit-input.ts", "counts.decisions <= 1", "true"]],
-  "no-late-decision": [["session/admit-input.ts", "Date.parse(pending.resumeAt) <= sentAt", "false"]],
+  "seq-after-the-first": [["session/misdirected-input.ts", "counts.decisions <= 1", "true"]],
+  "no-late-decision": [["session/misdirected-input.ts", "Date.parse(pending.resumeAt) <= sentAt", "false"]],
   "typed-and-owned-values": [
     ["session/offer.ts", /(export function offerIssues\(.*?\): Issue\[\] \{)/s, "$1 return [];"],
   ],

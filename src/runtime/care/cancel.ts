@@ -1,6 +1,6 @@
-import { cancelledInLine } from "../../session/admit-input.js";
 import { SessionConflictError, UnknownSessionError } from "../../session/errors.js";
 import { fold } from "../../session/fold.js";
+import { cancelledInLine } from "../../session/misdirected-input.js";
 import { end, isCancellation, STEP } from "../../session/moves.js";
 import { exists, isRunning, openChildCalls, type Session } from "../../session/session.js";
 import { type Outcome, statusOf } from "../../session/views.js";

@@ -1,8 +1,9 @@
 // Gathers what `admitInput` needs, and turns its refusals into what a sender is given. Nothing is written here.
-import { type Admission, addressError, admitInput } from "../../session/admit-input.js";
+import { type Admission, admitInput } from "../../session/admit-input.js";
 import { fold } from "../../session/fold.js";
 import { frozenIn } from "../../session/guarantees.js";
 import type { Input } from "../../session/input.js";
+import { addressError } from "../../session/misdirected-input.js";
 import { stateNamed } from "../../session/next-step.js";
 import { offerOf } from "../../session/offer.js";
 import type { Entry } from "../../session/records.js";

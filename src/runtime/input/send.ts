@@ -1,7 +1,8 @@
 // What a host can ask of a session, each under the session's claim.
-import { decisionError, parkError } from "../../session/admit-input.js";
+
 import { UnknownSessionError } from "../../session/errors.js";
 import type { Input, Resumption } from "../../session/input.js";
+import { decisionError, parkError } from "../../session/misdirected-input.js";
 import { emptySession, exists, isRunning, type Session } from "../../session/session.js";
 import type { Outcome } from "../../session/views.js";
 import type { Definition } from "../../spec/machine.js";
