@@ -96,7 +96,8 @@ describe("on PostgreSQL alone", () => {
   });
 
   it.each(["fast", "immediate"])("stores each append once across a %s restart of the server", async (mode) => {
-    const store = open(await postgres.createDatabase());
+    // A restart that outlasts the lease rightly ends the claims.
+    const store = open(await postgres.createDatabase(), 60_000);
     const counts = Array.from({ length: 8 }, () => 0);
     let writing = true;
     const writers = counts.map(async (_, index) => {

@@ -1,3 +1,4 @@
+import { uptimeMs } from "../../base/uptime.js";
 import { encode } from "../encoding.js";
 import { closed } from "../errors.js";
 import type { Cancels } from "../listeners.js";
@@ -10,6 +11,7 @@ import { Rounds } from "./rounds.js";
 interface Waiter {
   readonly sessionId: string;
   readonly serial: number;
+  readonly since: number;
   resolve(claim: Claim): void;
   reject(error: unknown): void;
 }
@@ -56,7 +58,7 @@ export class Claims {
     signal?.addEventListener("abort", abort);
     try {
       return await new Promise((resolve, reject) => {
-        const waiter: Waiter = { sessionId, serial, resolve, reject };
+        const waiter: Waiter = { sessionId, serial, since: uptimeMs(), resolve, reject };
         this.#waiters.set(serial, waiter);
         this.#lines.set(sessionId, (this.#lines.get(sessionId) ?? new Set<Waiter>()).add(waiter));
         this.#asking.add(waiter);
@@ -87,9 +89,9 @@ export class Claims {
 
   async #serve(): Promise<void> {
     await this.#owner.announce();
-    const asking = [...this.#asking];
+    const asking = [...this.#asking].filter((waiter) => this.#mayAsk(waiter));
     const leaving = [...this.#leaving];
-    this.#asking.clear();
+    for (const waiter of asking) this.#asking.delete(waiter);
     const rows = await this.#database.query<GrantRow>("SELECT * FROM archmax.serve($1, $2, $3, $4)", [
       this.#owner.id,
       leaving,
@@ -98,6 +100,14 @@ export class Claims {
     ]);
     for (const serial of leaving) this.#leaving.delete(serial);
     for (const row of rows) this.#grant(row);
+  }
+
+  /**
+   * After a partition the pool can be back before the owner's lock is, and others evict the tickets of an owner that
+   * has none. A waiter gives it a lease's time to return, and then relies on the fence.
+   */
+  #mayAsk({ since }: Waiter): boolean {
+    return this.#owner.lease?.stands === true || uptimeMs() - since > this.#owner.leaseMs;
   }
 
   #grant(row: GrantRow): void {
