@@ -2,8 +2,6 @@
 import { excessIn } from "./json-gauge.js";
 import { shorten } from "./text.js";
 
-const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]*/g;
-
 /**
  * `JSON.parse`, for a sender who can be told to do better: a number that would lose digits gives a `problem` that names
  * its field, and text that is too deep or too wide to parse gives one too. Throws a `SyntaxError` if `text` is not JSON.
@@ -69,11 +67,27 @@ function tooLarge(field: string): string {
 /** `json` is known to be valid. */
 function quoteLargeNumbers(json: string): string {
   if (!mayLoseDigits(json)) return json;
-  let inString = false;
-  return json.replace(ESCAPE_QUOTE_OR_NUMBER, (token) => {
-    if (token === '"') inString = !inString;
-    return !inString && losesDigits(token) ? `"${token}"` : token;
-  });
+  const quoteOrNumber = /"|-?\d[\d.eE+-]*/g;
+  let [quoted, copied] = ["", 0];
+  for (let token = quoteOrNumber.exec(json); token; token = quoteOrNumber.exec(json)) {
+    if (token[0] === '"') {
+      quoteOrNumber.lastIndex = endOfString(json, quoteOrNumber.lastIndex);
+    } else if (losesDigits(token[0])) {
+      quoted += `${json.slice(copied, token.index)}"${token[0]}"`;
+      copied = quoteOrNumber.lastIndex;
+    }
+  }
+  return quoted + json.slice(copied);
+}
+
+/** The place after the closing quote. Strings are passed over whole, since a file's base64 holds millions of digits. */
+function endOfString(json: string, from: number): number {
+  const escapeOrQuote = /\\.|"/g;
+  escapeOrQuote.lastIndex = from;
+  for (let token = escapeOrQuote.exec(json); token; token = escapeOrQuote.exec(json)) {
+    if (token[0] === '"') return escapeOrQuote.lastIndex;
+  }
+  return json.length;
 }
 
 interface Place {
