@@ -10,6 +10,8 @@ import type { Row } from "./rows.js";
 
 const ROW_PX = 40;
 const NEAR_END_PX = 24;
+const GESTURES = ["wheel", "touchmove", "keydown", "pointerdown"];
+const GESTURE_MS = 1_000;
 
 interface TimelineViewProps extends Pick<LiveTimeline, "draft" | "setback"> {
   rows: readonly Row[];
@@ -48,6 +50,8 @@ export function TimelineView({
     paddingStart: 6,
     paddingEnd: 14,
   });
+  // It would keep the place that it last saw, and so pull the list back from its end.
+  list.shouldAdjustScrollPositionOnItemSizeChange = following ? () => false : undefined;
   const reveal = useEffectEvent(() => {
     const index = rows.findLastIndex((row) => row.kind === "state" && row.state === state);
     if (index < 0) return;
@@ -117,8 +121,8 @@ export function TimelineView({
 }
 
 /**
- * Keeps a list at its end however it, or the room for it, grows and shrinks. Only a move upwards that no shrinking
- * explains can be the reader's, so only that stops it. Coming back to the end starts it again.
+ * Keeps a list at its end however it, or the room for it, grows and shrinks. A move upwards stops it if the reader has
+ * just touched the list, or if no change of size explains the move. Coming back to the end starts it again.
  */
 function useFollowing(
   scroller: RefObject<HTMLElement | null>,
@@ -130,6 +134,7 @@ function useFollowing(
     const place = () => ({ top: element.scrollTop, end: element.scrollHeight - element.clientHeight });
     let before = place();
     let held = following;
+    let touchedAt = 0;
     function hold(): void {
       if (held) element.scrollTop = element.scrollHeight;
       before = place();
@@ -137,18 +142,22 @@ function useFollowing(
     function onScroll(): void {
       const { top, end } = place();
       const isAway = end - top > NEAR_END_PX;
-      if (isAway && top < before.top && end >= before.end) held = false;
+      const isReaders = end === before.end || Date.now() - touchedAt < GESTURE_MS;
+      if (isAway && top < before.top && isReaders) held = false;
       else if (!isAway && top > before.top) held = true;
       before = { top, end };
       setFollowing(held);
     }
     const observer = new ResizeObserver(hold);
     for (const box of [element, ...element.children]) observer.observe(box);
-    element.addEventListener("scroll", onScroll);
+    const listening = new AbortController();
+    const options = { passive: true, signal: listening.signal };
+    element.addEventListener("scroll", onScroll, options);
+    for (const gesture of GESTURES) element.addEventListener(gesture, () => (touchedAt = Date.now()), options);
     hold();
     return () => {
       observer.disconnect();
-      element.removeEventListener("scroll", onScroll);
+      listening.abort();
     };
   }, [scroller, following]);
   return [following, setFollowing];

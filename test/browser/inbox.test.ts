@@ -120,6 +120,8 @@ test("a decision can be made on a phone with the keyboard alone", async () => {
   await tabTo(page.getByLabel("Comment"));
   await page.keyboard.type("Too blurred.");
   await tabTo(button(page, "Reject Send it back."));
+  // A form that has just appeared ignores presses.
+  await expect.poll(() => button(page, "Reject Send it back.").isEnabled()).toBe(true);
   await page.keyboard.press("Space");
   await shows(page, "You decided this");
   await shows(page, "It was declined.");
