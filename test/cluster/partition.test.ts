@@ -50,6 +50,19 @@ it.each([2_000, 15_000])("works again within 15 s of a partition of %i ms", { ti
   expect(ledger("after")).toHaveLength(3);
 });
 
+it("keeps its sessions through a partition that is shorter than the lease", async () => {
+  const { root, proxy, remote, fire, ledger, status } = await partitionable(gated);
+  await remote.worker();
+  await fire("gated", "s");
+  await soon(() => ledger("gate")).toHaveLength(1);
+  proxy.cut();
+  proxy.heal();
+  await sleep(11_500);
+  expect([existsSync(join(root, "aborted")), ledger("gate").length]).toEqual([false, 1]);
+  writeFileSync(join(root, "open"), "");
+  await soon(() => status("s")).toBe("completed");
+});
+
 it("aborts a running tool's signal when a partition outlasts the lease", async () => {
   const { root, proxy, remote, fire, ledger } = await partitionable(gated, { ARCHMAX_LEASE_MS: "2000" });
   await remote.worker();

@@ -5,6 +5,15 @@ import { type Database, retryPauseMs } from "./database.js";
 
 /** Time enough to connect again, for a process that had only stalled. */
 const graceMs = 1_000;
+/** A beat that takes longer than this, and than a quarter of the lease, has probably been dropped. */
+const slowBeatMs = 2_000;
+
+/** Ends an earlier connection that still has the lock, and is in line for it before that one has gone. */
+const takeLock = (id: string): string => `
+  SELECT pg_terminate_backend(pid) FROM pg_locks
+  WHERE locktype = 'advisory' AND mode = 'ExclusiveLock' AND granted AND objsubid = 1
+    AND (classid::bigint << 32 | objid::bigint) = ${id};
+  SELECT pg_advisory_lock(${id})`;
 
 /**
  * This handle on the store, as other processes see it: an advisory lock on a connection of its own. The lock ends with
@@ -25,7 +34,7 @@ export class Owner {
   constructor(database: Database, leaseMs: number) {
     this.leaseMs = leaseMs;
     this.#connection = new StandingConnection(database, {
-      setUp: `SELECT pg_advisory_lock(${this.id})`,
+      setUp: takeLock(this.id),
       leaseMs,
       onLease: (lease) => this.#renew(lease),
       onReturn: () => this.onReturn?.(),
@@ -101,7 +110,7 @@ export class StandingConnection {
     const client = new pg.Client({ ...this.#database.config, query_timeout: leaseMs }) as Client;
     this.#client = client;
     client.on("error", () => this.#replace(client));
-    client.on("notification", ({ payload = "" }) => onNotification?.(payload));
+    client.on("notification", ({ payload = "" }) => this.#client === client && onNotification?.(payload));
     try {
       await client.connect();
       await this.#beat(client, `SET idle_session_timeout = ${leaseMs}; ${setUp}`);
@@ -118,7 +127,23 @@ export class StandingConnection {
     await client.query(sql);
     if (this.#client !== client) return;
     onLease?.(lease);
-    this.#timer = setTimeout(() => this.#beat(client).catch(() => this.#replace(client)), leaseMs / 4).unref();
+    this.#after(leaseMs / 4, () => {
+      this.#after(Math.max(leaseMs / 4, slowBeatMs), () => void this.#overtake(client));
+      this.#beat(client).catch(() => this.#replace(client));
+    });
+  }
+
+  /** A short partition can leave a connection dead without a word. Its successor must be there before the lease ends. */
+  async #overtake(client: Client): Promise<void> {
+    this.#purpose.onLease?.(undefined);
+    await this.#connect();
+    void client.end();
+    this.#purpose.onReturn?.();
+  }
+
+  #after(ms: number, task: () => void): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(task, ms).unref();
   }
 
   #replace(client: Client): void {
@@ -126,7 +151,6 @@ export class StandingConnection {
     this.#client = undefined;
     this.#purpose.onLease?.(undefined);
     void client.end();
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#connect().then(this.#purpose.onReturn), retryPauseMs).unref();
+    this.#after(retryPauseMs, () => void this.#connect().then(this.#purpose.onReturn));
   }
 }
