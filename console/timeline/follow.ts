@@ -77,8 +77,8 @@ async function follow(
       const response = await request("GET /v1/sessions/:id/events", { params: { id }, query: { after }, signal });
       connected = true;
       redraw();
-      // The session may have moved between the reading of it and the reading of its steps.
-      onStored();
+      // The session may have moved between the reading of it and the reading of its steps. The first paint goes first.
+      setTimeout(onStored, REFRESH_MS);
       for await (const event of eventsIn(response)) {
         timeline.add(event);
         redraw();
