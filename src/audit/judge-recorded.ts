@@ -7,7 +7,7 @@ import { hasRuleFor, readCheck, rulesCovering } from "../policy/rules.js";
 import type { Refusal, Scope, Variables } from "../policy/scope.js";
 import { surfaceOf } from "../policy/surface.js";
 import { plainValues } from "../policy/variables.js";
-import { mayReadMessages, readingScope } from "../runtime/calls/check.js";
+import { checkScript, readingScope } from "../runtime/calls/check.js";
 import { argumentsAsJson } from "../runtime/calls/run-tool.js";
 import { tallyOf } from "../runtime/calls/tally.js";
 import type { Host } from "../runtime/host.js";
@@ -85,18 +85,9 @@ async function runCheck(
 ): Promise<ReturnType<typeof readCheck>> {
   const { host, definition, variables, at, messages, signal } = setting;
   const scope = readingScope(host, setting.scope);
-  const source = definition.scripts.get(file) ?? "";
+  const state = scope.state.slug;
   const ended = await host.sandbox.evaluate({
-    mode: { kind: "hook" },
-    file,
-    source,
-    args: {
-      tool,
-      input,
-      state: scope.state.slug,
-      variables: plainValues(variables),
-      ...(mayReadMessages(source) && { messages: messages.slice(0, known) }),
-    },
+    ...checkScript(definition, file, { tool, input, state, variables, messages: () => messages.slice(0, known) }),
     tools: surfaceOf(scope),
     limits: definition.machine.settings,
     seed: 0,

@@ -55,9 +55,13 @@ export type FromWorker = { ticket: number; line: string } | { ticket: number; re
 export const Slot = { free: 0, running: -1, stopping: -2, yielding: -3 } as const;
 
 export const SLOT_COUNT = 64;
-/** The place after the slots holds how many long steps there are for each core, in hundredths. */
-export const SHARED_PLACES = SLOT_COUNT + 1;
-export const CROWDING = SHARED_PLACES - 1;
+
+/** The memory that a worker shares with the main thread. */
+export interface Shared {
+  slots: Int32Array;
+  /** One number: how many long steps there are for each core, in hundredths. */
+  crowding: Int32Array;
+}
 
 export function timeoutMessage(file: string, limits: SandboxLimits): string {
   return `${file} ran for longer than settings.timeoutMs (${limits.timeoutMs} ms)`;

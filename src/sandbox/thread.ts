@@ -4,9 +4,8 @@ import { messageOf } from "../base/errors.js";
 import { uptimeMs } from "../base/uptime.js";
 import { endWorker, guardExit } from "./end-worker.js";
 import {
-  CROWDING,
   type FromWorker,
-  SHARED_PLACES,
+  type Shared,
   SLOT_COUNT,
   Slot,
   type Step,
@@ -47,7 +46,8 @@ export class Thread {
   /** When the step that has stalled it was first seen running. */
   busySince = 0;
   isEnding = false;
-  readonly #slots = new Int32Array(new SharedArrayBuffer(SHARED_PLACES * Int32Array.BYTES_PER_ELEMENT));
+  readonly #slots = new Int32Array(new SharedArrayBuffer(SLOT_COUNT * Int32Array.BYTES_PER_ELEMENT));
+  readonly #crowding = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
   readonly #flights = new Map<number, Flight>();
   readonly #worker: Worker;
   #nextTicket = 1;
@@ -59,7 +59,7 @@ export class Thread {
     // Loaded here, so that a workspace with no scripts never pays for it.
     const { Worker } = process.getBuiltinModule("node:worker_threads");
     this.#worker = new Worker(createRequire(import.meta.url).resolve("#dist/sandbox-worker.js"), {
-      workerData: this.#slots,
+      workerData: { slots: this.#slots, crowding: this.#crowding } satisfies Shared,
       execArgv: [],
       env: {},
       stdout: true,
@@ -110,7 +110,7 @@ export class Thread {
   }
 
   set crowding(longStepsPerCore: number) {
-    Atomics.store(this.#slots, CROWDING, Math.round(100 * longStepsPerCore));
+    Atomics.store(this.#crowding, 0, Math.round(100 * longStepsPerCore));
   }
 
   /** Asks the running step to stop and be run again later. Says whether there was one to ask. */

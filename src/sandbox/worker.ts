@@ -13,9 +13,9 @@ import { readClock } from "./clock.js";
 import { Engine, type Host } from "./engine.js";
 import { PRELUDE_FILE } from "./prelude.js";
 import {
-  CROWDING,
   type Ending,
   type FromWorker,
+  type Shared,
   SLOT_COUNT,
   Slot,
   type Step,
@@ -31,7 +31,7 @@ const MAX_ERROR_CHARS = 10_000;
 const UNPACED_MS = 200;
 const SLICE_MS = 5;
 
-async function serve(port: MessagePort, slots: Int32Array): Promise<void> {
+async function serve(port: MessagePort, { slots, crowding }: Shared): Promise<void> {
   const wasm = readFileSync(createRequire(import.meta.url).resolve("quickjs-wasi/quickjs.wasm"));
   let engine: Engine | undefined;
 
@@ -45,7 +45,7 @@ async function serve(port: MessagePort, slots: Int32Array): Promise<void> {
 
     const ran = runStep(engine, step, {
       isCancelled: () => Atomics.load(slots, slot) !== Slot.running,
-      rest: () => Atomics.wait(slots, slot, Slot.running, SLICE_MS * (Atomics.load(slots, CROWDING) / 100 - 1)),
+      rest: () => Atomics.wait(slots, slot, Slot.running, SLICE_MS * (Atomics.load(crowding, 0) / 100 - 1)),
       sendLine: (line) => port.postMessage({ ticket, line } satisfies FromWorker),
     });
     const hasYielded = Atomics.exchange(slots, slot, Slot.free) === Slot.yielding && !ran.image && ran.ending?.error;

@@ -3,8 +3,8 @@ import { notify } from "../listeners.js";
 import type { Relay } from "../port.js";
 import type { Database } from "./database.js";
 import type { Owner } from "./owner.js";
-import { StandingConnection } from "./owner.js";
 import { Rounds } from "./rounds.js";
+import { StandingConnection } from "./standing-connection.js";
 
 const channel = "archmax_live";
 const askAgainMs = 1_000;
