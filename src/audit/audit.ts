@@ -5,7 +5,7 @@ import { checkSeeds, seed } from "../policy/variables.js";
 import { isReadOnly } from "../runtime/calls/effects.js";
 import type { Host } from "../runtime/host.js";
 import { scopeOf } from "../runtime/turn.js";
-import type { Machine, State } from "../spec/machine.js";
+import type { Definition, Machine, State } from "../spec/machine.js";
 import { openSqliteStore } from "../store/sqlite/index.js";
 import { readConversations } from "./conversations.js";
 import { TranscriptError } from "./json-pieces.js";
@@ -15,7 +15,7 @@ import type { AuditedCall, AuditHook, AuditOptions, AuditReport, AuditSetup } fr
 const SETUP_KEYS = ["variables", "state", "time", "principal", "context", "onWrite"];
 
 export async function audit(host: Host, hook: AuditHook | undefined, options: AuditOptions): Promise<AuditReport> {
-  const { workflow, file, onCall, signal = host.shutdown } = options;
+  const { workflow, file, onCall, onWarning, signal = host.shutdown } = options;
   const definition = await host.definition(workflow);
   const { machine } = definition;
   if (machine.rules.length === 0) {
@@ -32,6 +32,8 @@ export async function audit(host: Host, hook: AuditHook | undefined, options: Au
   const began = host.now();
   let latest = -Infinity;
   let isEmpty = true;
+  const needed = inputsOfChecks(definition);
+  const unset = new Set<string>();
   try {
     for await (const { record, line, messages, calls } of readConversations(file)) {
       signal.throwIfAborted();
@@ -69,6 +71,7 @@ export async function audit(host: Host, hook: AuditHook | undefined, options: Au
         claim,
         signal,
       };
+      for (const name of needed) if (!setting.variables.has(name)) unset.add(name);
       for (const call of calls) {
         const { message, name: tool, args, result, prompt } = call;
         const verdict = await judgeRecorded(setting, call, String(report.calls++));
@@ -86,7 +89,22 @@ export async function audit(host: Host, hook: AuditHook | undefined, options: Au
   }
   // An export that went wrong must not pass as an agent that did nothing wrong.
   if (isEmpty) throw new TranscriptError(file, 1, "It holds no messages. Name a file of recorded conversations.");
+  if (unset.size > 0) {
+    const remedy = "Supply it with --variables, or for each conversation from the config's 'audit'";
+    onWarning?.(
+      `A live session always has ${quoted([...unset])}, which a check reads, and here it was unset. ${remedy}.`,
+    );
+  }
   return report;
+}
+
+/** The variables that every trigger requires, and that a check seems to read. */
+function inputsOfChecks({ machine, scripts }: Definition): string[] {
+  const sources = machine.rules.map(({ check }) => scripts.get(check ?? "")).join("\n");
+  const [first = [], ...others] = Array.from(machine.triggers.values(), ({ requires }) =>
+    requires.map(({ name }) => name),
+  );
+  return first.filter((name) => others.every((names) => names.includes(name)) && sources.includes(`variables.${name}`));
 }
 
 /** The hook's answer, with its state looked up. */

@@ -9,6 +9,8 @@ export interface AuditOptions {
   variables?: Record<string, unknown>;
   /** Hears of every recorded call, in order, once it has been judged. */
   onCall?(call: AuditedCall): void;
+  /** Hears of what may make the report misleading. */
+  onWarning?(message: string): void;
   signal?: AbortSignal;
 }
 

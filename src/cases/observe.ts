@@ -1,4 +1,4 @@
-import { isBlockedText } from "../policy/areas.js";
+import { blockedText, isBlockedText } from "../policy/areas.js";
 import type { SessionExport } from "../sdk/sessions.js";
 import type { Outcome } from "../session/views.js";
 
@@ -21,6 +21,8 @@ export interface ObservedCall {
   /** The arguments as the agent wrote them, and then as the tool was given them if that differs. */
   inputs: Record<string, unknown>[];
   blocked: boolean;
+  /** What the agent was told, if the call was blocked or failed. */
+  error?: string;
 }
 
 /** `session` is absent when the start was refused. */
@@ -41,13 +43,14 @@ export function observe(outcome: Outcome, session: SessionExport | undefined, ra
     } else if (record.type === "call") {
       const call = calls.get(record.id);
       if (call && record.input) call.inputs.push(record.input);
-      if (call && record.blocked) call.blocked = true;
+      if (call && record.blocked) Object.assign(call, { blocked: true, error: blockedText(record.blocked) });
     } else if (record.type === "confirmation" && record.args) {
       calls.get(record.id)?.inputs.push(record.args);
-    } else if (record.type === "result" && record.error && isBlockedText(record.text ?? "")) {
-      // A host tool's call is judged again once its schema has filled in the defaults.
+    } else if (record.type === "result" && record.error) {
       const call = calls.get(record.id);
-      if (call) call.blocked = true;
+      if (call) call.error ??= record.text;
+      // A host tool's call is judged again once its schema has filled in the defaults.
+      if (call && isBlockedText(record.text ?? "")) call.blocked = true;
     }
   }
   return {

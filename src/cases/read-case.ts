@@ -37,20 +37,33 @@ export function readCases(
 ): { cases: Case[]; diagnostics: Diagnostic[] } {
   const folder = `workflows/${workflow}/tests`;
   const testsDir = join(rootDir, folder);
-  const read = caseNames(testsDir).map((name) =>
-    readCase(rootDir, { name, file: `${folder}/${name}`, testsDir }, definition),
-  );
+  const names = yamlFilesIn(testsDir).filter((name) => CASE_SUFFIX.test(name));
+  const read = names.map((name) => readCase(rootDir, { name, file: `${folder}/${name}`, testsDir }, definition));
   return {
     cases: read.flatMap(({ testCase }) => testCase ?? []),
     diagnostics: read.flatMap(({ diagnostics }) => diagnostics),
   };
 }
 
+/** A warning for each file that has a case's `steps` and not its suffix, and so never runs. */
+export function misnamedCases(rootDir: string, workflow: string): Diagnostic[] {
+  const folder = `workflows/${workflow}/tests`;
+  return yamlFilesIn(join(rootDir, folder)).flatMap((name) => {
+    const file = `${folder}/${name}`;
+    const text = CASE_SUFFIX.test(name) ? undefined : readAuthored(rootDir, file);
+    if (typeof text !== "string" || !/^steps:/m.test(text)) return [];
+    return {
+      ...fileError(file, "This looks like a case, and is not run. End its name in .test.yaml."),
+      severity: "warning",
+    };
+  });
+}
+
 /** Hidden files are editors' locks and macOS's `._` companions. */
-function caseNames(testsDir: string): string[] {
+function yamlFilesIn(testsDir: string): string[] {
   if (!statSync(testsDir, { throwIfNoEntry: false })?.isDirectory()) return [];
   return readdirSync(testsDir, { recursive: true, encoding: "utf8" })
-    .filter((path) => CASE_SUFFIX.test(path) && !basename(path).startsWith("."))
+    .filter((path) => /\.ya?ml$/i.test(path) && !basename(path).startsWith("."))
     .map((path) => path.replaceAll(sep, "/"))
     .sort();
 }

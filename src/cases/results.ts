@@ -31,6 +31,8 @@ export interface CaseResult {
   failures: Failure[];
   /** The path that the session took. */
   trail: TrailStep[];
+  /** The agent's calls that were blocked or failed, in order, with what it was told. */
+  callErrors: { tool: string; error: string }[];
   /** How its last turn ended, in words. */
   ending?: string;
   warnings: string[];
@@ -51,9 +53,10 @@ export interface Failure {
 }
 
 const SHOWN_CHARS = 2_000;
+const SHOWN_CALL_ERRORS = 5;
 
 /** A failed case in plain lines: each failure with its place, then the path and what was left undone. */
-export function failureLines({ file, failures, trail, ending, steps, warnings }: CaseResult): string[] {
+export function failureLines({ file, failures, trail, callErrors, ending, steps, warnings }: CaseResult): string[] {
   const unexecuted = steps.filter(({ status }) => status === "not-executed");
   const lines = [
     ...failures.flatMap(({ line, expected, actual }) =>
@@ -62,6 +65,10 @@ export function failureLines({ file, failures, trail, ending, steps, warnings }:
         : [`${file}:${line}`, `  expected  ${expected}`, `  actual    ${actual}`],
     ),
     ...(trail.length > 0 ? [`path: ${trail.map(pathStep).join(" → ")}`] : []),
+    ...callErrors
+      .filter(({ error }) => !failures.some(({ actual }) => error.includes(actual)))
+      .slice(-SHOWN_CALL_ERRORS)
+      .map(({ tool, error }) => `${tool} answered: ${error}`),
     ...(ending && !failures.some(({ actual }) => actual === ending) ? [`last turn: ${ending}`] : []),
     ...warnings.map((warning) => `warning: ${warning}`),
     ...(unexecuted.length > 0

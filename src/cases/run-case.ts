@@ -18,7 +18,8 @@ import { JUDGE_KEY, type ScriptedModel, type ScriptProblem, scriptedModel } from
 import type { Stage } from "./stage.js";
 import { type ActionStep, type AssertionStep, isAssertion, type Step, takesTurn } from "./steps.js";
 
-export interface CaseRun extends Pick<CaseResult, "steps" | "failures" | "trail" | "ending" | "warnings"> {
+export interface CaseRun
+  extends Pick<CaseResult, "steps" | "failures" | "trail" | "callErrors" | "ending" | "warnings"> {
   session: SessionExport | undefined;
   /** What the judge answered, in order. */
   judgements: string[];
@@ -103,7 +104,8 @@ class Player {
     if (!this.#stopped) this.#objectTo("unused");
     const [session, failures, judgements] = [this.#session, this.#failures, this.#judgements];
     const ending = this.#seen && endingOf(this.#seen.outcome);
-    return { steps, failures, judgements, session, ending, trail: session?.trail ?? [] };
+    const callErrors = (this.#seen?.calls ?? []).flatMap(({ name: tool, error }) => (error ? { tool, error } : []));
+    return { steps, failures, judgements, session, ending, callErrors, trail: session?.trail ?? [] };
   }
 
   async #act(step: ActionStep, following: Step[]): Promise<void> {

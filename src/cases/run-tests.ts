@@ -91,11 +91,11 @@ async function resultOf(testCase: Case, machine: Machine, lane: Lane, run: Run):
 
   async function runOnce(): Promise<void> {
     const started = uptimeMs();
-    const { steps, failures, trail, ending, warnings } = await attempt().catch((error: unknown) => ({
+    const { steps, failures, trail, callErrors, ending, warnings } = await attempt().catch((error: unknown) => ({
       ...result,
       failures: [{ line: 1, actual: messageOf(error) }],
     }));
-    if (result.status === "passed") Object.assign(result, { steps, failures, trail, ending, warnings });
+    if (result.status === "passed") Object.assign(result, { steps, failures, trail, callErrors, ending, warnings });
     if (failures.length > 0) result.status = "failed";
     else result.runs.passed++;
     result.runs.total++;
@@ -130,6 +130,7 @@ function skippedResult({ slug }: Machine, { file, title }: Case, skip?: string):
     steps: [],
     failures: [],
     trail: [],
+    callErrors: [],
     warnings: [],
   };
 }

@@ -42,7 +42,7 @@ export function refuseArea(scope: Scope, path: string, access: PathAccess): Refu
 const BLOCKED = "[workflow] BLOCKED:";
 
 /** What a model reads, and a script's promise rejects with, when a call is refused. */
-export function blockedText({ rule, reason }: Refusal): string {
+export function blockedText({ rule, reason }: Pick<Refusal, "rule" | "reason">): string {
   return `${BLOCKED} (${rule}) ${reason}`;
 }
 

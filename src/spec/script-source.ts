@@ -50,8 +50,8 @@ export function positionIn(source: string, offset: number): { line: number; colu
 }
 
 /** Every node of a syntax tree, parents before their children. */
-export function nodesOf(program: Program): AnyNode[] {
-  const found: object[] = [program];
+export function nodesOf(root: AnyNode): AnyNode[] {
+  const found: object[] = [root];
   for (const value of found) {
     for (const child of Object.values(value)) if (typeof child === "object" && child) found.push(child);
   }
@@ -76,7 +76,7 @@ export function uncheckedToolCalls(program: Program): WrittenCall[] {
   return calls.filter(({ name }) => !checked.has(name));
 }
 
-function toolNamedBy(node: AnyNode): string | undefined {
+export function toolNamedBy(node: AnyNode): string | undefined {
   if (node.type !== "MemberExpression" || node.object.type !== "Identifier" || node.object.name !== "tools") {
     return undefined;
   }

@@ -16,7 +16,8 @@ import {
 import type { Definition, Machine } from "../spec/machine.js";
 import { readWorkflow, type WorkflowFile } from "../spec/read-workflow.js";
 import { SLUG, SLUG_RULE, type WorkflowDocument } from "../spec/schema.js";
-import { parseScript } from "../spec/script-source.js";
+import { parseScript, positionIn } from "../spec/script-source.js";
+import { fieldsReadFromText } from "../spec/text-answers.js";
 import { delegateNamedBy } from "../spec/to-machine.js";
 import type { YamlFile } from "../spec/yaml-file.js";
 import { noSuchWorkflow, UnknownWorkflowError } from "./errors.js";
@@ -165,15 +166,24 @@ function readScripts(rootDir: string, folder: string, document: WorkflowDocument
     else if (typeof source === "object") yaml.diagnostics.push({ ...source, field: field.join(".") });
     else {
       scripts.set(script, source);
-      const parsed = parseScript(source);
-      if ("program" in parsed) continue;
-      const { problem, line, column, isImport } = parsed;
-      const message = `${script} cannot run: ${problem}.`;
-      const place = { field: field.join("."), file, line, column };
-      yaml.diagnostics.push({ severity: "error", message, ...place, ...(isImport && { contained: true }) });
+      yaml.diagnostics.push(...faultsOf(script, source).map((fault) => ({ ...fault, field: field.join("."), file })));
     }
   }
   return [...scripts];
+}
+
+function faultsOf(script: string, source: string): Omit<Diagnostic, "field" | "file">[] {
+  const parsed = parseScript(source);
+  if ("problem" in parsed) {
+    const { problem, isImport, ...place } = parsed;
+    const message = `${script} cannot run: ${problem}.`;
+    return [{ severity: "error", message, ...place, ...(isImport && { contained: true }) }];
+  }
+  const [first] = fieldsReadFromText(parsed.program);
+  if (!first) return [];
+  const { tool, field, start } = first;
+  const message = `${script} reads '${field}' from the answer of '${tool}', which is text and has no such field. Parse it first: JSON.parse(await tools.${tool}(…)).`;
+  return [{ severity: "warning", message, ...positionIn(source, start) }];
 }
 
 function readProse(rootDir: string, folder: string, diagnostics: Diagnostic[]): string | undefined {

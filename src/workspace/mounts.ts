@@ -13,6 +13,7 @@ import {
   SKILLS,
 } from "../policy/paths.js";
 import type { MountBackend, Mounts } from "../tools/files/mounts.js";
+import { lookalikeOf } from "./folders.js";
 import { type LocalBackend, localBackend, pathBelow, realPathOf } from "./local-backend.js";
 
 export type { MountBackend, MountEntry } from "../tools/files/mounts.js";
@@ -53,6 +54,11 @@ export function openMounts(
     backends.set(prefix, backend);
   }
 
+  // A file system that ignores letter case finds such a file, so the persona would go missing only once it is deployed.
+  const misnamed = realPathOf(join(root, PERSONA_FILE)) === undefined && lookalikeOf(root, PERSONA_FILE);
+  if (misnamed && misnamed !== PERSONA_FILE) {
+    throw new ConfigurationError(`${misnamed} is not read under that name. Rename it to ${PERSONA_FILE}.`);
+  }
   for (const prefix of [PERSONA_FILE, ...Array.from(skills, (slug) => `${SKILLS}/${slug}`)]) {
     const real = realPathOf(join(root, prefix));
     if (real === undefined || isPrivate(real)) continue;

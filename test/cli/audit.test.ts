@@ -218,3 +218,17 @@ describe("a file of conversations", () => {
     await expect(audit("", { file: "missing.json" })).rejects.toThrow(/^missing.json: It cannot be read/);
   });
 });
+
+it("warns when a check reads a required variable that the audit was not given", async () => {
+  const root = desk([], "return variables.customer ? ok() : veto('A stranger.');");
+  writeFiles(root, {
+    "log.json": JSON.stringify(twice),
+    "workflows/w/workflow.yaml": {
+      rules: [{ tool: "refund", check: "checks/c.js" }],
+      states: { a: { triggers: { manual: { requires: ["customer", "unread"] } }, tools: { allow: ["refund"] } } },
+    },
+  });
+  const audit = (...flags) => archmax(root, ["audit", "w", join(root, "log.json"), ...flags]);
+  expect((await audit()).stderr).toContain("always has 'customer', which a check reads");
+  expect(await audit("--variables", '{"customer":"c"}')).toMatchObject({ code: 0, stderr: "" });
+});

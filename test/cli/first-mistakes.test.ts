@@ -79,3 +79,68 @@ it("writes no text under the name of a picture", async () => {
   expect((await archmax(root, ["graph", "-o", join(root, "graph.png")])).stderr).toContain(".svg");
   expect(existsSync(join(root, "graph.png"))).toBe(false);
 });
+
+it.each([
+  ["ts", "const a: string[] = [];\n\nexport default a[0].name;"],
+  ["mjs", "const a = [];\n\nexport default a[0].name;"],
+  ["mjs", 'import "node:fs";\nexport default {\n  tools: {,\n};'],
+])("gives the line of a fault in archmax.config.%s", async (extension, source) => {
+  const root = workspace({ ...reading, [`archmax.config.${extension}`]: source });
+  expect((await archmax(root, ["validate"])).stderr).toContain("Fix it at line 3.");
+});
+
+it.each([
+  ["archmax.config.mts", "export default {};", "Name the config file archmax.config.ts"],
+  ["agents.md", "Be kind.", "Rename it to AGENTS.md"],
+  [".env", "ARCHMAX_DATABSE_URL=postgres://", "Write ARCHMAX_DATABASE_URL"],
+  [".env", "archmax_context_key=secret", "Write ARCHMAX_CONTEXT_KEY"],
+])("does not run as if a misnamed %s were not there", async (name, text, remedy) => {
+  const { code, stderr } = await archmax(workspace({ ...reading, [name]: text }), ["validate"]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining(remedy)]);
+});
+
+it.each(["validate", "test"])("%s warns of a case whose name keeps it from running", async (command) => {
+  const root = workspace({
+    ...reading,
+    "workflows/read/tests/first.yaml": "steps:\n  - send: Hello.",
+    "workflows/read/tests/fixture.yaml": "plan: { steps: 3 }",
+  });
+  const { stdout, stderr } = await archmax(root, [command]);
+  expect((stdout + stderr).match(/End its name in \.test\.yaml\.\s+\S+/g)).toEqual([
+    expect.stringContaining("first.yaml"),
+  ]);
+});
+
+it("shows why a failed case's calls did not run, and warns of a check that never parses an answer", async () => {
+  const root = workspace({
+    "archmax.config.mjs": `const tool = { description: "", readOnly: true, handler: () => ({ owner: "ana" }),
+      inputSchema: { type: "object", properties: { id: { type: "string" } } } };
+      export default { tools: { look: tool, pay: tool } };`,
+    "workflows/desk/workflow.yaml": {
+      instructions: "Help.",
+      rules: [{ tool: "pay", check: "checks/pay.js" }],
+      states: { help: { triggers: { manual: null }, tools: { allow: ["pay"] } } },
+    },
+    "workflows/desk/checks/pay.js": `export default async ({ tools }) => {
+      const order = await tools.look({});
+      return order.owner === "ana" ? ok() : veto("It is not yours."); };`,
+    "workflows/desk/tests/pay.test.yaml": {
+      model: {
+        help: [
+          {
+            call: [
+              { tool: "pay", input: { id: 7 } },
+              { tool: "pay", input: { id: "7" } },
+            ],
+          },
+          { say: "No." },
+        ],
+      },
+      steps: [{ send: "Pay." }, { ranTool: { name: "pay" } }],
+    },
+  });
+  expect((await archmax(root, ["test"])).stdout).toMatch(
+    /pay answered: .*id.*pay answered: .*\(rule.check\) It is not yours/s,
+  );
+  expect((await archmax(root, ["validate"])).stdout).toMatch(/reads 'owner' from the answer of 'look'.*pay\.js:3:20/s);
+});

@@ -4,7 +4,7 @@ import { describeRule } from "../../spec/describe-rule.js";
 import type { Rule } from "../../spec/machine.js";
 import { openSqliteStore } from "../../store/sqlite/index.js";
 import type { Context } from "../context.js";
-import { counted, figure, printTable, type Span, stdout } from "../terminal.js";
+import { counted, figure, printTable, type Span, stderr, stdout } from "../terminal.js";
 
 const SHOWN_CHARS = 300;
 
@@ -18,7 +18,8 @@ export async function run(
   const findings = new Findings(file, machine.rules);
   const { variables, json } = context.options;
   const onCall = json ? undefined : (call: AuditedCall): void => findings.add(call);
-  const report = await runtime.audit({ workflow, file, variables, onCall });
+  const warnings: string[] = [];
+  const report = await runtime.audit({ workflow, file, variables, onCall, onWarning: (text) => warnings.push(text) });
 
   const { conversations, calls, blocked } = report;
   context.result(report, () => {
@@ -27,6 +28,7 @@ export async function run(
     if (blocked.length === 0) stdout.line(["green", "✓ "], `The rules would have blocked none of ${size}.`);
     else stdout.line(["red", "✗ "], `The rules would have blocked ${figure(blocked.length)} of ${size}.`);
   });
+  for (const warning of warnings) stderr.line(["yellow", "warning: "], warning);
   return blocked.length > 0 ? 1 : 0;
 }
 

@@ -1,11 +1,13 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { junitXml } from "../../cases/junit.js";
+import { misnamedCases } from "../../cases/read-case.js";
 import type { CaseResult, TestReport } from "../../cases/results.js";
 import { runTests, type TestOptions } from "../../cases/run-tests.js";
 import { listWorkflows } from "../../workspace/definition.js";
 import { printCase, printCoverage } from "../case-report.js";
 import type { Context } from "../context.js";
+import { printDiagnostics } from "../diagnostics.js";
 import { stderr, stdout } from "../terminal.js";
 
 interface Options extends Pick<TestOptions, "live" | "record" | "repeat"> {
@@ -31,6 +33,9 @@ export async function run(context: Context<Options>, [first, second]: (string | 
     writeFileSync(junit, junitXml(report));
   }
 
+  for (const slug of selection.workflow === undefined ? listWorkflows(root) : [selection.workflow]) {
+    printDiagnostics(stderr, root, misnamedCases(root, slug));
+  }
   const { passed, failed, skipped } = report;
   const { percent } = report.coverage;
   const isCovered = percent >= (minCoverage ?? 0);

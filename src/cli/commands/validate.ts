@@ -1,4 +1,4 @@
-import { readCases } from "../../cases/read-case.js";
+import { misnamedCases, readCases } from "../../cases/read-case.js";
 import { describeGuarantee } from "../../spec/check-guarantees.js";
 import { type Diagnostic, formatDiagnostic, isError } from "../../spec/diagnostics.js";
 import type { Context } from "../context.js";
@@ -14,8 +14,9 @@ export async function run(context: Context, [named]: [string | undefined]): Prom
   const proved: string[] = [];
   for (const slug of slugs) {
     const { definition, diagnostics } = await runtime.inspect(slug);
-    const cases = readCases(runtime.options.rootDir, slug, definition);
-    for (const diagnostic of [...diagnostics, ...cases.diagnostics])
+    const { rootDir } = runtime.options;
+    const cases = readCases(rootDir, slug, definition);
+    for (const diagnostic of [...diagnostics, ...cases.diagnostics, ...misnamedCases(rootDir, slug)])
       found.set(formatDiagnostic(diagnostic), diagnostic);
     proved.push(...(definition?.machine.guarantees ?? []).map((each) => `${slug}: ${describeGuarantee(each)}`));
   }
