@@ -3,6 +3,7 @@ import {
   keepPreviousData,
   QueryCache,
   QueryClient,
+  queryOptions,
   skipToken,
   type UseInfiniteQueryResult,
   type UseQueryResult,
@@ -76,11 +77,17 @@ export function useSessions(
 }
 
 /** Never served from an earlier visit: nobody should act on a session as it stood then. */
-export function useSession(id: string | undefined): UseQueryResult<SessionView> {
-  return useQuery({
+export function sessionQuery(id: string | undefined) {
+  return queryOptions({
     queryKey: ["session", id],
     queryFn: id === undefined ? skipToken : () => api("GET /v1/sessions/:id", { params: { id } }),
     gcTime: 0,
+  });
+}
+
+export function useSession(id: string | undefined): UseQueryResult<SessionView> {
+  return useQuery({
+    ...sessionQuery(id),
     // No event tells of an input that joins the queue, or of a session that has been erased.
     refetchInterval: ({ state }) => (state.data?.status === "running" || state.data?.queued ? POLL_MS : 5 * POLL_MS),
   });

@@ -3,6 +3,7 @@ import { EventSourceParserStream } from "eventsource-parser/stream";
 import { useEffect, useState } from "react";
 import type { SessionEvent } from "../../src/server/index.js";
 import { api, isRefusal, request } from "../api/http.js";
+import { sessionQuery } from "../api/queries.js";
 import { type Row, Timeline } from "./rows.js";
 
 const RECONNECT_MS = 1_000;
@@ -26,19 +27,31 @@ export function useTimeline(id: string, wanted = true): LiveTimeline {
   useEffect(() => {
     if (!wanted) return;
     const stop = new AbortController();
-    const refresh = throttled(() => client.invalidateQueries({ queryKey: ["session", id] }));
-    void follow(id, stop.signal, setState, refresh);
+    const query = sessionQuery(id);
+    // A reading that is under way may be from before the change, and the first is never cut short for another.
+    const asRead = () => client.ensureQueryData(query).catch(() => undefined);
+    const refresh = throttled(() => asRead().then(() => client.invalidateQueries({ queryKey: query.queryKey })));
+    void follow(id, stop.signal, {
+      show: setState,
+      onStored: refresh,
+      onLoaded: async (steps) => {
+        if ((await asRead())?.steps !== steps) refresh();
+      },
+    });
     return () => stop.abort();
   }, [id, wanted, client]);
   return state;
 }
 
-async function follow(
-  id: string,
-  stopped: AbortSignal,
-  show: (state: LiveTimeline) => void,
-  onStored: () => void,
-): Promise<void> {
+interface Listener {
+  show(state: LiveTimeline): void;
+  /** Hears how many steps were stored at first. The session may have moved between its own reading and theirs. */
+  onLoaded(steps: number): void;
+  /** Hears of each change after that. */
+  onStored(): void;
+}
+
+async function follow(id: string, stopped: AbortSignal, { show, onLoaded, onStored }: Listener): Promise<void> {
   const timeline = new Timeline();
   let after: number | undefined;
   let connected = false;
@@ -71,14 +84,13 @@ async function follow(
         const { steps, lastEventId } = await api("GET /v1/sessions/:id/steps", { params: { id }, signal });
         for (const { step, ts, events } of steps) for (const event of events) timeline.add({ ...event, step, ts });
         after = lastEventId;
+        onLoaded(steps.length);
         connected = true;
         redraw();
       }
       const response = await request("GET /v1/sessions/:id/events", { params: { id }, query: { after }, signal });
       connected = true;
       redraw();
-      // The session may have moved between the reading of it and the reading of its steps. The first paint goes first.
-      setTimeout(onStored, REFRESH_MS);
       for await (const event of eventsIn(response)) {
         timeline.add(event);
         redraw();

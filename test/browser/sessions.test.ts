@@ -47,6 +47,29 @@ test("the timeline shows calls, refusals, output and cost, beside the variables 
   await shows(page, "Taxi: 42");
 });
 
+test("opening a session reads it again only if it moved before its steps were read", async () => {
+  await desk.claim("still");
+  await desk.claim("moving");
+  const page = await desk.signIn("admin");
+  const reads: string[] = [];
+  page.on("request", (request) => reads.push(...(/\/v1\/sessions\/(\w+)$/.exec(request.url())?.slice(1) ?? [])));
+  await visit(page, "sessions?id=still");
+  await shows(page, "recording 42 for kim@example.com");
+  await page.waitForTimeout(1_000);
+  expect(reads.filter((id) => id === "still")).toHaveLength(1);
+
+  const read = page.waitForResponse("**/v1/sessions/moving");
+  await page.route("**/v1/sessions/moving/steps", async (route) => {
+    await read;
+    await desk.post("admin", "sessions/moving/cancel");
+    await route.continue();
+  });
+  await visit(page, "sessions?id=moving");
+  await read;
+  const again = await page.waitForResponse("**/v1/sessions/moving", { timeout: 10_000 });
+  expect(await again.json()).toMatchObject({ status: "failed" });
+});
+
 test("an open session survives a killed server, and repeats nothing", async () => {
   await desk.claim("killed");
   const admin = await desk.signIn("admin", "sessions?id=killed", { viewport: { width: 1280, height: 1600 } });
