@@ -16,6 +16,7 @@ the model to behave. Whatever must hold belongs in a guard, a rule or a guarante
 After each edit, run \`npx archmax validate\` and \`npx archmax test\`, and fix the warnings too. Neither needs a model.
 \`npx archmax explain <workflow> <state>\` shows a state's tools and prompt. An unknown key is an error, and
 \`.vscode/workflow.schema.json\` and \`.vscode/case.schema.json\` list every key. Never edit \`sessions/\`.
+The manual is in \`node_modules/archmax-runtime/docs/\`; start with \`choosing.md\`.
 
 ## Tools
 

@@ -1,7 +1,8 @@
 // Reading a request within its limits, and saying what is wrong with it.
-import type { z } from "zod";
+import { z } from "zod";
 import { messageOf } from "../base/errors.js";
 import { readJson } from "../base/json.js";
+import { quoted } from "../base/text.js";
 import type { Issue } from "../session/views.js";
 import { PublicError } from "./http-error.js";
 
@@ -57,7 +58,10 @@ export function checked<Value>(schema: z.ZodType<Value>, input: unknown, what: s
   if (result.success) return result.data;
   const issues = result.error.issues.flatMap(issuesOf).slice(0, LISTED_ISSUES);
   const listed = issues.map(({ message }) => message).join("; ");
-  throw new PublicError("invalid-input", `The ${what} was refused: ${listed}.`, issues);
+  const hasUnknown = result.error.issues.some(({ code, path }) => code === "unrecognized_keys" && path.length === 0);
+  const fields = hasUnknown && schema instanceof z.ZodObject ? Object.keys(schema.shape) : [];
+  const remedy = fields.length > 0 ? ` It takes ${quoted(fields)}.` : "";
+  throw new PublicError("invalid-input", `The ${what} was refused: ${listed}.${remedy}`, issues);
 }
 
 function valuesIn(value: unknown): number {

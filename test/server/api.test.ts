@@ -301,3 +301,9 @@ test("the OpenAPI document has each trigger's signature, and real answers fit it
     expect([path, fits(get.responses[200], body)]).toEqual([path, true]);
   }
 });
+
+test("a variable at the top of a body is refused with the fields that the body takes", async () => {
+  const { ask } = await serveDesk();
+  const { body } = await ask("app", CHAT, { order_id: "A-1" });
+  expect(body.error.message).toMatch(/no field 'order_id'\. It takes .*'variables'/);
+});
