@@ -29,7 +29,7 @@ import { openMounts } from "../workspace/mounts.js";
 import { readOptionalText } from "../workspace/read-text.js";
 import { loadSkills, type Skills } from "../workspace/skills.js";
 import { restoreDefinition } from "../workspace/snapshot.js";
-import { openDefaultStore } from "./default-store.js";
+import { contextKeySources, openDefaultStore } from "./default-store.js";
 import { EventBus } from "./event-bus.js";
 import { modelLanes, modelResolver } from "./models.js";
 import type { ModelRole, ResolvedOptions } from "./options.js";
@@ -134,7 +134,7 @@ async function wire(options: ResolvedOptions, mcp?: McpTools): Promise<Assembly>
     notifier,
     ...workspace,
     store,
-    contexts: new PrivateContexts(store, env.ARCHMAX_CONTEXT_KEY),
+    contexts: new PrivateContexts(store, contextKeySources(rootDir, env, store)),
     cache: new SessionCache(),
     sandbox,
     tools,

@@ -1,5 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { join } from "node:path";
+import type { KeySources } from "../runtime/log/context-keys.js";
 import { ConfigurationError } from "../base/errors.js";
 import type { SessionStore } from "../store/port.js";
 import { openPostgresStore } from "../store/postgres/open.js";
@@ -36,4 +38,18 @@ export function markAsMoved(directory: string, location: string): void {
 
 export function embeddedStoreOf(rootDir: string): string {
   return join(rootDir, "sessions");
+}
+
+/**
+ * The key of an embedded store goes with its workspace, and that of a database with the user, whichever folder they
+ * deploy to. Each place stands in for the other where that is read-only. A store in memory needs neither.
+ */
+export function contextKeySources(rootDir: string, env: Environment, store: SessionStore): KeySources {
+  function folders(): string[] {
+    const state = env.XDG_STATE_HOME || join(env.HOME || homedir(), ".local", "state");
+    const [inWorkspace, inHome] = [join(rootDir, ".context-keys"), join(state, "archmax", "context-keys")];
+    if (store.relay) return [inHome, inWorkspace];
+    return store.secret ? [] : [inWorkspace, inHome];
+  }
+  return { given: env.ARCHMAX_CONTEXT_KEY, folders };
 }

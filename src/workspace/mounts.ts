@@ -31,7 +31,7 @@ export type MountOption = string | (MountAccess & { path: string }) | (MountAcce
 const OPTION_KEYS = ["path", "backend", "governed", "readOnly"];
 
 /** The entries of a workspace folder that no mount serves. */
-const PRIVATE_NAME = /^(\.env(\..*)?|archmax\.config\..*|sessions|workflows)$/s;
+const PRIVATE_NAME = /^(\.env(\..*)?|\.context-keys|archmax\.config\..*|sessions|workflows)$/s;
 
 /** The entries that have mounts of their own, whose rules a mount around them must not undo. */
 const SEPARATE_NAME = /^(skills|agents\.md)$/;

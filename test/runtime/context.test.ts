@@ -1,6 +1,9 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { openSqliteStore } from "../../src/index.js";
+import { workspace } from "../support/workspace.js";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import {
   answering,
   blocking,
@@ -67,6 +70,89 @@ test("it survives a queue and a crash, and only its own key opens it", async () 
   const { runtime } = await site.open({ ...options, env });
   expect([(await runtime.resume("s")).kind, contextsOf(again)]).toEqual(["completed", [context]]);
   expect(await runtime.store.values.entries("contexts")).toEqual([]);
+});
+
+/** A workspace and a home folder, as one machine has. */
+function machine() {
+  const site = rig({ main: chat(["look"]) });
+  const env = { HOME: workspace() };
+  const look = recording();
+  const model = answering(({ messages }) =>
+    messages.at(-1).role === "tool" ? "Done." : { calls: [{ name: "look", args: {} }] },
+  );
+  const open = (options = {}) => site.open({ env, tools: { look }, model, ...options });
+  async function enqueue(options = {}) {
+    const { workflow, stop } = await open(options);
+    await workflow.enqueue("s", { message: "Go.", context }).finally(stop);
+  }
+  return { ...site, home: env.HOME, keys: join(site.rootDir, ".context-keys"), look, open, enqueue };
+}
+
+test("with no setting, another process opens it, and a copy of the store does not", async () => {
+  const [here, elsewhere] = [machine(), machine()];
+  await here.enqueue();
+  cpSync(here.storeDirectory, elsewhere.storeDirectory, { recursive: true });
+  const copy = await elsewhere.open({ env: { HOME: here.home } });
+  await expect(copy.workflow.resume("s")).rejects.toThrow("a key that this process does not have");
+  await (await here.open()).workflow.resume("s");
+  expect([contextsOf(here.look), contextsOf(elsewhere.look)]).toEqual([[context], []]);
+
+  // A store that is moved takes its keys along.
+  cpSync(here.keys, elsewhere.keys, { recursive: true });
+  await copy.workflow.resume("s");
+  expect(contextsOf(elsewhere.look)).toEqual([context]);
+});
+
+test("the key is kept from other users, from git and from mounts", async () => {
+  const { enqueue, open, keys, rootDir } = machine();
+  await enqueue();
+  const [key] = readdirSync(keys).filter((name) => name.endsWith(".key"));
+  expect(statSync(join(keys, key)).mode & 0o777).toBe(0o600);
+  execFileSync("git", ["init", "--quiet"], { cwd: rootDir });
+  expect(String(execFileSync("git", ["status", "--porcelain"], { cwd: rootDir }))).toBe("?? workflows/\n");
+  await expect(open({ workspace: { mounts: { keys } } })).rejects.toThrow("private to the workspace");
+});
+
+test("a turn whose key is gone for good fails after a wait, and can be retried", async () => {
+  const { enqueue, open, look } = machine();
+  await enqueue({ env: { ARCHMAX_CONTEXT_KEY: "lost" } });
+  const clock = vi.spyOn(Date, "now");
+  onTestFinished(() => clock.mockRestore());
+  const { workflow, sessions } = await open();
+  // The wait begins with the first try, however old the input is by then.
+  for (const minutes of [60, 4]) {
+    clock.mockReturnValue(Date.now() + minutes * 60_000);
+    await expect(workflow.resume("s")).rejects.toThrow("waits 5 minutes");
+  }
+  clock.mockReturnValue(Date.now() + 60_000);
+  await expect(workflow.resume("s")).rejects.toThrow("retry the turn");
+  expect(await sessions.list({ attention: true })).toMatchObject([{ attention: { reason: "failed" } }]);
+  expect([(await workflow.retry("s", { context })).kind, contextsOf(look)]).toEqual(["completed", [context]]);
+});
+
+test("where the workspace cannot take the key the home folder does, and with neither the input is refused", async () => {
+  const { enqueue, open, keys, look } = machine();
+  writeFileSync(keys, "");
+  await expect(enqueue({ env: { HOME: keys } })).rejects.toThrow("Set ARCHMAX_CONTEXT_KEY");
+  await enqueue();
+  await (await open()).workflow.resume("s");
+  expect(contextsOf(look)).toEqual([context]);
+});
+
+test("a store in memory writes no key", async () => {
+  const { open, keys, home, look } = machine();
+  const { workflow } = await open({ workspace: { sessionStore: openSqliteStore({ memory: true }) } });
+  await workflow.send("s", { message: "Go.", context });
+  expect([contextsOf(look), existsSync(keys), readdirSync(home)]).toEqual([[context], false, []]);
+});
+
+test("one that is stored beside its key still opens", async () => {
+  const { enqueue, open, look } = machine();
+  await enqueue({ env: { ARCHMAX_CONTEXT_KEY: "of the store" } });
+  const { runtime, workflow } = await open();
+  await runtime.store.values.swap("context-key", "key", undefined, "of the store");
+  await workflow.resume("s");
+  expect(contextsOf(look)).toEqual([context]);
 });
 
 test("a decision brings its own, and a refused, cancelled or repeated input leaves none behind", async () => {

@@ -1,55 +1,71 @@
 // An input's private `context`. It is kept beside the log, encrypted, from when the input is stored until its turn ends.
-import { createCipheriv, createDecipheriv, createHash, randomBytes } from "node:crypto";
+import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { ConfigurationError } from "../../base/errors.js";
 import type { PrivateContext } from "../../session/input.js";
 import type { SessionStore } from "../../store/port.js";
+import { ContextKeys, type KeySources } from "./context-keys.js";
 
 const SPACE = "contexts";
-const KEY_SPACE = "context-key";
 const CIPHER = "aes-256-gcm";
 /** A context is stored just before its input, so a younger one may be about to be needed. */
 const ORPHAN_AFTER_MS = 60_000;
+/** How long a turn waits for a process that has the key to its context. */
+const KEY_WAIT_MS = 5 * 60_000;
 
-interface Sealed {
-  sessionId: string;
-  storedAt: number;
+interface Box {
   iv: string;
   tag: string;
   text: string;
 }
 
+interface Sealed extends Box {
+  sessionId: string;
+  storedAt: number;
+  /** The same under other keys. */
+  copies?: Box[];
+  /** When a process first lacked its key. */
+  missedAt?: number;
+}
+
+/** No process has turned up with a context's key, so its turn fails. */
+export class ContextLostError extends ConfigurationError {}
+
 export class PrivateContexts {
   readonly #store: SessionStore;
-  #key: Buffer | undefined;
+  readonly #keys: ContextKeys;
 
-  /** Without a `secret`, the store keeps a key of its own. */
-  constructor(store: SessionStore, secret: string | undefined) {
+  constructor(store: SessionStore, sources: KeySources) {
     this.#store = store;
-    if (secret) this.#key = keyFrom(secret);
+    this.#keys = new ContextKeys(store, sources);
   }
 
   async keep(sessionId: string, { id, value }: PrivateContext): Promise<void> {
     if (value === undefined) return;
-    const iv = randomBytes(12);
-    const cipher = createCipheriv(CIPHER, await this.#theKey(), iv);
-    const text = cipher.update(JSON.stringify(value), "utf8", "base64") + cipher.final("base64");
-    const tag = cipher.getAuthTag().toString("base64");
-    const sealed: Sealed = { sessionId, storedAt: Date.now(), iv: iv.toString("base64"), tag, text };
+    const [first, ...copies] = (await this.#keys.forSealing()).map((key) => seal(JSON.stringify(value), key));
+    const sealed: Sealed = { sessionId, storedAt: Date.now(), ...(first as Box), copies };
     await this.#store.values.swap(SPACE, id, undefined, JSON.stringify(sealed));
   }
 
   async read(id: string): Promise<PrivateContext["value"]> {
-    const stored = await this.#store.values.get(SPACE, id);
+    const { values } = this.#store;
+    const stored = await values.get(SPACE, id);
     if (stored === undefined) return undefined;
-    const { sessionId, iv, tag, text }: Sealed = JSON.parse(stored);
-    const decipher = createDecipheriv(CIPHER, await this.#theKey(), Buffer.from(iv, "base64"));
-    try {
-      decipher.setAuthTag(Buffer.from(tag, "base64"));
-      return JSON.parse(decipher.update(text, "base64", "utf8") + decipher.final("utf8"));
-    } catch (cause) {
-      const problem = `The context of session '${sessionId}' was stored under another key.`;
-      throw new ConfigurationError(`${problem} Give every process the same ARCHMAX_CONTEXT_KEY.`, { cause });
+    const sealed: Sealed = JSON.parse(stored);
+    const { sessionId, copies = [], missedAt = Date.now() } = sealed;
+    for await (const key of this.#keys.forOpening()) {
+      const [json] = [sealed, ...copies].flatMap((box) => open(box, key) ?? []);
+      if (json !== undefined) return JSON.parse(json);
     }
+
+    const problem = `The context of session '${sessionId}' was stored under a key that this process does not have.`;
+    const remedy = "Give every process the same ARCHMAX_CONTEXT_KEY.";
+    if (Date.now() - missedAt >= KEY_WAIT_MS) {
+      throw new ContextLostError(`${problem} ${remedy} Then retry the turn with its context, or send the input again.`);
+    }
+    if (!sealed.missedAt) await values.swap(SPACE, id, stored, JSON.stringify({ ...sealed, missedAt }));
+    throw new ConfigurationError(
+      `${problem} The turn waits ${KEY_WAIT_MS / 60_000} minutes for one that has it, and then fails. ${remedy}`,
+    );
   }
 
   async forget(id: string): Promise<void> {
@@ -77,16 +93,22 @@ export class PrivateContexts {
       if (!isInUse) await store.values.swap(SPACE, id, stored, undefined);
     }
   }
-
-  async #theKey(): Promise<Buffer> {
-    if (this.#key) return this.#key;
-    const { values } = this.#store;
-    await values.swap(KEY_SPACE, "key", undefined, randomBytes(32).toString("hex"));
-    this.#key = keyFrom(String(await values.get(KEY_SPACE, "key")));
-    return this.#key;
-  }
 }
 
-function keyFrom(secret: string): Buffer {
-  return createHash("sha256").update(secret).digest();
+function seal(json: string, key: Buffer): Box {
+  const iv = randomBytes(12);
+  const cipher = createCipheriv(CIPHER, key, iv);
+  const text = cipher.update(json, "utf8", "base64") + cipher.final("base64");
+  return { iv: iv.toString("base64"), tag: cipher.getAuthTag().toString("base64"), text };
+}
+
+/** Nothing, if the key is another. */
+function open({ iv, tag, text }: Box, key: Buffer): string | undefined {
+  const decipher = createDecipheriv(CIPHER, key, Buffer.from(iv, "base64"));
+  try {
+    decipher.setAuthTag(Buffer.from(tag, "base64"));
+    return decipher.update(text, "base64", "utf8") + decipher.final("utf8");
+  } catch {
+    return undefined;
+  }
 }

@@ -19,6 +19,7 @@ import {
   TurnAbandonedError,
   TurnCancelledError,
 } from "../errors.js";
+import { ContextLostError } from "../log/private-contexts.js";
 import { putAside } from "../outage.js";
 import type { Turn } from "../turn.js";
 import { openGraderRun, runCodeState, settleRun, withinGraderRun } from "./automated-run.js";
@@ -37,8 +38,7 @@ export async function runTurn(turn: Turn): Promise<{ error: unknown } | undefine
     const tracing = turn.host.trace?.(turn);
     if (tracing) turn.trace = await tracing;
     const { contextId } = session.turn;
-    // A context that cannot be read now leaves the turn for a process that can read it.
-    if (contextId) turn.context = await turn.host.contexts.read(contextId).catch((error) => void journal.halt(error));
+    if (contextId) turn.context = await contextOf(turn, contextId);
     if (journal.deaths >= limits.turnTries) {
       const error = new TurnAbandonedError(session.id, journal.deaths);
       turn.host.emit(session, { type: "warning", message: error.message });
@@ -86,6 +86,14 @@ export async function runTurn(turn: Turn): Promise<{ error: unknown } | undefine
     journal.deaths = 0;
     turn.trace?.end();
   }
+}
+
+/** A context that cannot be read now leaves the turn for a process that can read it. */
+function contextOf({ host, journal }: Turn, id: string): Promise<Turn["context"]> {
+  return host.contexts.read(id).catch((error) => {
+    if (error instanceof ContextLostError) throw error;
+    return void journal.halt(error);
+  });
 }
 
 function checkStepLimit(turn: Turn, { type }: NextStep): void {

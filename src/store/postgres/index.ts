@@ -1,3 +1,4 @@
+import pg from "pg";
 import { ConfigurationError } from "../../base/errors.js";
 import { decode, encode, encodeOptional, filterFor } from "../encoding.js";
 import { checkPosition } from "../paging.js";
@@ -125,6 +126,8 @@ export function createPostgresStore({ url, leaseMs = defaultLeaseMs }: PostgresS
     },
     watch: (sessionId, onAppend) => watchers.watch(sessionId, onAppend),
     relay,
+    // A client that never connects reads the password as the pool's do, from the URL or the environment.
+    secret: () => new pg.Client(database.config).password ?? undefined,
     values: namedValues(database),
     outbox: outbox(database),
     figures: figureStore(database),

@@ -1,4 +1,5 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, statSync, writeFileSync } from "node:fs";
+import { syncFolder } from "../../base/sync-folder.js";
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import type Sqlite from "better-sqlite3";
@@ -135,15 +136,8 @@ function createFiles(file: string): void {
   writeIfAbsent(join(directory, ".gitignore"), `/.gitignore\n/${basename(file)}*\n/owners/\n`);
   // SQLite gives the WAL the same mode.
   writeIfAbsent(file, "");
-  // SQLite syncs the folder, but not the folder's own entry in its parent. Windows has no way to.
-  if (created && process.platform !== "win32") {
-    const parent = openSync(dirname(directory), "r");
-    try {
-      fsyncSync(parent);
-    } finally {
-      closeSync(parent);
-    }
-  }
+  // SQLite syncs the folder, but not the folder's own entry in its parent.
+  if (created) syncFolder(dirname(directory));
 }
 
 function writeIfAbsent(file: string, text: string): void {

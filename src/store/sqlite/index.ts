@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import { ConfigurationError } from "../../base/errors.js";
 import { checkPosition } from "../paging.js";
@@ -47,6 +48,7 @@ export function openSqliteStore(options: SqliteStoreOptions): SessionStore {
   const poll = new Poll(database);
   const watchers = new Watchers(database, poll);
   const claims = new Claims(database, owner, poll, (sessionId) => watchers.appended(sessionId));
+  const secret = onDisk ? undefined : randomUUID();
   let closing: Promise<void> | undefined;
 
   async function close(): Promise<void> {
@@ -87,6 +89,7 @@ export function openSqliteStore(options: SqliteStoreOptions): SessionStore {
       return ((await database.read(look)) ?? (await database.write("volatile", look))).index;
     },
     watch: (sessionId, onAppend) => watchers.watch(sessionId, onAppend),
+    ...(secret && { secret: () => secret }),
     values: namedValues(database),
     outbox: outbox(database),
     figures: figureStore(database),
