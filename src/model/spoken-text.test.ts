@@ -52,7 +52,39 @@ test("reasoning that the template opened is dropped, and held back once a model 
   expect((await say("secret</think>Hello.")).text).toBe("Hello.");
   expect(await say("secret</think>Again.")).toMatchObject({ text: "Again.", streamed: "Again." });
   expect(await say("Plain.")).toMatchObject({ text: "Plain.", streamed: "Plain." });
-  expect((await speaker("DeepSeek-R1-7B")("secret</think>Hello.")).streamed).toBe("Hello.");
+});
+
+test.each([
+  "DeepSeek-R1-7B",
+  "Qwen/Qwen3.5-9B",
+  "qwen3-30b-a3b-thinking-2507",
+  "allenai/Olmo-3-7B-Think",
+  "GLM-4.7-Flash",
+  "MiniMax-M2.1",
+  "NVIDIA-Nemotron-Nano-9B-v2",
+])("%s is known for it from its first answer", async (id) => {
+  expect((await speaker(id)("secret</think>Hello.")).streamed).toBe("Hello.");
+});
+
+test.each(["qwen2.5-7b", "Qwen3-5B-Instruct", "qwen3-nothink", "glm-4-9b", "claude-3.7-sonnet:thinking", "gpt-5.6"])(
+  "%s streams from its first answer",
+  async (id) => expect((await speaker(id)("Hi!")).deltas).toEqual(["H", "i", "!"]),
+);
+
+test("reasoning that is cut off before its end is not streamed, and is not taken for a model that has none", async () => {
+  const answers = [{ text: "secret", cut: true as const }, { text: "secret</think>Hello." }];
+  const model: Model = {
+    id: "QwQ-32B",
+    async answer(_, { onText }) {
+      const answer = { text: "", calls: [], ...answers.shift() };
+      for (const letter of answer.text) onText?.(letter);
+      return answer;
+    },
+  };
+  let streamed = "";
+  const options = { signal: new AbortController().signal, onText: (delta: string) => (streamed += delta) };
+  while (answers.length > 0) await askModel(model, modelRequest(), options);
+  expect(streamed).toBe("Hello.");
 });
 
 test.each([

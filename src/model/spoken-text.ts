@@ -26,8 +26,17 @@ const reasoningMark = new RegExp(`(?<!\`)${anyOf(OPENERS)}|${anyOf(CLOSERS)}`, "
 const callMark = new RegExp(`(?<!\`)${anyOf(CALL_MARKS)}(?![.,:;)'"]| [a-z]+[ .,])`);
 
 /** The templates of these models open the reasoning themselves, so the text holds only its end. */
-const opensSilently = /deepseek-r1|\bqwq|qwen.*thinking/i;
-/** Whether each model's latest answer began inside its reasoning. */
+const SILENT_OPENERS = [
+  /deepseek.?r1|\br1-(distill|1776)/i,
+  /\bqwq|qwen-?3\.[5-9]/i,
+  /(qwen|olmo|kimi|ernie|trinity).*(?<!no-?|non-?)think/i,
+  /glm-?(z1|4\.[7-9]|[5-9])/i,
+  /minimax-?m2/i,
+  /kimi-?k2\.[5-9]/i,
+  /nemotron-?(3|nano.*v2)/i,
+  /\bstep-?3/i,
+];
+/** Whether each model's answers begin inside their reasoning, once this process has had a whole one. */
 const beganInReasoning = new WeakMap<Model, boolean>();
 
 /** Gets an answer from `ask`, and keeps reasoning and calls written as text out of its stream and its text. */
@@ -37,14 +46,25 @@ export async function spokenAnswer(
   { onText, ...options }: AnswerOptions,
   ask: (options: AnswerOptions) => Promise<ModelAnswer>,
 ): Promise<ModelAnswer> {
-  const stream = onText && new SpokenStream(onText, beganInReasoning.get(model) ?? opensSilently.test(model.id));
+  const stream = onText && new SpokenStream(onText, beginsInReasoning(model, request));
   const raw = await ask({ ...options, onText: stream && ((delta) => stream.add(delta)) });
   const { text, beganInside } = withoutReasoning(raw.text);
-  if (beganInside || (raw.text !== "" && !beganInReasoning.has(model))) beganInReasoning.set(model, beganInside);
+  // An answer that was cut off may never have reached the end of its reasoning.
+  const isTelling = raw.text !== "" && !raw.cut && !beganInReasoning.has(model);
+  if (beganInside || isTelling) beganInReasoning.set(model, beganInside);
 
   const answer = withoutWrittenCalls(text === raw.text ? raw : { ...raw, text }, request);
-  stream?.end(answer.text);
-  return answer;
+  stream?.end(answer.text, answer.cut);
+  return beganInside ? { ...answer, opaque: { ...answer.opaque, beganInReasoning: model.id } } : answer;
+}
+
+/** A new process goes by the conversation's stored answers, and then by the model's name. */
+function beginsInReasoning(model: Model, { messages }: ModelRequest): boolean {
+  return (
+    beganInReasoning.get(model) ??
+    (messages.some((message) => message.role === "assistant" && message.opaque?.beganInReasoning === model.id) ||
+      SILENT_OPENERS.some((family) => family.test(model.id)))
+  );
 }
 
 function withoutReasoning(whole: string): { text: string; beganInside: boolean } {
@@ -114,7 +134,8 @@ class SpokenStream {
   }
 
   /** Sends what was held back, as far as it turned out to be part of `text`. */
-  end(text: string): void {
+  end(text: string, isCut = false): void {
+    if (isCut && this.#phase === "reasoning") return;
     const [sent, whole] = [this.#sent.trimStart(), text.trimStart()];
     const heard = this.#phase !== "opening" || this.#pending !== "";
     if (heard && whole.startsWith(sent)) this.#send(this.#sent === "" ? text : whole.slice(sent.length));

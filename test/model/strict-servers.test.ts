@@ -1,6 +1,6 @@
 // What local servers and small models get wrong, through a whole turn. `npm run test:llama` meets the real server.
 import { expect, onTestFinished, test } from "vitest";
-import { startChatServer } from "../support/chat-server.js";
+import { type ChatRequest, chunk, startChatServer, textOf } from "../support/chat-server.js";
 import { chat, recording, rig } from "../support/rig.js";
 
 async function desk(allow: unknown[] = ["refund"], root = {}) {
@@ -13,7 +13,7 @@ async function desk(allow: unknown[] = ["refund"], root = {}) {
   const events: string[] = [];
   const onEvent = ({ type }) => events.push(type);
   const { workflow } = await rig({ main: chat(allow, root) }).open({ env: server.env, tools: { refund }, onEvent });
-  return { server, refund, events, send: () => workflow.send("s", { message: "Go." }) };
+  return { server, refund, events, send: (message = "Go.") => workflow.send("s", { message }) };
 }
 
 test("a guard sees a number that was written as a string as the number", async () => {
@@ -53,4 +53,53 @@ test.each([400, 500])("one call to a message is learnt from a refusal with statu
   expect([(await send()).reply, (await send()).reply]).toEqual(["Both.\n\nDone.", "Done."]);
   expect(server.requests.map((request) => request.parallel_tool_calls)).toEqual([undefined, undefined, false, false]);
   expect(events).not.toContain("model-retry");
+});
+
+/** Answers as Ollama does: it drops the oldest messages that do not fit, and reports the tokens that it kept. */
+function ollama(context: number, given: string[], fingerprint = "fp_ollama") {
+  const tokensIn = (texts: string[]) => Math.ceil(texts.join("").length / 3);
+  return ({ model, messages }: ChatRequest) => {
+    const [system, ...rest] = messages.map(textOf);
+    while (rest.length > 1 && tokensIn([system, ...rest]) > context) rest.shift();
+    const isSummary = /summary/i.test(system.slice(0, 300));
+    if (!isSummary) given.push(rest.join());
+    const usage = { prompt_tokens: Math.min(context, tokensIn([system, ...rest])), completion_tokens: 1 };
+    const delta = { content: isSummary ? "It is about FIRST." : `Answer ${given.length}.` };
+    return { chunks: [{ ...chunk(delta, "stop"), model, system_fingerprint: fingerprint, usage }] };
+  };
+}
+
+test("no answer stands for which Ollama dropped a message, and a conversation that fits is left alone", async () => {
+  const { server, events, send } = await desk();
+  const given: string[] = [];
+  server.replyWith(ollama(4096, given));
+  await send("FIRST");
+  for (let turn = 0; turn < 12; turn++) {
+    const { reply } = await send("It is bent and so on. ".repeat(50));
+    expect([reply, given.at(-1)]).toEqual([`Answer ${given.length}.`, expect.stringContaining("FIRST")]);
+    expect(events.includes("summarised")).toBe(given.some((text) => !text.includes("FIRST")));
+  }
+  expect(events).toContain("summarised");
+});
+
+test("instructions that Ollama cuts fail the turn with the remedy, and another server's count is not judged", async () => {
+  const { server, send } = await desk([], { instructions: "Never pay twice. ".repeat(500) });
+  server.replyWith(ollama(1024, []));
+  await expect(send()).rejects.toThrow("OLLAMA_CONTEXT_LENGTH");
+  server.replyWith(ollama(1024, [], "fp_other"));
+  expect((await send()).kind).toBe("completed");
+});
+
+test("a new process learns from the session that its model's text begins inside the reasoning", async () => {
+  const site = rig({ main: chat() });
+  const streamed: string[] = [];
+  for (const id of ["before", "after"]) {
+    const server = await startChatServer({
+      chunks: [chunk({ content: id }), chunk({ content: "</think>Hi." }, "stop")],
+    });
+    onTestFinished(() => server.close());
+    const onEvent = (event) => event.type === "agent-text-delta" && streamed.push(event.text);
+    await (await site.open({ env: server.env, onEvent })).workflow.send("s", { message: "Go." });
+  }
+  expect(streamed.join("")).toBe("beforeHi.");
 });

@@ -1,5 +1,6 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { isObject } from "../../base/json.js";
+import { checkNothingDropped } from "../dropped-input.js";
 import { ModelError } from "../errors.js";
 import { type JsonObject, objectIn, parseJson, textIn } from "../json.js";
 import type { AnswerOptions, ModelAnswer, ModelRequest, TokenUsage } from "../port.js";
@@ -17,6 +18,7 @@ const failedReasons = /error|abort|insufficient_system_resource|malformed/i;
  * because servers ignore `stream` and mislabel their content. What is wrong is thrown as a `ModelError`.
  */
 export class AnswerReader {
+  readonly #request: ModelRequest;
   readonly #calls: CallCollector;
   readonly #onText: AnswerOptions["onText"];
   readonly #errorFor: (body: unknown) => ModelError;
@@ -34,12 +36,15 @@ export class AnswerReader {
   #events = 0;
   #text = "";
   #usage: TokenUsage | undefined;
+  /** The model that answered, if the server is Ollama. */
+  #ollamaModel: string | undefined;
   #finishReason = "";
   /** More of the answer came after its finish reason, so that reason did not mark its end. */
   #wentOn = false;
   #done = false;
 
   constructor(request: ModelRequest, onText: AnswerOptions["onText"], errorFor: (body: unknown) => ModelError) {
+    this.#request = request;
     this.#calls = new CallCollector(request);
     this.#onText = onText;
     this.#errorFor = errorFor;
@@ -74,6 +79,8 @@ export class AnswerReader {
     if (this.#events === 0) this.#readDocument();
     if (!this.finished) throw unfinishedError();
     if (failedReasons.test(this.#finishReason)) throw this.#errorFor(`the answer ended with '${this.#finishReason}'`);
+    const given = this.#usage?.inputTokens;
+    if (given && this.#ollamaModel) checkNothingDropped(this.#request, this.#ollamaModel, given);
 
     return {
       text: this.#text,
@@ -112,6 +119,7 @@ export class AnswerReader {
     if (chunk.error || chunk.object === "error" || chunk.type === "error") throw this.#errorFor(chunk);
     if (choice.error) throw this.#errorFor(choice);
 
+    if (chunk.system_fingerprint === "fp_ollama") this.#ollamaModel = textIn(chunk.model);
     const usage = chunk.usage ?? choice.usage ?? objectIn(chunk.x_groq).usage;
     if (isObject(usage)) this.#usage = readUsage(usage, this.#usage);
 
