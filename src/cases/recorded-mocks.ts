@@ -2,6 +2,7 @@
 import { isObject, lostDigits } from "../base/json.js";
 import { parseJson } from "../model/json.js";
 import { sameJson } from "../policy/variables.js";
+import { holdsFingerprint } from "../tools/returned-files.js";
 import type { Mock } from "./case-schema.js";
 import { literally } from "./match.js";
 import { ANY_HOST_TOOL } from "./mocks.js";
@@ -32,13 +33,18 @@ export function mocksOf(calls: readonly RecordedCall[]): Mock[] {
       runs.map(
         ({ call: { tool, input, answer }, times }, index): Mock => ({
           tool,
-          whenInput: literally(input) as Mock["whenInput"],
+          whenInput: literally(withoutFiles(input)) as Mock["whenInput"],
           ...(index < runs.length - 1 && { times }),
           ...("error" in answer ? answer : { result: readable(answer.result) }),
         }),
       ),
     );
   return [...mocks, { tool: ANY_HOST_TOOL, error: "The recorded session made no such call." }];
+}
+
+/** The log has only the fingerprint of a file that a script passed on, which no call would match. */
+function withoutFiles(input: RecordedCall["input"]): RecordedCall["input"] {
+  return Object.fromEntries(Object.entries(input).filter(([, value]) => !holdsFingerprint(value)));
 }
 
 /** JSON is written as a value, where the mock would give back the very same text. */

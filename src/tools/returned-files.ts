@@ -1,4 +1,5 @@
 // Images and PDFs in a tool's result. Each becomes a session file, and the model that called the tool is shown it.
+import { createHash } from "node:crypto";
 import { messageOf } from "../base/errors.js";
 import { limits } from "../base/limits.js";
 import { mediaTypeOf, type ShowFile, sizeProblem } from "./files/media.js";
@@ -90,4 +91,36 @@ function fileIn(value: unknown): Uint8Array | undefined {
     bytes = Buffer.from(value.slice(prefix.length), "base64");
   }
   return bytes instanceof Uint8Array && mediaTypeOf(bytes) ? bytes : undefined;
+}
+
+const ENCODED_FILE = new RegExp(`(?<![\\w+/])${ENCODED_START.source}[\\w+/\\r\\n]+=*`, "g");
+const FINGERPRINT = /\[\w+\/\w+ in base64, sha256 [0-9a-f]{64}\]/g;
+
+/** JSON as the log holds it, with a fingerprint in place of each encoded image or PDF. `found` gets what each stands for. */
+export function withFingerprints<Value>(value: Value, found?: Map<string, string>): Value {
+  if (!mayHoldEncodedFile(JSON.stringify(value) ?? "")) return value;
+  return replacedIn(value, ENCODED_FILE, (encoded) => {
+    const mediaType = mediaTypeOf(Buffer.from(encoded.slice(0, 100), "base64"));
+    if (!mediaType) return encoded;
+    const fingerprint = `[${mediaType} in base64, sha256 ${createHash("sha256").update(encoded).digest("hex")}]`;
+    found?.set(fingerprint, encoded);
+    return fingerprint;
+  });
+}
+
+/** Puts back the files that `original` holds. */
+export function withFilesOf<Value>(original: unknown, logged: Value): Value {
+  const found = new Map<string, string>();
+  withFingerprints(original, found);
+  return found.size === 0 ? logged : replacedIn(logged, FINGERPRINT, (text) => found.get(text) ?? text);
+}
+
+export function holdsFingerprint(value: unknown): boolean {
+  return JSON.stringify(value).search(FINGERPRINT) >= 0;
+}
+
+function replacedIn<Value>(value: Value, pattern: RegExp, replace: (match: string) => string): Value {
+  return JSON.parse(JSON.stringify(value), (_, each) =>
+    typeof each === "string" ? each.replace(pattern, replace) : each,
+  );
 }

@@ -8,7 +8,7 @@ import { limits } from "../../src/base/limits.js";
 import { createServer } from "../../src/server/index.js";
 import { type ChatRequest, startChatServer } from "../support/chat-server.js";
 import { pdf, png } from "../support/media.js";
-import { chat, edges, human, recording, rig, START } from "../support/rig.js";
+import { blocking, chat, edges, failureOf, human, recording, rig, START } from "../support/rig.js";
 import { archmax, writeFiles } from "../support/workspace.js";
 
 const base64 = (bytes: Buffer) => bytes.toString("base64");
@@ -173,6 +173,41 @@ test("a code state gets a host tool's image whole, the interpreter gets its path
   expect(sent()).toContain("saved as scratchpad/tools/");
   const { log } = await sessions.export("s");
   expect(sent() + JSON.stringify([events, log])).not.toContain(base64(png()));
+});
+
+test("base64 that a script prints, throws or passes on arrives whole and once, and stays out of the log", async () => {
+  const [upload, hang] = [recording(), blocking(true)];
+  const snap = recording(() => base64(png()));
+  const { edit, open, events } = await desk(chat(), { tools: { snap, upload, hang } });
+  const allow = ["snap", "upload", "hang", "write_file"];
+  edit({
+    main: {
+      states: {
+        start: { ...START, type: "code", script: "scripts/start.js", transitions: edges("pass") },
+        pass: { type: "code", script: "scripts/pass.js", tools: { allow } },
+      },
+    },
+    "main/scripts/start.js": 'await tools.archmax_advance({ to: "pass", reason: "r" });',
+    "main/scripts/pass.js": `const image = await tools.snap();
+      console.log("Got", image);
+      await tools.upload({ files: ["data:image/png;base64," + image] });
+      await tools.write_file({ file_path: "./scratchpad/copy.txt", content: image });
+      await tools.hang();
+      throw new Error(image);`,
+  });
+  const first = await open();
+  const stopped = failureOf(first.workflow.send("s", { message: "Go." }));
+  await hang.started;
+  await first.stop();
+  await stopped;
+  hang.finish();
+  const { workflow, sessions } = await open();
+  for (const run of [() => workflow.resume("s"), () => workflow.retry("s")])
+    expect((await run()).rejected).toContain("Error: [image/png in base64, sha256 ");
+
+  expect(upload.calls).toMatchObject([{ input: { files: [`data:image/png;base64,${base64(png())}`] } }]);
+  expect(String(Buffer.from(await sessions.readFile("s", "scratchpad/copy.txt")))).toBe(base64(png()));
+  expect(JSON.stringify([events, (await sessions.export("s")).log])).not.toContain(base64(png()));
 });
 
 test("an MCP tool's image is shown", async () => {

@@ -10,6 +10,7 @@ import type { CallEntry, Entry } from "../../session/records.js";
 import type { CallProgress } from "../../session/session.js";
 import { isBuiltIn, WORKFLOW_TOOL_PREFIX } from "../../spec/tool-names.js";
 import { saysNothingDone } from "../../tools/errors.js";
+import { withFilesOf, withFingerprints } from "../../tools/returned-files.js";
 import type { Turn } from "../turn.js";
 import type { Answer, Call, CallSource } from "./call.js";
 import { delegate, delegationRefusal } from "./delegation.js";
@@ -42,7 +43,8 @@ function begin(turn: Turn, caller: CallSource, call: Call): Promise<Answer | und
       if (hadBegun && progress.effect?.outcome === "not-done") giveBack(turn, progress);
       giveBackCount(admitted);
     };
-    const input = (progress.entry.input ?? call.args) as Record<string, unknown>;
+    const { made, input: judged } = progress.entry;
+    const input = ((made && judged ? withFilesOf(call.args, judged) : judged) ?? call.args) as Record<string, unknown>;
     const admitted = { turn, caller, progress, input, interrupted: earlier !== undefined, settle };
     if (refusal) return settle(refusal);
 
@@ -73,7 +75,10 @@ function admit(turn: Turn, caller: CallSource, call: Call): Result | undefined {
   const { id, tool, args, clock } = call;
   const { origin, scope } = caller;
   const entry: CallEntry = { type: "call", id };
-  if (origin) entry.made = { tool, args, origin, ...(clock?.length && { clock }) };
+  // A script makes its calls again when it is continued, so the log need not hold the files in them.
+  const logged = <Value>(value: Value): Value => (origin ? withFingerprints(value) : value);
+  const loggedArgs = logged(args);
+  if (origin) entry.made = { tool, args: loggedArgs, origin, ...(clock?.length && { clock }) };
   if (!isBuiltIn(tool)) entry.waits = true;
 
   const read = readArguments(turn, caller, call);
@@ -87,7 +92,8 @@ function admit(turn: Turn, caller: CallSource, call: Call): Result | undefined {
   if (!verdict.allowed) return block(turn, entry, verdict);
   const refusal = tool.startsWith(WORKFLOW_TOOL_PREFIX) ? delegationRefusal(turn, tool, verdict.args) : undefined;
   if (refusal) return block(turn, entry, refusal);
-  const repeated = effectRepeatedBy(turn.session, tool, args);
+  // An earlier release logged the files themselves.
+  const repeated = effectRepeatedBy(turn.session, tool, loggedArgs) ?? effectRepeatedBy(turn.session, tool, args);
   const use = repeated?.use ?? useOfCall(turn.session, entry, tool);
   // A call that is answered from the log reaches no tool, and so needs no approval.
   const isMade = !repeated || mayBeMadeAgain(turn, repeated);
@@ -96,7 +102,8 @@ function admit(turn: Turn, caller: CallSource, call: Call): Result | undefined {
 
   if (origin !== "check" && isRuled(turn, tool)) entry.ruled = true;
   if (repeated) entry.repeats = repeated.id;
-  if (verdict.args !== args && JSON.stringify(verdict.args) !== JSON.stringify(args)) entry.input = verdict.args;
+  if (verdict.args !== args && JSON.stringify(verdict.args) !== JSON.stringify(args))
+    entry.input = logged(verdict.args);
   turn.journal.record([entry]);
   return undefined;
 }

@@ -9,6 +9,7 @@ import { surfaceOf } from "../../policy/surface.js";
 import type { ClockTape, Evaluation, EvaluationResult, ScriptAnswer, ScriptCall } from "../../sandbox/port.js";
 import type { CallOrigin } from "../../session/records.js";
 import type { CallProgress } from "../../session/session.js";
+import { withFingerprints } from "../../tools/returned-files.js";
 import type { Turn } from "../turn.js";
 
 export interface Script extends Pick<Evaluation, "mode" | "file" | "source" | "args" | "signal"> {
@@ -61,7 +62,7 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
 
   const started = uptimeMs();
   try {
-    const result = await host.sandbox.evaluate({
+    const evaluated = await host.sandbox.evaluate({
       mode,
       file,
       source,
@@ -77,6 +78,7 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
       call,
       signal,
     });
+    const result = mode.kind === "repl" ? evaluated : withFingerprints(evaluated);
     if (made < replay.stored.length) return { ...result, error: replay.explain(file, result.error) };
 
     // Calls that the script did not await get the rest of its time, so that an effect is not cut off half way.
@@ -137,7 +139,8 @@ class Replay {
 
   departsAt(callId: string, { tool, args }: ScriptCall): boolean {
     const stored = this.#calls.get(callId);
-    return stored !== undefined && (stored.tool !== tool || JSON.stringify(stored.args) !== JSON.stringify(args));
+    const logged = (value: unknown): string => JSON.stringify(withFingerprints(value));
+    return stored !== undefined && (stored.tool !== tool || logged(stored.args) !== logged(args));
   }
 
   inOrder(callId: string, signal: AbortSignal, ask: () => Promise<ScriptAnswer | undefined>): Promise<ScriptAnswer> {
