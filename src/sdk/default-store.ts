@@ -1,8 +1,8 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { KeySources } from "../runtime/log/context-keys.js";
 import { ConfigurationError } from "../base/errors.js";
+import type { KeySources } from "../runtime/log/context-keys.js";
 import type { SessionStore } from "../store/port.js";
 import { openPostgresStore } from "../store/postgres/open.js";
 import { openSqliteStore } from "../store/sqlite/index.js";

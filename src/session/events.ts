@@ -70,7 +70,8 @@ export type StoredEvent =
   /** The counts are absent when the provider reported none. */
   | ({ type: "model-usage"; state: string; model: string } & Partial<Usage>)
   | { type: "summarised"; state: string; messages: number }
-  | { type: "firing-refused"; reason: string }
+  /** `key` is the idempotency key of the input. */
+  | { type: "firing-refused"; reason: string; key?: string }
   /** `at` is the last step that was copied. */
   | { type: "forked"; from: string; at: number };
 
@@ -180,7 +181,7 @@ export function eventsOf(session: Session, record: SessionRecord): StoredEvent[]
     case "deferred":
       return [{ type: "turn-deferred", state, retryAt: new Date(record.retryAt).toISOString(), cause: record.cause }];
     case "refused":
-      return [{ type: "firing-refused", reason: record.reason }];
+      return [{ type: "firing-refused", reason: record.reason, ...(record.key && { key: record.key }) }];
     case "forked":
       return [{ type: "forked", from: record.from.sessionId, at: record.from.step }];
     default:

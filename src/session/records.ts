@@ -53,7 +53,7 @@ export type Entry =
   | { type: "raised"; code: string; reason: string }
   | EndEntry
   /** A firing that had been queued could not be taken when its turn came. */
-  | { type: "refused"; reason: string }
+  | { type: "refused"; reason: string; key?: string }
   /** The turn was put aside for an outage, in the middle of its step. */
   | { type: "deferred"; retryAt: number; cause: string }
   /** A call that had begun did not reach its tool, and will be made again. */

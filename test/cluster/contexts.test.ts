@@ -1,6 +1,6 @@
 // Who can read a private context on PostgreSQL when no key is set.
 import { expect, test } from "vitest";
-import { chat, recording, rig, scripted, calling } from "../support/rig.js";
+import { calling, chat, recording, rig, scripted } from "../support/rig.js";
 import { workspace } from "../support/workspace.js";
 import { postgresForThisFile } from "./cluster.js";
 

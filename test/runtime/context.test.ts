@@ -1,9 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { openSqliteStore } from "../../src/index.js";
-import { workspace } from "../support/workspace.js";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { openSqliteStore } from "../../src/index.js";
 import {
   answering,
   blocking,
@@ -17,6 +16,7 @@ import {
   scripted,
 } from "../support/rig.js";
 import { serveDesk } from "../support/served-desk.js";
+import { workspace } from "../support/workspace.js";
 
 const context = { token: "SECRET-TOKEN" };
 const contextsOf = (tool) => tool.calls.map((call) => call.context);

@@ -308,6 +308,33 @@ test("the history in a request is not read, and a message that is sent twice run
   expect(JSON.stringify(requests)).not.toContain("FORGED");
 });
 
+test("an approval that is sent twice runs once, and each time gets its answer", async () => {
+  const { load, post, payments } = await shop();
+  const chat = await load();
+  await chat.sendMessage({ text: "pay 20" });
+  const parts = [{ state: "approval-responded", approval: { id: "approval-1", approved: true } }];
+  const approve = () => post({ message: { role: "assistant", parts } });
+  const answers = [...(await Promise.all([approve(), approve()])), await approve()];
+  await post({ message: said("pay 30") });
+  answers.push(await approve());
+  for (const { status, text } of answers) expect([status, text]).toEqual([200, expect.stringContaining("paid.")]);
+  expect(payments).toEqual([{ amount: 20 }]);
+});
+
+test("a message in line is answered though an input ahead of it is refused", async () => {
+  const { ask, ann, load, history, provider, server } = await shop();
+  const chat = await load();
+  await chat.sendMessage({ text: "pay 5" });
+  provider.isDown = true;
+  await ask(ann, "POST /v1/sessions/c/decision", { to: "approve", seq: 1 });
+  await (await server.runtime.workflow("shop")).enqueue("c", { delivery: { trigger: "unawaited" } });
+  const sent = chat.sendMessage({ text: "hello" });
+  await eventually(async () => expect(lines(await history()).at(-1)).toBe("user: hello"));
+  provider.isDown = false;
+  await sent;
+  expect([lines(chat).slice(3), chat.error]).toEqual([["assistant: In help, at last."], undefined]);
+});
+
 test("a forged approval or message is refused, and changes nothing", async () => {
   const { ask, ann, load, post, payments, server, userToken } = await shop();
   const chat = await load();
@@ -355,7 +382,7 @@ test("a forged approval or message is refused, and changes nothing", async () =>
   // What is left is for staff to decide.
   await answer(chat, true);
   await refusals([
-    [approving(), 409],
+    [approving({ approval: { ...part.approval, approved: false } }), 409],
     [approving({}, "approval-2"), 409],
   ]);
 });

@@ -66,7 +66,7 @@ function inputOf({ id, sessionId, body }: QueuedFiring): QueuedInput {
 /** Its sender has long been answered, so the refusal goes into the timeline, and to whoever reads the warnings. */
 export async function refuseQueued(journal: Journal, input: QueuedInput, reason: string): Promise<void> {
   const { host, session } = journal;
-  if (exists(session)) journal.record([{ type: "refused", reason }, STEP]);
+  if (exists(session)) journal.record([{ type: "refused", reason, key: input.key }, STEP]);
   else if (canStart(input)) endUnstarted(journal, input, { kind: "rejected", reason });
   host.emit(session, { type: "warning", message: `A queued ${input.content.type} was refused. ${reason}` });
   journal.dequeue(input.id);

@@ -4,7 +4,7 @@ import { z } from "zod";
 import type { Outcome } from "../../session/views.js";
 import { findHead, maySee, noSuchSession, principalOf } from "../access.js";
 import { type ChatInput, chatBody, chatInputOf, decisionOf } from "../chat/chat-request.js";
-import { type ChatMessage, Conversation, STORED_ID } from "../chat/conversation.js";
+import { approvalIdOf, type ChatMessage, Conversation, STORED_ID } from "../chat/conversation.js";
 import { type Chat, Follower } from "../chat/follower.js";
 import { checkWorkflow, triggerOf } from "../end-users.js";
 import { HttpError } from "../http-error.js";
@@ -117,7 +117,7 @@ async function untilOpened(
   let [hasBegun, isRefused] = [false, false];
   const isFound = await follower.skipTo((event) => {
     if (hasBegun) return event.type === "message";
-    isRefused = event.type === "firing-refused" && isInLine();
+    isRefused = event.type === "firing-refused" && event.key === key && isInLine();
     if (event.type !== "turn-start" || event.key !== key) return isRefused;
     hasBegun = true;
     // A yes in words is answered after those words, and not in the message that asked.
@@ -173,10 +173,21 @@ async function send(
   if ("answered" in input) {
     const session = await runtime.sessions.get(sessionId);
     const pending = session && shown("session", session, { role: "user", catalog })?.pending;
+    // A repeat finds its question gone, and is streamed the answer that the first one got.
+    const isOpen = pending && approvalIdOf(pending) === input.answered.approval.id;
+    if (!isOpen && (await hasHadTurn(runtime, sessionId, scopedKey(principalOf(identity), input.key))))
+      return { sessionId, status: "accepted" };
     return intake.decide(identity, sessionId, decisionOf(input.answered, pending), options);
   }
   const { message, attachments } = input;
   return intake.fire(identity, workflow, triggerOf(identity), { sessionId, message, attachments, variables }, options);
+}
+
+async function hasHadTurn(runtime: Services["runtime"], sessionId: string, key: string): Promise<boolean> {
+  for await (const event of runtime.sessions.events(sessionId)) {
+    if (event.type === "turn-start" && event.key === key) return true;
+  }
+  return false;
 }
 
 /** With the numbers of its last event and of the one that opened its last turn, and the size of each file that was attached. */

@@ -1,9 +1,9 @@
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
-import { syncFolder } from "../../base/sync-folder.js";
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import type Sqlite from "better-sqlite3";
 import { ConfigurationError } from "../../base/errors.js";
+import { syncFolder } from "../../base/sync-folder.js";
 import { newerFormat } from "../errors.js";
 import { codeOf, damaged } from "./failures.js";
 import { applicationId, migrations } from "./schema.js";
