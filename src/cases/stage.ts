@@ -7,6 +7,7 @@ import { type Runtime, runtimeOf } from "../sdk/runtime.js";
 import { openSqliteStore } from "../store/sqlite/index.js";
 import type { Mock } from "./case-schema.js";
 import { type CaseTools, caseTools, standIns } from "./mocks.js";
+import { hasWritable, scratchMounts } from "./scratch-mounts.js";
 
 interface Needs {
   mocks: readonly Mock[];
@@ -34,7 +35,7 @@ interface Occupant {
 
 /**
  * Cases that need the same tools and no clock of their own share a runtime, and so load the workflow once. All that a
- * case changes belongs to its session, which lives in a store in memory.
+ * case changes belongs to its session, which lives in a store in memory, or to a writable mount, which is not shared.
  */
 export class Stage {
   readonly options: ResolvedOptions;
@@ -44,6 +45,7 @@ export class Stage {
   #seats = 0;
   /** The host's own, with those of its MCP servers. Known once a runtime is open. */
   #hostTools: Host["tools"] = new Map();
+  #hasWritableMount = false;
 
   constructor(options: ResolvedOptions) {
     this.options = options;
@@ -57,13 +59,14 @@ export class Stage {
   async seat(needs: Needs): Promise<Seat> {
     const sessionId = `case-${++this.#seats}`;
     await this.runtime();
-    const runtime = await (needs.clock ? this.#open(needs) : this.#share(needs));
+    const isAlone = needs.clock !== undefined || this.#hasWritableMount;
+    const runtime = await (isAlone ? this.#open(needs) : this.#share(needs));
     const warnings: string[] = [];
     const tools = caseTools({ ...needs, hostTools: this.#hostTools, hostMock: this.options.mockTool });
     this.#occupants.set(sessionId, { tools, model: needs.model, warnings });
     const leave = async (): Promise<void> => {
       await runtime.sessions.delete(sessionId);
-      if (needs.clock) await runtime.close({ graceMs: 0 });
+      if (isAlone) await runtime.close({ graceMs: 0 });
       this.#occupants.delete(sessionId);
     };
     return { runtime, sessionId, warnings, tools, leave };
@@ -99,6 +102,8 @@ export class Stage {
       clock: clock ?? options.clock,
     });
     if (Object.keys(missing).length === 0) this.#hostTools = assembly.host.tools;
+    this.#hasWritableMount = hasWritable(assembly.host.mounts);
+    assembly.host.mounts = scratchMounts(assembly.host.mounts);
     const runtime = runtimeOf(assembly);
     runtime.subscribe((event) => {
       if (event.type === "warning") this.#occupantOf(event.sessionId)?.warnings.push(event.message);

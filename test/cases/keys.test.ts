@@ -1,8 +1,9 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
 import { z } from "zod";
 import { advance, call, orderOf, runOne, runShop, sale, shop, shopWith } from "../support/cases.js";
+import { workspace } from "../support/workspace.js";
 
 const send = { send: "One pen." };
 const passes = async (...args: Parameters<typeof runOne>) =>
@@ -265,4 +266,28 @@ describe("a run", () => {
       ],
     });
   });
+});
+
+it("keeps what a case does to a mount from the disk, and from other cases", async () => {
+  const folder = workspace({ "old.txt": "Old.", "kept.txt": "Kept." });
+  const script = `await tools.move_file({ source: "books/old.txt", destination: "books/new/a.txt" });
+    return [await tools.glob({ pattern: "books/**" }), await tools.read_file({ file_path: "books/new/a.txt" })];`;
+  const moved = seeing(["books/kept.txt\nbooks/new/a.txt", "Old."]);
+  const rootDir = shopWith(
+    { one: moved, two: moved },
+    {
+      ...pricing(script),
+      "workflows/shop/workflow.yaml": shop["workflows/shop/workflow.yaml"].replace(
+        "allow: [get_order]",
+        'allow: [{ tool: move_file, paths: ["books/**"] }]',
+      ),
+    },
+  );
+  const { cases } = await runShop(rootDir, {
+    workspace: { rootDir, mounts: { books: { path: folder, readOnly: false } } },
+  });
+  expect([cases.map(({ failures }) => failures), readdirSync(folder)]).toEqual([
+    [[], []],
+    ["kept.txt", "old.txt"],
+  ]);
 });
