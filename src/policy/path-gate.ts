@@ -6,6 +6,9 @@ import { isOpenPath, longestPrefix } from "./paths.js";
 import type { PathAccess, Refusal, Scope, Variables } from "./scope.js";
 import { grantLine, names, pathArgumentsOf, reachOf } from "./surface.js";
 
+/** The built-in tools that can give away what a file holds, and so pass over one that is denied to `read_file`. */
+const REVEALING_TOOLS: ReadonlySet<string> = new Set(["grep", "copy_file", "move_file"]);
+
 type Check = (path: string) => Refusal | undefined;
 
 /**
@@ -19,19 +22,28 @@ export function pathGate(
   args?: Record<string, unknown>,
 ): (path: string, access: PathAccess) => string | undefined {
   let checks: Check[] | undefined;
+  let readChecks: Check[] | undefined;
   return (path, access) => {
     checks ??= [...denialChecks(scope, tool, variables, args), grantCheck(scope, tool, variables)];
+    readChecks ??= REVEALING_TOOLS.has(tool) ? denialChecks(scope, "read_file", variables, undefined, true) : [];
     let refusal = refuseArea(scope, path, access);
     for (const check of checks) refusal ??= check(path);
+    if (access === "read" || tool === "grep") for (const check of readChecks) refusal ??= check(path);
     return refusal && blockedText(refusal);
   };
 }
 
-function denialChecks(scope: Scope, tool: string, variables: Variables, args?: Record<string, unknown>): Check[] {
+function denialChecks(
+  scope: Scope,
+  tool: string,
+  variables: Variables,
+  args?: Record<string, unknown>,
+  byName = false,
+): Check[] {
   const declared = Object.keys(pathArgumentsOf(scope, tool));
   return reachOf(scope).denials.flatMap((denial): Check[] => {
     const { entry } = denial;
-    if (!names(entry, tool) || isBare(entry)) return [];
+    if (!(byName ? entry.tool === tool : names(entry, tool)) || isBare(entry)) return [];
     if (!entry.paths && !declared.some((name) => Object.hasOwn(entry.args ?? {}, name))) return [];
     const guard = guardOf(denial, variables);
     if ("rule" in guard) return [() => guard];

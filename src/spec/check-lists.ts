@@ -3,7 +3,7 @@ import { quoted } from "../base/text.js";
 import type { FieldPath, Report } from "./diagnostics.js";
 import type { Bounds, Machine, Narrowing, State, ToolEntry } from "./machine.js";
 import { parseTemplate, soleReference } from "./references.js";
-import { didYouMean } from "./suggest.js";
+import { didYouMean, nearest } from "./suggest.js";
 import { delegateNamedBy, globsOf } from "./to-machine.js";
 import { AGENT_ONLY_TOOLS, CONTROL_TOOLS, DEFAULT_TOOLS, isAutomated } from "./tool-names.js";
 
@@ -95,7 +95,12 @@ function checkArgumentNames(listing: Listing<ToolEntry>, known: readonly string[
     if (!known || known.includes(name)) continue;
     const denied = Object.hasOwn(entry.bounds ?? {}, name) ? "denies every" : "denies no";
     const problem = `'${entry.tool}' declares no argument '${name}', so this entry ${isGrant ? "grants no" : denied} call without one.`;
-    report("warning", [...path, "args", name], `${problem} ${didYouMean(name, known, `It takes ${quoted(known)}.`)}`);
+    const failsOpen = !isGrant && denied === "denies no" && nearest(name, known) !== undefined;
+    report(
+      failsOpen ? "error" : "warning",
+      [...path, "args", name],
+      `${problem} ${didYouMean(name, known, `It takes ${quoted(known)}.`)}`,
+    );
   }
 }
 
