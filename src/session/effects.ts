@@ -196,6 +196,7 @@ export function forgetOthersEffects({ effects, visit: { attempt } }: Session): v
 
 function cutOff(session: Session, effect: Effect): void {
   conclude(session, effect, effect.outcome === "done" ? "done" : "unknown");
+  if (effect.outcome === "unknown") session.turn.inDoubt = [...(session.turn.inDoubt ?? []), effect];
 }
 
 function conclude(session: Session, effect: Effect, outcome: Effect["outcome"]): void {

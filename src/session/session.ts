@@ -87,6 +87,8 @@ export interface TurnProgress {
   /** Set from when the turn is put aside for an outage until its next step. */
   deferred?: { since: number; retryAt: number; cause: string };
   unanswered?: string;
+  /** The effects whose outcome it has left unknown. */
+  inDoubt?: Effect[];
   /** Absent while the turn runs. */
   ending?: Ending;
 }

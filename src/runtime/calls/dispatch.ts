@@ -14,7 +14,7 @@ import { withFilesOf, withFingerprints } from "../../tools/returned-files.js";
 import type { Turn } from "../turn.js";
 import type { Answer, Call, CallSource } from "./call.js";
 import { delegate, delegationRefusal } from "./delegation.js";
-import { answerAgain, giveBack, guaranteeRefusal, mayBeMadeAgain } from "./effects.js";
+import { answerAgain, giveBack, guaranteeRefusal, mayBeMadeAgain, repeatRefusal } from "./effects.js";
 import { type AllowedCall, type Result, recordResult, storedAnswer } from "./results.js";
 import { giveBackCount, isRuled, underRules } from "./rules.js";
 import { runTool } from "./run-tool.js";
@@ -101,6 +101,9 @@ function admit(turn: Turn, caller: CallSource, call: Call): Result | undefined {
   if (unguaranteed) return block(turn, entry, unguaranteed);
 
   if (origin !== "check" && isRuled(turn, tool)) entry.ruled = true;
+  // A ruled call is judged by `underRules`, since a person may be asked about it.
+  const doubled = entry.ruled ? undefined : repeatRefusal(turn, scope, tool, logged(verdict.args));
+  if (doubled) return block(turn, entry, doubled);
   if (repeated) entry.repeats = repeated.id;
   if (verdict.args !== args && JSON.stringify(verdict.args) !== JSON.stringify(args))
     entry.input = logged(verdict.args);

@@ -4,6 +4,7 @@ import { refuse } from "../../policy/areas.js";
 import { Callers } from "../../policy/callers.js";
 import type { Refusal, Scope } from "../../policy/scope.js";
 import { pathArgumentsOf } from "../../policy/surface.js";
+import { sameJson } from "../../policy/variables.js";
 import { approvalsOf } from "../../session/approvals.js";
 import { useOfEffect } from "../../session/effects.js";
 import { frozenAmong, refuseFrozen, refuseState, refuseTool } from "../../session/guarantees.js";
@@ -55,6 +56,19 @@ export function guaranteeRefusal(turn: Turn, scope: Scope, call: Judged): Refusa
   if (tool === advance.name) return refuseState(session, machine, String(args.to));
   const refusal = isCounted && !isBuiltIn(tool) ? refuseState(session, machine) : undefined;
   return refusal ?? (isDrivenByModel(scope) ? frozenRefusal(turn, scope, call) : undefined);
+}
+
+/**
+ * A model that hears of a call which never answered will often just make it again, and so may pay twice. A tool that
+ * threw has at least said what went wrong, and a later turn has had a person's word.
+ */
+export function repeatRefusal({ host, session }: Turn, scope: Scope, tool: string, args: unknown): Refusal | undefined {
+  const cutOff = session.turn.inDoubt?.find(
+    (effect) => effect.tool === tool && effect.error?.includes("outcome is unknown") && sameJson(effect.args, args),
+  );
+  if (!cutOff || !isDrivenByModel(scope) || host.tools.get(tool)?.idempotent !== false) return undefined;
+  const remedy = "Do not try it another way. Say that it must be checked";
+  return refuse("call.unsettled", `the same call was cut off in this turn, and may have taken effect. ${remedy}`);
 }
 
 /** Such a child's inputs were not frozen, so they may no longer be the facts that were approved above it. */

@@ -12,7 +12,7 @@ import { isOutage } from "../../store/errors.js";
 import type { Turn } from "../turn.js";
 import { runCheck } from "./check.js";
 import { delegationRefusal } from "./delegation.js";
-import { beginEffect, idempotencyKeyOf, isReadOnly, storeIntent } from "./effects.js";
+import { beginEffect, idempotencyKeyOf, isReadOnly, repeatRefusal, storeIntent } from "./effects.js";
 import type { AllowedCall } from "./results.js";
 import { readInput } from "./run-tool.js";
 import { hashOf, type Limited, tallyOf } from "./tally.js";
@@ -142,6 +142,10 @@ async function examine(
   const summary = summaries.size > 0 ? [...summaries].join("\n") : undefined;
   if (shown && shown.summary !== summary)
     return stale(`${summary ?? "Its checks no longer give a summary."} Make the call again to ask anew`);
+
+  const isConfirmed = bindings.some(({ rule }) => rule.confirm);
+  const doubled = isConfirmed ? undefined : repeatRefusal(turn, caller.scope, progress.tool, call.input);
+  if (doubled) return doubled;
 
   if (!confirm) return undefined;
   if (!canWait(call)) {
