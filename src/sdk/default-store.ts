@@ -45,11 +45,12 @@ export function embeddedStoreOf(rootDir: string): string {
  * deploy to. Each place stands in for the other where that is read-only. A store in memory needs neither.
  */
 export function contextKeySources(rootDir: string, env: Environment, store: SessionStore): KeySources {
+  const { secret } = store as { secret?: KeySources["secret"] };
   function folders(): string[] {
     const state = env.XDG_STATE_HOME || join(env.HOME || homedir(), ".local", "state");
     const [inWorkspace, inHome] = [join(rootDir, ".context-keys"), join(state, "archmax", "context-keys")];
     if (store.relay) return [inHome, inWorkspace];
-    return store.secret ? [] : [inWorkspace, inHome];
+    return secret ? [] : [inWorkspace, inHome];
   }
-  return { given: env.ARCHMAX_CONTEXT_KEY, folders };
+  return { given: env.ARCHMAX_CONTEXT_KEY, folders, secret: () => secret?.() };
 }

@@ -40,8 +40,6 @@ export interface SessionStore {
   watch(sessionId: string, onAppend: () => void): () => void;
   /** For a store that is shared between machines. */
   readonly relay?: Relay;
-  /** What every process that uses the store knows, and no copy of it holds: a database's password, if it has one. */
-  secret?(): string | undefined;
   /** Small named values that a host keeps beside the sessions, such as token hashes. */
   readonly values: ValueStore;
   readonly outbox: Outbox;

@@ -17,6 +17,8 @@ export interface KeySources {
   given: string | undefined;
   /** Where this machine's key is looked for, and else made, best first. */
   folders(): string[];
+  /** What every process that uses the store knows, and no copy of it holds: a database's password, if it has one. */
+  secret(): string | undefined;
 }
 
 export class ContextKeys {
@@ -55,7 +57,7 @@ export class ContextKeys {
   /** A password may be short, so each guess at it is made slow. */
   async #sharedKey(): Promise<Buffer | undefined> {
     const { values } = this.#store;
-    const secret = this.#shared ? undefined : this.#store.secret?.();
+    const secret = this.#shared ? undefined : this.#sources.secret();
     if (!secret) return this.#shared;
     await values.swap(...SALT, undefined, randomBytes(16).toString("hex"));
     const salt = String(await values.get(...SALT));

@@ -28,6 +28,8 @@ export interface PostgresStore extends SessionStore {
   readonly database: Database;
   readonly owner: Owner;
   readonly relay: PostgresRelay;
+  /** The password, for the keys of private contexts. */
+  secret(): string | undefined;
 }
 
 const selectCommits = `

@@ -48,6 +48,7 @@ export function openSqliteStore(options: SqliteStoreOptions): SessionStore {
   const poll = new Poll(database);
   const watchers = new Watchers(database, poll);
   const claims = new Claims(database, owner, poll, (sessionId) => watchers.appended(sessionId));
+  // Private contexts in memory need no key on disk.
   const secret = onDisk ? undefined : randomUUID();
   let closing: Promise<void> | undefined;
 
