@@ -54,6 +54,8 @@ export interface Claim {
   readonly queued: readonly QueuedFiring[];
   /** How many holders in a row died or stalled while they held the session, since the last commit with `progress`. */
   readonly deaths: number;
+  /** Whether even an `unsynced` commit survives a power loss. */
+  readonly syncsEveryCommit: boolean;
   /** Whether nobody can have taken over since the last append, or be about to. If not, an empty append finds out. */
   stands(): boolean;
   /** Sets the one listener, which is called at once if either has already happened. */
@@ -89,7 +91,7 @@ export interface Commit {
   tally?: Tally;
   /** The session has got past whatever its earlier holders died of. */
   progress?: boolean;
-  /** It need survive only the death of the process. A store may sync it all the same. */
+  /** It need survive only the death of the process. */
   unsynced?: boolean;
   /** Releases the claim in the same transaction. */
   release?: boolean;

@@ -38,8 +38,9 @@ const PLAN = [
   ["archmax_advance", { to: "file", reason: "done" }],
 ];
 
-function hostOf(onCall: (tool: string, input) => unknown) {
-  const model = answering(({ asker, messages }) => {
+function hostOf(onCall: (tool: string, input) => unknown, onAsk = async () => {}) {
+  const model = answering(async ({ asker, messages }) => {
+    await onAsk();
     const [name, args] = PLAN[messages.filter(({ role }) => role === "tool").length] ?? [];
     return asker.purpose === "agent" ? { calls: [{ name, args }] } : "A person has it.";
   });
@@ -48,7 +49,7 @@ function hostOf(onCall: (tool: string, input) => unknown) {
 }
 
 /** Runs a turn, and gives what a power loss would leave at each commit and at each call, with what had been paid by then. */
-async function momentsOfTurn() {
+async function momentsOfTurn(onAsk?: (log: string[]) => Promise<void>) {
   const site = rig(FILES);
   const [moments, paid, log] = [[], [], []];
   let disk: string | undefined;
@@ -68,9 +69,9 @@ async function momentsOfTurn() {
   const onCall = (tool: string, { n }) => {
     log.push(`${tool} ${n ?? "in a check"}`);
     if (tool === "pay") paid.push(n);
-    moments.push({ disk, paid: [...paid] });
+    moments.push({ disk, paid: [...paid], call: n });
   };
-  const { workflow } = await site.open(hostOf(onCall));
+  const { workflow } = await site.open(hostOf(onCall, async () => onAsk?.(log)));
   await workflow.send("s", { message: "Go.", idempotencyKey: "first" });
   spy.mockRestore();
   return { site, moments, log, last: disk };
@@ -85,18 +86,32 @@ async function reopened(site, disk: string | undefined, onCall: (tool: string, i
   return opened;
 }
 
-test("the disk is waited for around each effect and before the answer, and for no read", async () => {
+test("the disk is waited for before each effect and before the answer, and for no read", async () => {
   const { log, site, last } = await momentsOfTurn();
-  const payment = (n: number) => ["look in a check", "sync", `pay ${n}`, "sync"];
-  expect(log).toEqual(["look 1", "look 2", ...payment(3), "look 4", "look 5", ...payment(6), "look 7", "sync"]);
+  expect(log.slice(0, 5)).toEqual(["look 1", "look 2", "look in a check", "sync", "pay 3"]);
+  expect([log[log.indexOf("pay 6") - 1], log.at(-1)]).toEqual(["sync", "sync"]);
+  // Beside those three, each payment's result has one of its own if no other comes soon.
+  expect(log.filter((line) => line === "sync").length).toBeLessThanOrEqual(5);
   const { sessions } = await reopened(site, last, () => {});
   expect((await sessions.get("s")).status).toBe("awaiting_decision");
+});
+
+test("an effect's result is synced while the model is being asked, and is then known after a power loss", async () => {
+  const { log, site, moments } = await momentsOfTurn(async (log) => {
+    if (log.at(-1) !== "pay 3") return;
+    log.push("asked");
+    await vi.waitFor(() => expect(log.at(-1)).toBe("sync"));
+  });
+  expect(log.slice(4, 8)).toEqual(["pay 3", "asked", "sync", "look 4"]);
+  const { disk } = moments.find(({ call }) => call === 4);
+  const { workflow } = await reopened(site, disk, () => {});
+  expect((await workflow.send("s", { message: "Go.", idempotencyKey: "first" })).unsettled ?? []).toEqual([]);
 });
 
 test("wherever the power fails, only model calls and reads are made again", async () => {
   const { site, moments } = await momentsOfTurn();
   const distinct = new Map(moments.map((moment) => [`${moment.disk} ${moment.paid}`, moment]));
-  expect(distinct.size).toBeGreaterThan(6);
+  expect(distinct.size).toBeGreaterThanOrEqual(6);
   for (const { disk, paid } of distinct.values()) {
     const all = [...paid];
     const { workflow } = await reopened(site, disk, (tool, { n }) => tool === "pay" && all.push(n));

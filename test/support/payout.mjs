@@ -100,6 +100,7 @@ function witnessed(store, witness) {
         stored: claim.stored,
         queued: claim.queued,
         deaths: claim.deaths,
+        syncsEveryCommit: claim.syncsEveryCommit,
         stands: () => claim.stands(),
         onInterrupt: (listener) => claim.onInterrupt(listener),
         erase: () => claim.erase(),

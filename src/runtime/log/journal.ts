@@ -15,6 +15,9 @@ import { type Measure, measuresOf } from "../meter.js";
 /** How long a record may wait to share a commit with the next ones. Nothing outside is told or done in that time. */
 const LINGER_MS = 4;
 
+/** How long an effect's result may wait to share a sync. The model is asked meanwhile, so no turn waits for this one. */
+const SYNC_WITHIN_MS = 4;
+
 const CHANGES_HEAD: ReadonlySet<Entry["type"]> = new Set(["turn", "end", "forked", "settled", "amended", "deferred"]);
 
 /** What others may act on as soon as it is announced. */
@@ -30,6 +33,7 @@ interface Unwritten {
   notices: NewNotice[];
   head: boolean;
   needsSync: boolean;
+  hasEffectResult: boolean;
   endedContexts: string[];
   dequeue?: string;
   giveBack?: string[];
@@ -58,13 +62,14 @@ export class Journal {
   readonly #bytes = new Map<string, Uint8Array>();
   /** Whether the store still counts deaths against the session. */
   #hasDeaths: boolean;
-  /** The calls that are reaching outside. Their results must not be lost, since they cannot be had again. */
+  /** The calls that are reaching outside. Their results are soon synced, since they cannot be had again. */
   readonly #effects = new Set<string>();
   /** Whether a power loss could take the last commit. */
   #isUnsynced = false;
   #unwritten = nothingUnwritten();
   #writing = Promise.resolve();
   #linger: NodeJS.Timeout | undefined;
+  #dueSync: NodeJS.Timeout | undefined;
   #halt: Halt | undefined;
 
   constructor(host: Host, session: Session, claim: Claim) {
@@ -106,7 +111,8 @@ export class Journal {
       if (observed) for (const event of eventsOf(session, record)) unwritten.events.push([event, ts]);
       unwritten.measures.push(...measuresOf(session, record, ts));
       unwritten.head ||= CHANGES_HEAD.has(entry.type) || (entry.type === "step" && session.turn.deferred !== undefined);
-      unwritten.needsSync ||= IS_TOLD.has(entry.type) || (entry.type === "result" && this.#effects.delete(entry.id));
+      unwritten.needsSync ||= IS_TOLD.has(entry.type);
+      if (entry.type === "result" && this.#effects.delete(entry.id)) unwritten.hasEffectResult = true;
       apply(session, record);
       unwritten.records.push(record);
       if (entry.type === "end" && session.turn.contextId) unwritten.endedContexts.push(session.turn.contextId);
@@ -164,7 +170,7 @@ export class Journal {
     return this.#writing;
   }
 
-  /** The same before a call that reaches outside, whose result is then synced too. */
+  /** The same before a call that reaches outside, whose result is then synced within `SYNC_WITHIN_MS` of its commit. */
   flushForEffect(callId: string): Promise<void> {
     this.#effects.add(callId);
     return this.flush();
@@ -203,7 +209,8 @@ export class Journal {
       this.#unwritten;
     const isEmpty = records.length === 0 && dequeue === undefined && !counting;
     if (isEmpty && (unsynced || !this.#isUnsynced)) return;
-    this.#isUnsynced = unsynced;
+    this.#isUnsynced = unsynced && !this.claim.syncsEveryCommit;
+    this.#planSync(this.#unwritten.hasEffectResult);
     this.#unwritten = nothingUnwritten();
     const progress = this.#hasDeaths && records.some(isProgress);
     if (progress) this.#hasDeaths = false;
@@ -216,6 +223,13 @@ export class Journal {
     for (const [event, ts] of events) this.host.emit(this.session, event, ts);
     // The turn has ended whatever happens here, and a context that is left behind is swept up.
     for (const id of endedContexts) await this.host.contexts.forget(id).catch(() => {});
+  }
+
+  #planSync(isOwed: boolean): void {
+    if (!this.#isUnsynced) {
+      clearTimeout(this.#dueSync);
+      this.#dueSync = undefined;
+    } else if (isOwed) this.#dueSync ??= setTimeout(() => this.flush().catch(() => {}), SYNC_WITHIN_MS);
   }
 
   async #append(commit: Commit): ReturnType<Claim["append"]> {
@@ -242,6 +256,7 @@ function nothingUnwritten(): Unwritten {
     notices: [],
     head: false,
     needsSync: false,
+    hasEffectResult: false,
     endedContexts: [],
   };
 }

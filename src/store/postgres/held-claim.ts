@@ -44,6 +44,7 @@ export class HeldClaim implements Claim {
   readonly stored: Claim["stored"];
   readonly queued: readonly QueuedFiring[];
   readonly deaths: number;
+  readonly syncsEveryCommit = true;
   readonly #sessionId: string;
   readonly #line: Line;
   readonly #fence: string[];

@@ -49,6 +49,7 @@ export class HeldClaim implements Claim {
   readonly stored: Claim["stored"];
   readonly queued: readonly QueuedFiring[];
   readonly deaths: number;
+  readonly syncsEveryCommit = false;
   readonly #grant: Grant;
   /** The lease under which the ticket was last seen at the front. */
   #lease: Lease | undefined;
