@@ -1,6 +1,7 @@
 // From a model id to the model: at the configured endpoint, or at the provider that the id names.
 import { createHash } from "node:crypto";
 import { geminiModel } from "./ai-sdk/gemini.js";
+import { withLongTextsAside } from "./ai-sdk/long-texts.js";
 import { post } from "./ai-sdk/post.js";
 import { type AiSdkLanguageModel, toModel } from "./ai-sdk.js";
 import { chatModel } from "./chat/chat-model.js";
@@ -81,7 +82,9 @@ function providerModel(id: string, settings: ModelSettings, env: Environment): M
     id,
     provider: providerName,
     async answer(request, options) {
-      loading ??= provider.load(connection, name).then((model) => toModel(model, { ...settings, apiKey }));
+      loading ??= provider
+        .load(connection, name)
+        .then((model) => toModel(withLongTextsAside(model), { ...settings, apiKey }));
       return (await loading).answer(request, options);
     },
   };
@@ -143,9 +146,10 @@ function responsesModel(baseUrl: string, id: string, settings: ModelSettings): M
       const sent = new Headers(init?.headers);
       if (authorization) sent.set("authorization", authorization);
       else sent.delete("authorization");
-      return post(url, { ...init, headers: sent, body: JSON.stringify({ ...JSON.parse(`${init?.body}`), ...fields }) });
+      return post(url, { ...init, headers: Object.fromEntries(sent), body: JSON.stringify({ ...JSON.parse(`${init?.body}`), ...fields }) });
     };
-    return toModel(await openAi.load({ apiKey: "", baseURL: url.origin, headers, fetch: send }, id), settings);
+    const model = await openAi.load({ apiKey: "", baseURL: url.origin, headers, fetch: send }, id);
+    return toModel(withLongTextsAside(model), settings);
   }
 
   // The package knows a reasoning model by OpenAI's own ids, and a gateway may have given it another.

@@ -1,6 +1,7 @@
 // Models write "4" for a number, and JSON text for an object or a list.
 import { isObject, readJson } from "../base/json.js";
 import { objectIn } from "../model/json.js";
+import { oncePerObject } from "../model/portable-request.js";
 import { selfContained } from "../model/portable-schema.js";
 import { readArguments } from "../model/tool-arguments.js";
 import type { JsonSchema } from "../spec/machine.js";
@@ -22,7 +23,7 @@ export function typedArguments(schema: JsonSchema): (args: Arguments) => Argumen
 /** `value` may fit any of `schemas`. It comes back as the same object if nothing in it changes. */
 function typed(value: unknown, schemas: unknown[]): unknown {
   if (schemas.length === 0 || (typeof value !== "string" && typeof value !== "object")) return value;
-  const choices = schemas.flatMap(alternatives);
+  const choices = schemas.flatMap((schema) => knownAlternatives(objectIn(schema)));
   if (typeof value === "string") {
     const types = choices.flatMap(typesOf);
     const read = types.includes("string") ? undefined : exactly(value);
@@ -40,8 +41,9 @@ function typed(value: unknown, schemas: unknown[]): unknown {
   return Array.isArray(value) ? changed.map(([, member]) => member) : Object.fromEntries(changed);
 }
 
-function alternatives(given: unknown): JsonSchema[] {
-  const { anyOf, oneOf, allOf, ...own } = objectIn(given);
+const knownAlternatives = oncePerObject(alternatives);
+
+function alternatives({ anyOf, oneOf, allOf, ...own }: JsonSchema): JsonSchema[] {
   const branches = [anyOf, oneOf, allOf].flat().filter(isObject);
   const inherited = branches.flatMap((branch) => alternatives({ type: own.type, ...branch }));
   return branches.length === 0 || own.properties ? [own, ...inherited] : inherited;

@@ -88,12 +88,18 @@ export function callOptionsFor({ provider, modelId }: AiSdkLanguageModel, settin
 /** Gemini wants all the answers to one message's calls in one message, and some chat templates want roles to alternate. */
 function append(prompt: LanguageModelV3Message[], message: LanguageModelV3Message): void {
   const last = prompt.at(-1);
-  if (message.role === "tool" && last?.role === "tool") {
-    prompt[prompt.length - 1] = { role: "tool", content: [...last.content, ...message.content] };
-  } else if (message.role === "user" && last?.role === "user") {
-    prompt[prompt.length - 1] = { role: "user", content: [...last.content, ...message.content] };
-  } else prompt.push(message);
+  const joins = last?.role === message.role && (message.role === "tool" || message.role === "user");
+  if (joins) prompt[prompt.length - 1] = joinedTo(last)(message);
+  else prompt.push(message);
 }
+
+/** The same two give the same object, so that a message is prepared for the wire only once. */
+const joinedTo = oncePerObject((first: LanguageModelV3Message) =>
+  oncePerObject(
+    (second: LanguageModelV3Message) =>
+      ({ role: first.role, content: [...first.content, ...second.content] }) as LanguageModelV3Message,
+  ),
+);
 
 const functionTool = oncePerObject(
   ({ name, description, parameters }: ToolSpec): LanguageModelV3FunctionTool => ({

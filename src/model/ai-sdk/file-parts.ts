@@ -24,7 +24,7 @@ export async function loadFiles(
   request: ModelRequest,
   model: AiSdkLanguageModel,
 ): Promise<LanguageModelV3CallOptions> {
-  if (!request.files) return options;
+  if (!request.files || !request.messages.some((message) => "files" in message)) return options;
   const prompt: LanguageModelV3Prompt = [];
   const load = async (part: object, place: "message" | "result"): Promise<never[]> => {
     const parts = [];

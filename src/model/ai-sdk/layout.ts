@@ -36,10 +36,7 @@ export function layoutOf(request: ModelRequest, { stateChange, toolChoiceNone }:
   const grown = {
     system: { stable: request.system.stable, state: first.block },
     tools: course.tools,
-    messages: request.messages.map((message, index) => {
-      const text = course.texts.get(index);
-      return text === undefined ? message : { ...message, text };
-    }),
+    messages: withTexts(request.messages, course.texts),
   };
   if (stateChange === "allowed-tools") {
     const callable = course.stages.at(-1)?.tools;
@@ -49,6 +46,12 @@ export function layoutOf(request: ModelRequest, { stateChange, toolChoiceNone }:
   // Anthropic refuses a list in which every tool is deferred.
   const loaded = first.tools.length > 0 ? first.tools : declared.slice(0, 1);
   return { ...grown, deferred: without(declared, loaded), changes: changesIn(course, loaded) };
+}
+
+function withTexts(messages: readonly ModelMessage[], texts: Course["texts"]): ModelMessage[] {
+  const changed = [...messages];
+  for (const [index, text] of texts) changed[index] = { ...(messages[index] as ModelMessage), text };
+  return changed;
 }
 
 /** They add and remove tools only if `loaded` says which the model starts with. */
