@@ -20,7 +20,7 @@ const program = new Command("npm run bench --")
   .addOption(new Option("--only <measure...>", "run these measures").choices(Object.keys(known)))
   .addOption(new Option("--with <peer...>", "add these peers to the rotation").choices(OPTIONAL_PEERS))
   .option("--quick", "one round after a short warm-up, to see that it runs")
-  .option("--limit <seconds>", "how long a contender may take over one sample", Number, 40)
+  .option("--limit <seconds>", "how long a contender may take over one job", Number, 120)
   .option("--profile <folder>", "write CPU profiles of this package's processes there", (path) => resolve(path))
   .parse();
 const { only = Object.keys(measures), with: added = [], quick = false, limit, profile } = program.opts();

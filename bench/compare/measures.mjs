@@ -7,8 +7,8 @@ import { against, atLeast, atMost, DURABLE_PEERS, goal, MB, timesBetter } from "
 const PEERS = [...DURABLE_PEERS, "ai", "openai"];
 /** The same runtime, told that the tool only reads and not told so. To a peer, the two are one job. */
 const OURS = { archmax: "a readOnly tool", "archmax-writing": "a writing tool" };
-/** deepagents keeps getting faster for some 7,000 steps. */
-const WARM_STEPS = 8_000;
+/** Code that runs once a step is compiled late, so every contender is still getting faster after 8,000 steps. */
+const WARM_STEPS = 30_000;
 const SESSION_SHAPES = [
   { steps: 10, sessions: 20 },
   { steps: 100, sessions: 2 },
@@ -110,9 +110,9 @@ const concurrent = (bench) =>
   });
 
 const confirm = (bench) =>
-  contest(bench, ["archmax", "langgraph"], async function* (contenders) {
+  contest(bench, ["archmax", "langgraph", "bare-sqlite"], async function* (contenders) {
     const job = { confirmations: 200 };
-    const samples = await contenders.runWarm(job, 10, 9);
+    const samples = await contenders.runWarm(job, WARM_STEPS / (2 * job.confirmations), 9);
     yield {
       title: "A confirmed call, from the model's proposal through the park and the yes to its result, by the clock",
       unit: "ms",
@@ -127,8 +127,9 @@ async function* providers(bench) {
   const shape = { steps: 100, sessions: 2 };
   const withAi = { ...bench, includes: () => true };
   for (const model of ["anthropic/claude-sonnet-5-5", "openai/gpt-5.6"]) {
-    yield* contest(withAi, ["archmax", "ai"], async function* (contenders) {
-      const samples = await contenders.runWarm(jobOf(steppedScript(shape), { model }), 12, 9);
+    yield* contest(withAi, ["archmax", "ai", "ai-streaming"], async function* (contenders) {
+      const job = jobOf(steppedScript(shape), { model });
+      const samples = await contenders.runWarm(job, warmUpsFor(job), 15);
       yield {
         title: `CPU per step through the provider's package, for ${model}, in sessions of 100 steps`,
         unit: "ms",

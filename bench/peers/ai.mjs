@@ -11,7 +11,7 @@ async function modelAt(baseURL, name = "") {
   return createOpenAICompatible({ name: "bench", baseURL }).chatModel("bench");
 }
 
-export async function openAgent({ url, model: name, system, tools, callTool, maxSteps }) {
+export async function openAgent({ url, model: name, system, tools, callTool, maxSteps, generate = generateText }) {
   const model = await modelAt(url, name);
   // Otherwise a request to the Responses API only refers to earlier answers, and the model server refuses it.
   const providerOptions = name?.startsWith("openai/") ? { openai: { store: false } } : undefined;
@@ -27,7 +27,7 @@ export async function openAgent({ url, model: name, system, tools, callTool, max
     async send(id, content) {
       const messages = [...(histories.get(id) ?? []), { role: "user", content }];
       const stopWhen = stepCountIs(maxSteps);
-      const result = await generateText({
+      const result = await generate({
         model,
         instructions: system,
         messages,

@@ -146,7 +146,11 @@ function responsesModel(baseUrl: string, id: string, settings: ModelSettings): M
       const sent = new Headers(init?.headers);
       if (authorization) sent.set("authorization", authorization);
       else sent.delete("authorization");
-      return post(url, { ...init, headers: Object.fromEntries(sent), body: JSON.stringify({ ...JSON.parse(`${init?.body}`), ...fields }) });
+      return post(url, {
+        ...init,
+        headers: Object.fromEntries(sent),
+        body: JSON.stringify({ ...JSON.parse(`${init?.body}`), ...fields }),
+      });
     };
     const model = await openAi.load({ apiKey: "", baseURL: url.origin, headers, fetch: send }, id);
     return toModel(withLongTextsAside(model), settings);

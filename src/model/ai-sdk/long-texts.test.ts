@@ -29,11 +29,31 @@ function promptOf([system, asked, said, answered, shown]: string[], data: string
   const call = { type: "tool-call", toolName: "look", input: {} };
   const result = { type: "tool-result", toolName: "look" };
   const image = { mediaType: "image/png", data };
-  const withImage = { type: "content", value: [{ type: "text", text: shown }, { type: "image-data", ...image }] };
+  const withImage = {
+    type: "content",
+    value: [
+      { type: "text", text: shown },
+      { type: "image-data", ...image },
+    ],
+  };
   return [
     { role: "system", content: system },
-    { role: "user", content: [{ type: "text", text: asked }, { type: "file", ...image }, { type: "file", mediaType: "application/pdf", data }] },
-    { role: "assistant", content: [{ type: "text", text: said }, { ...call, toolCallId: "a" }, { ...call, toolCallId: "b" }] },
+    {
+      role: "user",
+      content: [
+        { type: "text", text: asked },
+        { type: "file", ...image },
+        { type: "file", mediaType: "application/pdf", data },
+      ],
+    },
+    {
+      role: "assistant",
+      content: [
+        { type: "text", text: said },
+        { ...call, toolCallId: "a" },
+        { ...call, toolCallId: "b" },
+      ],
+    },
     {
       role: "tool",
       content: [
@@ -44,7 +64,10 @@ function promptOf([system, asked, said, answered, shown]: string[], data: string
   ];
 }
 
-const piece = fc.oneof(fc.string({ unit: "grapheme" }), fc.constantFrom('"', "\\", "\n", "\0", "$&", "—", '{"a":1}', " ".repeat(99)));
+const piece = fc.oneof(
+  fc.string({ unit: "grapheme" }),
+  fc.constantFrom('"', "\\", "\n", "\0", "$&", "—", '{"a":1}', " ".repeat(99)),
+);
 const text = fc.array(piece, { maxLength: 40, size: "max" }).map((pieces) => `${pieces.join("")}.`);
 
 test.each(Object.entries(PACKAGES))("%s sends the very bytes that it would send unaided", async (_, create) => {

@@ -1,7 +1,11 @@
 // A provider's package turns the whole conversation into JSON for each request. So it is given a short reference in
 // place of each long text and each file, and their bytes, which are made once, go in as the request is posted.
 import { randomBytes } from "node:crypto";
-import type { LanguageModelV3CallOptions, LanguageModelV3Message, LanguageModelV3ToolResultOutput } from "@ai-sdk/provider";
+import type {
+  LanguageModelV3CallOptions,
+  LanguageModelV3Message,
+  LanguageModelV3ToolResultOutput,
+} from "@ai-sdk/provider";
 import { ModelError } from "../errors.js";
 import { oncePerObject } from "../portable-request.js";
 import type { AiSdkLanguageModel } from "./language-model.js";
