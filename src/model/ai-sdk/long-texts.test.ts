@@ -14,7 +14,7 @@ const PACKAGES = {
 
 /** What the package hands to `fetch`. */
 async function requestOf(create, prompt, wrap = (model) => model): Promise<RequestInit> {
-  let sent;
+  let sent: RequestInit;
   const model = create(async (_, init) => {
     sent = init;
     return new Response("{}", { status: 500 });
