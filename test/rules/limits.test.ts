@@ -86,6 +86,70 @@ test("a count outlives its session as a hash, and an edit of the rule", async ()
   expect(d.refunded()).toEqual(["ORDER-SECRET:10", "ORDER-SECRET:1"]);
 });
 
+/** Sends each list of refunds under its rules, from a process and a session of its own. Gives those that were paid. */
+async function paidAcrossEdits(...versions: [rules: object[], amounts: number[]][]) {
+  const d = await desk([once]);
+  for (const [index, [rules, amounts]] of versions.entries()) {
+    d.site.edit({ main: workflowWith(rules) });
+    await (await d.open()).workflow.send(`s${index}`, asking(...amounts.map((amount) => refund("A", amount))));
+  }
+  return d.refunded().map((paid) => Number(paid.slice(2)));
+}
+
+const from = (minimum: number | undefined, calls: number) => ({
+  ...(minimum && { args: { amount: { minimum } } }),
+  limit: { ...once.limit, calls },
+});
+
+test("a count follows its rule through edits of args, and back", async () => {
+  const paid = await paidAcrossEdits(
+    [[from(undefined, 3)], [11]],
+    [[from(5, 3)], [12]],
+    [[from(undefined, 3)], [13, 14]],
+    [[from(6, 3)], [15]],
+  );
+  expect(paid).toEqual([11, 12, 13]);
+});
+
+test("rules that are edited together keep their own counts, and one that is removed leaves none to another", async () => {
+  const paid = await paidAcrossEdits(
+    [
+      [from(100, 2), from(1, 9)],
+      [101, 11, 12],
+    ],
+    [[from(90, 2), from(2, 9)], [13]],
+    [[from(90, 2)], [102, 103]],
+  );
+  expect(paid).toEqual([101, 11, 12, 13, 102]);
+});
+
+test.each([
+  ["one of two rules with the same args is edited", [from(1, 9), from(1, 9)]],
+  ["a rule is split in two", [from(3, 9)]],
+])("a call counts once under each rule when %s", async (_, before) => {
+  const paid = await paidAcrossEdits(
+    [before, [11]],
+    [
+      [from(1, 9), from(2, 3)],
+      [12, 13, 14],
+    ],
+  );
+  expect(paid).toEqual([11, 12, 13]);
+});
+
+test("a count follows its rule through an edit of across, either way", async () => {
+  const inSession = { limit: { ...once.limit, across: "session" } };
+  expect(await paidAcrossEdits([[inSession], [11]], [[once], [12]])).toEqual([11]);
+
+  const d = await desk([once]);
+  await d.send(asking(refund("A")));
+  d.site.edit({ main: workflowWith([inSession]) });
+  const { workflow } = await d.open();
+  await workflow.send("s", asking(refund("A", 1)));
+  await workflow.send("other", asking(refund("A", 2)));
+  expect(d.refunded()).toEqual(["A:10", "A:2"]);
+});
+
 test("an error stays counted, until the tool or an operator says that nothing was done", async () => {
   const handler = ({ amount }) => {
     if (amount < 3) throw amount === 1 ? new NothingDoneError("Declined.") : new Error("The line dropped.");

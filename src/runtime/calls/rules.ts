@@ -6,21 +6,19 @@ import { hasRuleFor, rulesCovering } from "../../policy/rules.js";
 import type { Refusal } from "../../policy/scope.js";
 import { askedCall, askedOf, nextToAsk } from "../../session/confirmation.js";
 import type { ConfirmationEntry } from "../../session/records.js";
-import type { Rule } from "../../spec/machine.js";
 import { WORKFLOW_TOOL_PREFIX } from "../../spec/tool-names.js";
 import { isOutage } from "../../store/errors.js";
 import type { Turn } from "../turn.js";
 import { runCheck } from "./check.js";
+import { counterNames } from "./counter-names.js";
 import { delegationRefusal } from "./delegation.js";
 import { beginEffect, idempotencyKeyOf, isReadOnly, repeatRefusal, storeIntent } from "./effects.js";
 import type { AllowedCall } from "./results.js";
 import { readInput } from "./run-tool.js";
-import { hashOf, type Limited, tallyOf } from "./tally.js";
+import { type CoveringRule, hashOf, type Limited, tallyOf } from "./tally.js";
 
 /** A rule that covers the call, with the turn whose workflow has it, and the call that the turn is waiting in. */
-interface Binding {
-  rule: Rule;
-  workflow: string;
+interface Binding extends CoveringRule {
   owner: Turn;
   callId: string;
 }
@@ -66,6 +64,10 @@ async function pass(call: AllowedCall): Promise<Passage> {
   if ("rule" in read) return read;
   const bindings = bindingsOf(call, read.args);
   if ("allowed" in bindings) return bindings;
+  for (const binding of bindings) {
+    if (binding.rule.limit)
+      binding.names = await fromStore(turn, counterNames(turn.host.store.values, binding.owner.machine));
+  }
   const counted = { tool, args: read.args, idempotencyKey: idempotencyKeyOf(call), family: turn.session.family };
   const limited = (): Limited | Refusal => tallyOf(bindings, { ...counted, at: turn.host.now() });
   if (!hasPassed) {
@@ -179,11 +181,15 @@ function canWait({ turn, progress }: AllowedCall): boolean {
   return isAgents(turn, progress.entry.id) && above.every((each) => isAgents(each.turn, each.callId));
 }
 
-/** An outage halts the turn, so that it is not stored as the call's answer. */
-async function wouldExceed({ host, journal }: Turn, { tally, refusals }: Limited): Promise<Refusal | undefined> {
+async function wouldExceed(turn: Turn, { tally, refusals }: Limited): Promise<Refusal | undefined> {
   if (tally.ceilings.length === 0) return undefined;
+  return refusals[(await fromStore(turn, turn.host.store.exceededBy(tally))) ?? -1];
+}
+
+/** An outage halts the turn, so that it is not stored as the call's answer. */
+async function fromStore<Result>({ journal }: Turn, reading: Promise<Result>): Promise<Result> {
   try {
-    return refusals[(await host.store.exceededBy(tally)) ?? -1];
+    return await reading;
   } catch (error) {
     if (isOutage(error)) journal.halt(error);
     throw error;

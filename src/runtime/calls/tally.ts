@@ -9,6 +9,8 @@ import type { Ceiling, Tally } from "../../store/port.js";
 
 /** Amounts are added up exactly, in units of this many decimal places. */
 const DECIMALS = 12;
+/** More than any amounts add up to. */
+const ENDLESS = "9".repeat(400);
 
 export interface CountedCall {
   tool: string;
@@ -26,22 +28,32 @@ export interface Limited {
   refusals: Refusal[];
 }
 
-/** `rules` cover the call, each with the workflow that declares it. */
-export function tallyOf(rules: readonly { workflow: string; rule: Rule }[], call: CountedCall): Limited | Refusal {
+/** What a limit's counters go by, where edits may have made that something other than the rule's filter. */
+export type CounterNames = (rule: Rule, limit: Limit, tool: string, measure: string) => string[] | undefined;
+
+/** A rule that covers a call, with the workflow that declares it. */
+export interface CoveringRule {
+  workflow: string;
+  rule: Rule;
+  names?: CounterNames;
+}
+
+export function tallyOf(rules: readonly CoveringRule[], call: CountedCall): Limited | Refusal {
   const ceilings: Ceiling[] = [];
   const refusals: Refusal[] = [];
-  for (const { workflow, rule } of rules) {
-    if (!rule.limit) continue;
-    const own = ceilingsOf(workflow, rule, rule.limit, call);
+  for (const covering of rules) {
+    const { limit } = covering.rule;
+    if (!limit) continue;
+    const own = ceilingsOf(covering, limit, call);
     if ("rule" in own) return own;
-    const reason = `this call would pass the limit of ${describeLimit(rule.limit)}; do not try it another way`;
+    const reason = `this call would pass the limit of ${describeLimit(limit)}; do not try it another way`;
     ceilings.push(...own);
     refusals.push(...own.map(() => refuse("rule.limit", reason)));
   }
   return { tally: { call: hashOf(call.idempotencyKey), at: call.at, ceilings }, refusals };
 }
 
-function ceilingsOf(workflow: string, rule: Rule, limit: Limit, call: CountedCall): Ceiling[] | Refusal {
+function ceilingsOf({ workflow, rule, names }: CoveringRule, limit: Limit, call: CountedCall): Ceiling[] | Refusal {
   const per = limit.per.toSorted().map((name) => [name, valueAt(call.args, [name]) ?? undefined] as const);
   const [missing] = per.find(([, value]) => value === undefined) ?? [];
   if (missing !== undefined) return refuse("rule.limit", `a limit counts these calls by '${missing}'; give it`);
@@ -56,18 +68,32 @@ function ceilingsOf(workflow: string, rule: Rule, limit: Limit, call: CountedCal
   }
 
   // A counter's name leaves out the rule's place, figures, window and other tools, so that editing those resets nothing.
-  const scope = [workflow, limit.across === "session" && call.family, sortedJson([rule.args ?? {}, rule.bounds ?? {}])];
   const values = per.map(([name, value]) => [name, sortedJson(value, foldText)]);
-  return measures.map(({ name, amount, most }) => {
-    const counterOf = (tool: string): string => hashOf(JSON.stringify([scope, values, name, tool]));
-    return {
-      counter: counterOf(call.tool),
-      counters: rule.tools.map(counterOf),
-      amount: unitsOf(amount),
-      most: unitsOf(most),
-      ...(limit.withinMs !== undefined && { since: call.at - limit.withinMs }),
+  const filter = filterOf(rule);
+  return measures.flatMap(({ name, amount, most }) => {
+    const ceilingAcross = (across: Limit["across"]): Ceiling => {
+      const countersOf = (tool: string): string[] =>
+        (names?.(rule, limit, tool, name) ?? [filter]).map((each) =>
+          hashOf(JSON.stringify([[workflow, across === "session" && call.family, each], values, name, tool])),
+        );
+      const [counter = ""] = countersOf(call.tool);
+      if (across !== limit.across) return { counter, counters: [counter], amount: unitsOf(amount), most: ENDLESS };
+      return {
+        counter,
+        counters: rule.tools.flatMap(countersOf),
+        amount: unitsOf(amount),
+        most: unitsOf(most),
+        ...(limit.withinMs !== undefined && { since: call.at - limit.withinMs }),
+      };
     };
+    // The other count is kept for the day that `across` is edited, unless every session would then queue for one counter.
+    const isApart = limit.across === "session" && per.length === 0;
+    return [ceilingAcross("session"), ...(isApart ? [] : [ceilingAcross("sessions")])];
   });
+}
+
+export function filterOf({ args = {}, bounds = {} }: Rule): string {
+  return sortedJson([args, bounds]);
 }
 
 /** A tool may take ` w1`, `W1` and `w1` for one order, so a limit does too. */
