@@ -1,4 +1,5 @@
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const SHORTEST_RECHECK_MS = 10;
 
 /** Settles as `work` does, or rejects as soon as the signal aborts. */
 export function untilAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
@@ -36,20 +37,33 @@ function listenTo(signal: AbortSignal): Set<(reason: unknown) => void> {
   return listeners;
 }
 
+/** Calls back once `ms` have passed, on `clock` if one is given, which may stand still. Returns the function that stops it. */
+export function after(ms: number, callback: () => void, clock?: () => number): () => void {
+  const due = ms + (clock?.() ?? 0);
+  const wait = (left: number): NodeJS.Timeout => setTimeout(check, Math.min(Math.max(0, left), LONGEST_TIMER_MS));
+  function check(): void {
+    const left = clock ? due - clock() : 0;
+    if (left > 0) timer = wait(Math.max(left, SHORTEST_RECHECK_MS));
+    else callback();
+  }
+  let timer = wait(ms);
+  return () => clearTimeout(timer);
+}
+
 /** Runs `work` with a signal that aborts when `parent` does, or with `reason()` once the time is up. */
 export async function withDeadline<Result>(
   parent: AbortSignal,
-  deadline: { ms: number | undefined; reason: () => Error },
+  deadline: { ms: number | undefined; reason: () => Error; clock?: () => number },
   work: (signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   if (deadline.ms === undefined) return work(parent);
   const controller = new AbortController();
   const stop = onAbort(parent, (reason) => controller.abort(reason));
-  const timer = setTimeout(() => controller.abort(deadline.reason()), Math.min(deadline.ms, LONGEST_TIMER_MS));
+  const cancel = after(deadline.ms, () => controller.abort(deadline.reason()), deadline.clock);
   try {
     return await work(controller.signal);
   } finally {
-    clearTimeout(timer);
+    cancel();
     stop();
   }
 }

@@ -1,5 +1,4 @@
 import { Lane } from "../base/lane.js";
-import { uptimeMs } from "../base/uptime.js";
 import { blockedText } from "../policy/areas.js";
 import { pathGate } from "../policy/judge.js";
 import type { Denials, Scope } from "../policy/scope.js";
@@ -74,14 +73,15 @@ export class Turn {
   trace: TurnTrace | undefined;
   /** The input's private context. A child has its caller's. */
   context: Record<string, unknown> | undefined;
-  /** When this process took up the grader's run or the script that is under way, by `uptimeMs`. */
-  runStartedAt = uptimeMs();
+  /** When this process took up the grader's run or the script that is under way, by the journal's clock. */
+  runStartedAt: number;
 
   constructor(journal: Journal, definition: Definition, options: TurnOptions, recursion: Recursion) {
     this.recursion = recursion;
     this.isAwaited = options.isAwaited === true;
     this.host = journal.host;
     this.journal = journal;
+    this.runStartedAt = journal.clock.now();
     this.session = journal.session;
     this.definition = definition;
     this.machine = definition.machine;

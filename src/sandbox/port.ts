@@ -34,11 +34,13 @@ export interface Evaluation {
    * before the next is delivered. The same seed, clock and answers in the same order thus give the same calls.
    */
   call(call: ScriptCall): Promise<ScriptAnswer>;
+  /** Milliseconds, by which waits on calls are charged to `timeoutMs`. By default, all the time that passes. */
+  waitClock?: () => number;
   signal: AbortSignal;
 }
 
 export interface SandboxLimits {
-  /** Wall time for the whole evaluation, waits on tools included. */
+  /** Time for the whole evaluation, waits on tools included. */
   timeoutMs: number;
   memoryLimitBytes: number;
   maxPtcCalls: number;

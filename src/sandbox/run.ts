@@ -1,3 +1,4 @@
+import { after } from "../base/abort.js";
 import { messageOf } from "../base/errors.js";
 import { uptimeMs } from "../base/uptime.js";
 import { camelCased } from "../spec/script-source.js";
@@ -14,7 +15,6 @@ import {
 import type { Scheduler } from "./scheduler.js";
 import type { Job } from "./thread.js";
 
-const MAX_TIMER_MS = 2 ** 31 - 1;
 /** A script with more calls than this in flight is given their answers in batches. */
 const CROWD_OF_CALLS = 64;
 /** A batch is gathered for a millisecond for each so many bytes of heap: about twenty times what copying them takes. */
@@ -119,17 +119,14 @@ export class Run {
 
   /** Resolves with the time that it waited. */
   async #nextAnswer(remainingMs: number): Promise<number> {
-    const { file, limits } = this.#evaluation;
-    const startedAt = uptimeMs();
-    const timer = setTimeout(
-      () => this.stop(timeoutMessage(file, limits)),
-      Math.max(0, Math.min(remainingMs, MAX_TIMER_MS)),
-    );
+    const { file, limits, waitClock = uptimeMs } = this.#evaluation;
+    const startedAt = waitClock();
+    const cancel = after(remainingMs, () => this.stop(timeoutMessage(file, limits)), waitClock);
     await new Promise<void>((resolve) => {
       this.#wake = resolve;
     });
-    clearTimeout(timer);
-    return uptimeMs() - startedAt;
+    cancel();
+    return waitClock() - startedAt;
   }
 
   /**
@@ -137,7 +134,8 @@ export class Run {
    * quadratic. Resolves with the time that it waited, which is never more than a tenth of what remains.
    */
   async #gatherAnswers(image: HeapImage, remainingMs: number): Promise<number> {
-    const startedAt = uptimeMs();
+    const { waitClock = uptimeMs } = this.#evaluation;
+    const startedAt = waitClock();
     await new Promise<void>((resolve) => {
       const timer = setTimeout(
         resolve,
@@ -150,7 +148,7 @@ export class Run {
       };
       this.#wake();
     });
-    return uptimeMs() - startedAt;
+    return waitClock() - startedAt;
   }
 }
 

@@ -59,7 +59,7 @@ export function scripted(slug: string, body: string, trigger: object | null = nu
     tools: { allow: ["effect", "gate", "crash", "write_file"] },
   };
   return {
-    [`workflows/${slug}/workflow.yaml`]: { settings: { timeoutMs: 120_000 }, states: { run: state } },
+    [`workflows/${slug}/workflow.yaml`]: { states: { run: state } },
     [`workflows/${slug}/scripts/run.js`]: `export default async ({ tools, variables }) => { ${body} };`,
   };
 }

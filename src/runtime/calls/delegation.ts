@@ -181,7 +181,7 @@ async function runChild(call: AllowedCall, sessionId: string, start: Input | und
       if (isOutage(error) || error instanceof Outage) throw error;
       return new Error(messageOf(error));
     });
-  const stood = await hold(turn.host, sessionId, caller.signal, attempt).catch((error) => {
+  const stood = await hold(turn.host, sessionId, caller.signal, attempt, turn.journal).catch((error) => {
     // The child could not record an ending, so its caller must not record one for it.
     if (!caller.signal.aborted && !(error instanceof Outage)) turn.journal.halt(error);
     throw error;

@@ -189,7 +189,7 @@ async function wouldExceed(turn: Turn, { tally, refusals }: Limited): Promise<Re
 /** An outage halts the turn, so that it is not stored as the call's answer. */
 async function fromStore<Result>({ journal }: Turn, reading: Promise<Result>): Promise<Result> {
   try {
-    return await reading;
+    return await journal.clock.stoppedFor(reading);
   } catch (error) {
     if (isOutage(error)) journal.halt(error);
     throw error;

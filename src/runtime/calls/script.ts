@@ -2,7 +2,6 @@
 
 import { createHash } from "node:crypto";
 import { onAbort, withDeadline } from "../../base/abort.js";
-import { uptimeMs } from "../../base/uptime.js";
 import { Outage } from "../../model/outages.js";
 import type { Scope } from "../../policy/scope.js";
 import { surfaceOf } from "../../policy/surface.js";
@@ -60,7 +59,8 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
     return answer;
   };
 
-  const started = uptimeMs();
+  const { now } = turn.journal.clock;
+  const started = now();
   try {
     const evaluated = await host.sandbox.evaluate({
       mode,
@@ -76,6 +76,7 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
       clock: longestOf([replay.clock, ...(script.clocks ?? [])]),
       clockOffsetMs: host.now() - Date.now(),
       call,
+      waitClock: now,
       signal,
     });
     const result = mode.kind === "repl" ? evaluated : withFingerprints(evaluated);
@@ -84,8 +85,8 @@ export async function runScript(turn: Turn, script: Script): Promise<EvaluationR
     // Calls that the script did not await get the rest of its time, so that an effect is not cut off half way.
     const { timeoutMs } = machine.settings;
     const late = `${file} ran past settings.timeoutMs (${timeoutMs} ms) during a call, whose outcome is unknown`;
-    const ms = unanswered.size > 0 ? Math.max(0, started + timeoutMs - uptimeMs()) : undefined;
-    await withDeadline(signal, { ms, reason: () => new Error(late) }, async (deadline) => {
+    const ms = unanswered.size > 0 ? Math.max(0, started + timeoutMs - now()) : undefined;
+    await withDeadline(signal, { ms, reason: () => new Error(late), clock: now }, async (deadline) => {
       const unlisten = onAbort(deadline, (reason) => controller.abort(reason));
       await Promise.all(unanswered);
       unlisten();

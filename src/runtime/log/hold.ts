@@ -4,6 +4,7 @@ import { ClaimLostError } from "../../store/errors.js";
 import { Halt, TurnCancelledError, TurnSuspendedError } from "../errors.js";
 import type { Host } from "../host.js";
 import { Journal } from "./journal.js";
+import { WorkClock } from "./work-clock.js";
 
 /**
  * Waits for the session, runs `work` as its one writer, and stores what that recorded before it settles.
@@ -14,7 +15,9 @@ export async function hold<Result>(
   sessionId: string,
   signal: AbortSignal | undefined,
   work: (journal: Journal) => Promise<Result>,
+  caller?: Journal,
 ): Promise<Result> {
+  const clock = new WorkClock(caller?.clock);
   const waiting = new AbortController();
   let journal: Journal | undefined;
   const stop = (reason: unknown): void => (journal ? journal.cancel(reason) : waiting.abort(reason));
@@ -24,11 +27,11 @@ export async function hold<Result>(
   ];
 
   try {
-    const claim = await host.store.claim(sessionId, { signal: waiting.signal });
+    const claim = await clock.stoppedFor(host.store.claim(sessionId, { signal: waiting.signal }));
     try {
-      const session = await host.cache.take(host.store, sessionId, claim.stored);
+      const session = await clock.stoppedFor(host.cache.take(host.store, sessionId, claim.stored));
       waiting.signal.throwIfAborted();
-      const held = new Journal(host, session, claim);
+      const held = new Journal(host, session, claim, clock);
       journal = held;
       claim.onInterrupt((cause, by) =>
         cause === "cancel" ? held.cancel(new TurnCancelledError({ by })) : held.halt(new ClaimLostError(sessionId)),
@@ -40,7 +43,7 @@ export async function hold<Result>(
         if (exists(session)) host.cache.keep(session);
       }
     } finally {
-      await claim.release();
+      await clock.stoppedFor(claim.release());
     }
   } catch (error) {
     if (error instanceof Halt) throw error.cause;

@@ -11,6 +11,7 @@ import type { Blob, Claim, Commit, NewNotice, SessionStore, Tally } from "../../
 import { Halt } from "../errors.js";
 import type { Host } from "../host.js";
 import { type Measure, measuresOf } from "../meter.js";
+import type { WorkClock } from "./work-clock.js";
 
 /** How long a record may wait to share a commit with the next ones. Nothing outside is told or done in that time. */
 const LINGER_MS = 4;
@@ -55,6 +56,7 @@ export class Journal {
   readonly host: Host;
   readonly session: Session;
   readonly claim: Claim;
+  readonly clock: WorkClock;
   /** The deaths of earlier holders that no turn has answered for yet. */
   deaths: number;
   readonly #controller = new AbortController();
@@ -72,10 +74,11 @@ export class Journal {
   #dueSync: NodeJS.Timeout | undefined;
   #halt: Halt | undefined;
 
-  constructor(host: Host, session: Session, claim: Claim) {
+  constructor(host: Host, session: Session, claim: Claim, clock: WorkClock) {
     this.host = host;
     this.session = session;
     this.claim = claim;
+    this.clock = clock;
     this.deaths = claim.deaths;
     this.#hasDeaths = claim.deaths > 0;
     setMaxListeners(0, this.signal);
@@ -157,7 +160,7 @@ export class Journal {
   /** An outage halts the turn, so that it is not stored as the answer of whichever call was reading. */
   readonly readBlob = async (hash: string): Promise<Uint8Array> => {
     try {
-      return this.#bytes.get(hash) ?? (await readBlob(this.host.store, hash));
+      return this.#bytes.get(hash) ?? (await this.clock.stoppedFor(readBlob(this.host.store, hash)));
     } catch (error) {
       if (isOutage(error)) this.halt(error);
       throw error;
@@ -234,7 +237,7 @@ export class Journal {
 
   async #append(commit: Commit): ReturnType<Claim["append"]> {
     try {
-      return await this.claim.append(commit);
+      return await this.clock.stoppedFor(this.claim.append(commit));
     } catch (error) {
       this.halt(error);
       throw this.#halt;

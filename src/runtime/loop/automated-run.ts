@@ -1,7 +1,6 @@
 // Code and grader states: one run is one step, which settles as advanced, raised, completed or failed.
 
 import { withDeadline } from "../../base/abort.js";
-import { uptimeMs } from "../../base/uptime.js";
 import { ModelError } from "../../model/errors.js";
 import { surfaceOf } from "../../policy/surface.js";
 import { plainValues } from "../../policy/variables.js";
@@ -18,7 +17,7 @@ import { complete } from "./completion.js";
 export async function runCodeState(turn: Turn): Promise<Entry[]> {
   const { host, journal, session, state } = turn;
   const file = state.script ?? "";
-  turn.runStartedAt = uptimeMs();
+  turn.runStartedAt = turn.journal.clock.now();
   if (!session.work.run) journal.record([{ type: "run", script: file }]);
 
   const id = `s${session.counts.steps}`;
@@ -45,7 +44,7 @@ export async function runCodeState(turn: Turn): Promise<Entry[]> {
 
 /** Opens a grader's run. Its model calls and tool calls are then steps of the loop, as the agent's are. */
 export function openGraderRun(turn: Turn): Entry[] {
-  turn.runStartedAt = uptimeMs();
+  turn.runStartedAt = turn.journal.clock.now();
   return [{ type: "run" }];
 }
 
@@ -55,11 +54,11 @@ export async function withinGraderRun(
   perform: (signal: AbortSignal) => Promise<Entry[]>,
 ): Promise<Entry[]> {
   const { slug, budget } = turn.state;
-  const ms = budget.timeoutMs && turn.runStartedAt + budget.timeoutMs - uptimeMs();
+  const ms = budget.timeoutMs && turn.runStartedAt + budget.timeoutMs - turn.journal.clock.now();
   const reason = (): Error =>
     new StateFailure(`grader state '${slug}' ran past its budget.timeoutMs of ${budget.timeoutMs} ms`);
   try {
-    return await withDeadline(turn.signal, { ms, reason }, perform);
+    return await withDeadline(turn.signal, { ms, reason, clock: turn.journal.clock.now }, perform);
   } catch (error) {
     turn.signal.throwIfAborted();
     if (error instanceof StateFailure) return settleRun(turn, error.message);
@@ -74,7 +73,7 @@ export async function settleRun(turn: Turn, thrown?: string): Promise<Entry[]> {
   const { decision } = session.work;
   const ran = (error?: string): Entry => ({
     type: "ran",
-    durationMs: Math.round(uptimeMs() - turn.runStartedAt),
+    durationMs: Math.round(turn.journal.clock.now() - turn.runStartedAt),
     error,
   });
   const fail = (reason: string): Entry[] => [ran(reason), ...routeFailure(state, reason)];
