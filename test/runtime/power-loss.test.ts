@@ -3,6 +3,7 @@ import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { openSqliteStore } from "../../src/index.js";
+import { counterNames } from "../../src/runtime/calls/counter-names.js";
 import { Connection } from "../../src/store/sqlite/connection.js";
 import { answering, edges, human, recording, rig, START } from "../support/rig.js";
 import { workspace } from "../support/workspace.js";
@@ -71,7 +72,10 @@ async function momentsOfTurn(onAsk?: (log: string[]) => Promise<void>) {
     if (tool === "pay") paid.push(n);
     moments.push({ disk, paid: [...paid], call: n });
   };
-  const { workflow } = await site.open(hostOf(onCall, async () => onAsk?.(log)));
+  const { runtime, workflow } = await site.open(hostOf(onCall, async () => onAsk?.(log)));
+  // The store's first sight of a workflow's limits takes a sync that no later turn has.
+  await counterNames(runtime.store.values, workflow.machine);
+  log.length = 0;
   await workflow.send("s", { message: "Go.", idempotencyKey: "first" });
   spy.mockRestore();
   return { site, moments, log, last: disk };
