@@ -34,6 +34,8 @@ export interface SessionStore {
   queueLength(of?: QueuePart): Promise<number>;
   /** The sessions that are `running` or have a firing waiting, and that no live process holds or waits for. */
   abandoned(): Promise<string[]>;
+  /** The `deaths` that a claim would find just now. Unlike a claim, asking risks no further one. */
+  deaths(sessionId: string): Promise<number>;
   /** The index of the first ceiling that the tally would pass just now. It counts nothing. */
   exceededBy(tally: Tally): Promise<number | undefined>;
   /** Calls back soon after each append to the session, by any process. Returns the function that stops it. */

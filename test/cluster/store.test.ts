@@ -66,7 +66,9 @@ describe("on PostgreSQL alone", () => {
     const [stalled, next] = [open(url), open(url)];
     const old = await stalled.claim("s");
     await old.append({ records: [1], head: headOf("s", { status: "running" }) });
+    expect(await next.deaths("s")).toBe(0);
     await stalled.owner.close();
+    await expect.poll(() => next.deaths("s"), { timeout: 10_000 }).toBe(1);
     const claim = await next.claim("s");
     await expect(old.append({ records: ["late"] })).rejects.toThrow(ClaimLostError);
     await claim.append({ records: [2], progress: true, release: true });

@@ -149,7 +149,8 @@ function logSuite(handles: Handles): void {
     await eventually(() => calls).toEqual({ stopped: 1, kept: 1, elsewhere: 0 });
     stop();
     await save(store, "s", { records: [2] });
-    await eventually(() => calls).toEqual({ stopped: 1, kept: 2, elsewhere: 0 });
+    // Its own handle's append is heard at once, and may be heard again.
+    expect([calls.stopped, calls.kept > 1, calls.elsewhere]).toEqual([1, true, 0]);
   });
 
   it("refuses to be used once it is closed", async () => {

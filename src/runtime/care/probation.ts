@@ -72,19 +72,19 @@ export class Probation {
 /** One for the process, since that is what dies. */
 export const probation = new Probation();
 
-/** Like `hold`, but a suspect waits for its wave. It holds no claim meanwhile, so it takes no blame for a death. */
+/**
+ * Like `hold`, but a suspect waits for its wave. It takes no claim until then, not even to learn of its deaths, since
+ * whoever has one when the culprit strikes shares the blame.
+ */
 export async function holdOnProbation<Result>(
   host: Host,
   sessionId: string,
   signal: AbortSignal | undefined,
   work: (journal: Journal) => Promise<Result>,
 ): Promise<Result> {
-  const first = await hold(host, sessionId, signal, async (journal) => {
-    const { deaths } = journal;
-    return deaths >= DEATHS_OF_A_SUSPECT && deaths < limits.turnTries ? deaths : { result: await work(journal) };
-  });
-  if (typeof first !== "number") return first.result;
-  return probation.run(sessionId, first, (isPardoned) =>
+  const deaths = await host.store.deaths(sessionId);
+  if (deaths < DEATHS_OF_A_SUSPECT || deaths >= limits.turnTries) return hold(host, sessionId, signal, work);
+  return probation.run(sessionId, deaths, (isPardoned) =>
     hold(host, sessionId, signal, async (journal) => {
       // Or a second culprit's next strike would be the last for those that it runs beside.
       if (isPardoned) await journal.claim.append({ records: [], progress: true });

@@ -23,6 +23,7 @@ interface Waiter {
 export class Claims {
   readonly #database: Database;
   readonly #owner: Owner;
+  readonly #onAppend: (sessionId: string) => void;
   readonly #rounds: Rounds;
   readonly #held = new Map<number, HeldClaim>();
   readonly #waiters = new Map<number, Waiter>();
@@ -35,9 +36,10 @@ export class Claims {
   #unsure = false;
   #serial = 0;
 
-  constructor(database: Database, owner: Owner) {
+  constructor(database: Database, owner: Owner, onAppend: (sessionId: string) => void) {
     this.#database = database;
     this.#owner = owner;
+    this.#onAppend = onAppend;
     this.#rounds = new Rounds(
       (timed) => this.#round(timed),
       () => !database.isClosed && (this.#unsure || this.#held.size + this.#waiters.size + this.#leaving.size > 0),
@@ -121,6 +123,7 @@ export class Claims {
     const claim = new HeldClaim(sessionId, row, {
       database: this.#database,
       owner: this.#owner,
+      onAppend: () => this.#onAppend(sessionId),
       onRemoved: forget,
       leave: () => {
         this.#leaving.add(serial);

@@ -20,6 +20,7 @@ export interface GrantRow {
 export interface Line {
   database: Database;
   owner: Owner;
+  onAppend(): void;
   /** The ticket is no longer in the store. */
   onRemoved(): void;
   /** Takes the ticket out of the store. Never rejects. */
@@ -104,6 +105,7 @@ export class HeldClaim implements Claim {
       this.#interrupts.ended = true;
       this.#line.onRemoved();
     }
+    if (records.length > 0) this.#line.onAppend();
     return exceeded ?? undefined;
   }
 

@@ -40,6 +40,11 @@ const selectAbandoned = `
   SELECT id FROM (SELECT id FROM archmax.sessions WHERE status = 'running' UNION SELECT session FROM archmax.firings) work
   WHERE NOT EXISTS (SELECT FROM archmax.tickets WHERE session = work.id AND archmax.is_alive(owner))`;
 
+/** A dead holder's death is not in the table until somebody evicts it. */
+const selectDeaths = `
+  SELECT (SELECT count(*)::int FROM archmax.deaths WHERE session = $1)
+    + (SELECT count(*)::int FROM archmax.tickets WHERE session = $1 AND granted AND NOT archmax.is_alive(owner)) AS count`;
+
 const deleteTickets = "SELECT archmax.leave($1, array(SELECT serial FROM archmax.tickets WHERE owner = $1))";
 
 const leftUntilVacuum =
@@ -56,8 +61,8 @@ export function createPostgresStore({ url, leaseMs = defaultLeaseMs }: PostgresS
   }
   const database = new Database(url, poolSize);
   const owner = new Owner(database, leaseMs);
-  const claims = new Claims(database, owner);
   const watchers = new Watchers(database);
+  const claims = new Claims(database, owner, (sessionId) => watchers.tell(sessionId));
   const relay = new PostgresRelay(database, owner);
   let closing: Promise<void> | undefined;
 
@@ -121,6 +126,10 @@ export function createPostgresStore({ url, leaseMs = defaultLeaseMs }: PostgresS
       return row?.count ?? 0;
     },
     abandoned: async () => (await database.query<{ id: string }>(selectAbandoned)).map(({ id }) => decode(id)),
+    async deaths(sessionId) {
+      const [row] = await database.query<{ count: number }>(selectDeaths, [encode(sessionId)]);
+      return row?.count ?? 0;
+    },
     async exceededBy(tally) {
       const sql = "SELECT archmax.exceeded_by($1) AS exceeded";
       const [row] = await database.query<{ exceeded: number | null }>(sql, [JSON.stringify(tally)]);

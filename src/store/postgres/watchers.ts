@@ -42,6 +42,11 @@ export class Watchers {
     };
   }
 
+  /** An append by this handle is told at once, or a chat's first words would wait for a round. That tells it again. */
+  tell(sessionId: string): void {
+    for (const listener of [...(this.#sessions.get(sessionId)?.listeners ?? [])]) notify(listener);
+  }
+
   async #look(): Promise<void> {
     const watching = [...this.#sessions];
     if (watching.length === 0) return;
@@ -54,7 +59,7 @@ export class Watchers {
     for (const [sessionId, watched] of watching) {
       if (marks.get(sessionId) === watched.mark) continue;
       watched.mark = marks.get(sessionId);
-      for (const listener of [...watched.listeners]) notify(listener);
+      this.tell(sessionId);
     }
   }
 }

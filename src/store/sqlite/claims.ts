@@ -11,9 +11,11 @@ import {
   abandonedSessions,
   addTicket,
   cancelFrontTicket,
+  deathsOf,
   evictOwner,
   frontTicket,
   grantFrontTicket,
+  holderOf,
   removeTicket,
   type TicketRow,
   ticketOwners,
@@ -87,6 +89,16 @@ export class Claims implements Poller {
   async abandoned(): Promise<string[]> {
     const isLive = this.#liveness({ withGrace: false });
     return (await this.#database.read((connection) => abandonedSessions(connection, isLive))) ?? [];
+  }
+
+  async deaths(sessionId: string): Promise<number> {
+    const isLive = this.#liveness({ withGrace: false });
+    const count = await this.#database.read((connection) => {
+      const holder = holderOf(connection, sessionId);
+      const isUncounted = holder && holder.owner !== this.#owner.id && !isLive(holder);
+      return deathsOf(connection, sessionId) + (isUncounted ? 1 : 0);
+    });
+    return count ?? 0;
   }
 
   needsPoll(): boolean {

@@ -84,6 +84,7 @@ export function openSqliteStore(options: SqliteStoreOptions): SessionStore {
       (await database.read((connection) => firingsUpTo(connection, sessionId, Number.MAX_SAFE_INTEGER))) ?? [],
     queueLength: async (of) => (await database.read((connection) => countFirings(connection, of))) ?? 0,
     abandoned: () => claims.abandoned(),
+    deaths: (sessionId) => claims.deaths(sessionId),
     async exceededBy(tally) {
       // A first call can pass a ceiling by itself, so a store that does not exist yet must answer too.
       const look = (connection: Connection): { index?: number } => ({ index: exceededBy(connection, tally) });

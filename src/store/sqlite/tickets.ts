@@ -18,6 +18,11 @@ export function frontTicket(connection: Connection, sessionId: string): TicketRo
   return connection.get(sql, encode(sessionId));
 }
 
+export function holderOf(connection: Connection, sessionId: string): TicketRow | undefined {
+  const sql = "SELECT owner, serial, cancels, canceller FROM tickets WHERE session = ? AND granted";
+  return connection.get(sql, encode(sessionId));
+}
+
 export function ticketsOf(connection: Connection, owner: string): TicketRow[] {
   return connection.all("SELECT owner, serial, cancels, canceller FROM tickets WHERE owner = ?", owner);
 }
