@@ -1,11 +1,11 @@
 const LONGEST_NAME = 100;
 
 /** The candidate that `name` is probably a misspelling of, if there is one. */
-export function nearest(name: string, candidates: Iterable<string>): string | undefined {
+export function nearest(name: string, candidates: Iterable<string>, mostEdits = 3): string | undefined {
   if (name.length > LONGEST_NAME) return undefined;
   const typed = plain(name);
   let best: string | undefined;
-  let tolerance = Math.min(3, Math.ceil(typed.length / 4));
+  let tolerance = Math.min(mostEdits, Math.ceil(typed.length / 4));
   for (const candidate of candidates) {
     const meant = plain(candidate);
     if (candidate === name || Math.abs(meant.length - typed.length) > tolerance) continue;

@@ -22,7 +22,8 @@ export function loadEnvironment(rootDir: string, real: Environment = process.env
   const env: Environment = { ...written, ...real };
   const unset = QUIET_SETTINGS.filter((name) => env[name] === undefined);
   for (const name of Object.keys(written)) {
-    const meant = nearest(name, unset);
+    // One slip at most: ARCHMAX_API_BASE_URL is only three from ARCHMAX_DATABASE_URL.
+    const meant = nearest(name, unset, 1);
     if (meant) throw new ConfigurationError(`.env sets ${name}, which is no setting. Write ${meant}, or remove it.`);
   }
   return env;
