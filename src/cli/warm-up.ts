@@ -3,13 +3,15 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { sharedScheduler } from "../sandbox/scheduler.js";
 
-const RUNS_SCRIPTS = ["run", "decide", "reply", "deliver", "resume", "test"];
+const RUNS_TURNS = ["run", "decide", "reply", "deliver", "resume", "test"];
 
+let runsTurns = false;
 let loadEngine: (() => void) | undefined;
 
 /** A guess is enough. */
 export function startWarmUp([command = "", ...args]: string[]): void {
-  if (!RUNS_SCRIPTS.includes(command)) return;
+  runsTurns = RUNS_TURNS.includes(command);
+  if (!runsTurns) return;
   const workflows = join(args.find((_, index) => args[index - 1] === "--root") ?? ".", "workflows");
   const hasScripts = (slug: string): boolean =>
     ["scripts", "hooks"].some((name) => existsSync(join(workflows, slug, name)));
@@ -18,8 +20,8 @@ export function startWarmUp([command = "", ...args]: string[]): void {
 
 /** Comes after the command has loaded, since a changed flag makes V8 refuse all cached code, Node's own included. */
 export function finishWarmUp(): void {
-  if (!loadEngine) return;
-  // Optimising the engine takes a core for longer than most commands last, so it waits for a script that runs long.
+  if (!runsTurns) return;
+  // Optimising the engine or the HTTP parser takes a core for longer than most commands last, so it waits for a long run.
   process.getBuiltinModule("node:v8").setFlagsFromString("--wasm-tiering-budget=100000000");
-  loadEngine();
+  loadEngine?.();
 }

@@ -10,6 +10,7 @@ import { ModelError, ModelNotConfiguredError } from "./errors.js";
 import type { Model, ModelAnswer, ModelRequest } from "./port.js";
 import { askWithSoundReasoning } from "./reasoning.js";
 import type { ModelSettings } from "./settings.js";
+import { basicAuthorization } from "./transport.js";
 
 interface Connection {
   apiKey: string;
@@ -139,8 +140,7 @@ function responsesModel(baseUrl: string, id: string, settings: ModelSettings): M
   async function load(fields: Record<string, unknown>): Promise<Model> {
     const url = new URL(baseUrl);
     url.pathname = url.pathname.replace(/(\/chat\/completions)?\/*$/, "/responses");
-    const login = url.username && btoa(decodeURIComponent(`${url.username}:${url.password}`));
-    const authorization = headers?.authorization ?? (apiKey ? `Bearer ${apiKey}` : login && `Basic ${login}`);
+    const authorization = headers?.authorization ?? (apiKey ? `Bearer ${apiKey}` : basicAuthorization(url));
     url.username = url.password = "";
     const send: typeof fetch = (_url, init) => {
       const sent = new Headers(init?.headers);

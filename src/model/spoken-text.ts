@@ -43,11 +43,16 @@ const beganInReasoning = new WeakMap<Model, boolean>();
 export async function spokenAnswer(
   model: Model,
   request: ModelRequest,
-  { onText, ...options }: AnswerOptions,
+  options: AnswerOptions,
   ask: (options: AnswerOptions) => Promise<ModelAnswer>,
 ): Promise<ModelAnswer> {
-  const stream = onText && new SpokenStream(onText, beginsInReasoning(model, request));
-  const raw = await ask({ ...options, onText: stream && ((delta) => stream.add(delta)) });
+  const { onText } = options;
+  let stream: SpokenStream | undefined;
+  function speak(delta: string): void {
+    stream ??= onText && new SpokenStream(onText, beginsInReasoning(model, request));
+    stream?.add(delta);
+  }
+  const raw = await ask({ ...options, onText: onText && speak });
   const { text, beganInside } = withoutReasoning(raw.text);
   // An answer that was cut off may never have reached the end of its reasoning.
   const isTelling = raw.text !== "" && !raw.cut && !beganInReasoning.has(model);
@@ -68,6 +73,7 @@ function beginsInReasoning(model: Model, { messages }: ModelRequest): boolean {
 }
 
 function withoutReasoning(whole: string): { text: string; beganInside: boolean } {
+  if (!anyMark.test(whole)) return { text: whole, beganInside: false };
   let text = "";
   let from = 0;
   let opened: number | undefined;

@@ -78,7 +78,7 @@ test.each(Object.entries(PACKAGES))("%s sends the very bytes that it would send 
       const { body } = await requestOf(create, prompt);
       for (const _time of ["first", "again"]) {
         const sent = wholeBody(await requestOf(create, prompt, withLongTextsAside));
-        expect(Buffer.from(sent, "latin1").toString()).toBe(body);
+        expect(sent.toString()).toBe(body);
       }
     }),
     { seed: 20, numRuns: 40 },

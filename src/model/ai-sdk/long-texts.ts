@@ -53,14 +53,15 @@ export function withLongTextsAside(model: AiSdkLanguageModel): AiSdkLanguageMode
   };
 }
 
-/** A package's request with its texts in place of their references, one character a byte. */
-export function wholeBody({ body, signal }: RequestInit): string {
+/** A package's request, with its texts in place of their references. */
+export function wholeBody({ body, signal }: RequestInit): Buffer {
   const texts = signal ? textsByCall.get(signal) : undefined;
-  return bytesOf(String(body)).replace(REFERENCE, (_, number) => {
+  const whole = bytesOf(String(body)).replace(REFERENCE, (_, number) => {
     const text = texts?.get(number);
     if (text !== undefined) return text;
     throw new ModelError("refused", "The provider's package has altered a message. Install an earlier version of it.");
   });
+  return Buffer.from(whole, "latin1");
 }
 
 const shortened = oncePerObject((message: Exclude<LanguageModelV3Message, { role: "assistant" }>) => {

@@ -1,11 +1,10 @@
-import { urlToHttpOptions } from "node:url";
 import { likelyCapabilities, selfCorrecting } from "../capabilities.js";
 import type { Model } from "../port.js";
 import { defaultIdleTimeoutMs, type ModelSettings } from "../settings.js";
 import { base64Of } from "../shown-files.js";
+import { basicAuthorization, type Transport, transportFor } from "../transport.js";
 import { type Endpoint, exchange } from "./exchange.js";
 import { requestBody } from "./request-body.js";
-import { type Transport, transportFor } from "./transport.js";
 
 /** A model behind an OpenAI-compatible `POST <baseUrl>/chat/completions`. */
 export function chatModel(baseUrl: string, id: string, settings: ModelSettings): Model {
@@ -15,11 +14,11 @@ export function chatModel(baseUrl: string, id: string, settings: ModelSettings):
   const answer = selfCorrecting(likelyCapabilities("chat", id), {
     async ask(capabilities, request, options) {
       transport ??= await transportFor(endpoint.url);
-      const body: (Buffer | string)[] = [];
+      const parts: Buffer[] = [];
       for (const part of requestBody(id, request, settings, capabilities)) {
-        body.push(Buffer.isBuffer(part) ? part : await base64Of(part, request));
+        parts.push(Buffer.isBuffer(part) ? part : Buffer.from(await base64Of(part, request), "latin1"));
       }
-      return exchange(endpoint, transport, body, request, options);
+      return exchange(endpoint, transport, Buffer.concat(parts), request, options);
     },
     fingerprint: (capabilities, request) =>
       requestBody(id, request, settings, capabilities).filter(Buffer.isBuffer).join(""),
@@ -30,15 +29,20 @@ export function chatModel(baseUrl: string, id: string, settings: ModelSettings):
 function endpointAt(baseUrl: string, { apiKey, streaming, idleTimeoutMs, headers: own }: ModelSettings): Endpoint {
   const url = new URL(baseUrl);
   url.pathname = url.pathname.replace(/(\/chat\/completions)?\/*$/, "/chat/completions");
+  const authorization = apiKey ? `Bearer ${apiKey}` : basicAuthorization(url);
   const headers = {
     "content-type": "application/json",
     accept: streaming === false ? "application/json" : "text/event-stream, application/json",
     "accept-encoding": "identity",
     "user-agent": "archmax-runtime",
-    ...(apiKey && { authorization: `Bearer ${apiKey}` }),
+    ...(authorization && { authorization }),
     ...own,
   };
-  const { protocol, hostname, port, path, auth } = urlToHttpOptions(url);
-  const options = { method: "POST", protocol, hostname, port, path, auth, headers };
-  return { url, options, apiKey, idleTimeoutMs: idleTimeoutMs ?? defaultIdleTimeoutMs };
+  return {
+    url,
+    path: url.pathname + url.search,
+    headers,
+    apiKey,
+    idleTimeoutMs: idleTimeoutMs ?? defaultIdleTimeoutMs,
+  };
 }

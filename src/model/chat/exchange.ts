@@ -1,16 +1,15 @@
-import type { IncomingMessage, RequestOptions } from "node:http";
+import { StringDecoder } from "node:string_decoder";
 import { onAbort } from "../../base/abort.js";
 import { messageOf } from "../../base/errors.js";
 import { limits } from "../../base/limits.js";
 import { ModelError } from "../errors.js";
 import type { AnswerOptions, ModelAnswer, ModelRequest } from "../port.js";
 import { providerError, quotable, silenceError } from "../provider-error.js";
+import type { Posting, ReadHeaders, Transport } from "../transport.js";
 import { AnswerReader } from "./answer-reader.js";
-import { connectTimeoutMs, dropIdleConnections, type Transport, whenConnected } from "./transport.js";
 
-export interface Endpoint {
+export interface Endpoint extends Omit<Posting, "body"> {
   url: URL;
-  options: RequestOptions;
   apiKey: string | undefined;
   idleTimeoutMs: number;
 }
@@ -21,32 +20,33 @@ const lingerMs = 5000;
 const closingMs = 100;
 const longestErrorBody = 1_000_000;
 
+/** What is made of a response's text. Each method throws what is wrong. */
+interface Reading {
+  add(text: string): void;
+  finish(): ModelAnswer;
+  /** Gives the outcome if the response stops short with `error`. */
+  salvage(error: ModelError): ModelAnswer;
+}
+
 /** One request and its response. However it ends, the connection is back in the pool or closed. */
 export function exchange(
   endpoint: Endpoint,
   transport: Transport,
-  body: readonly (Buffer | string)[],
+  body: Buffer,
   asked: ModelRequest,
   { signal, onText }: AnswerOptions,
 ): Promise<ModelAnswer> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
-    const { apiKey, idleTimeoutMs } = endpoint;
-    const request = transport.request({ ...endpoint.options, agent: transport.agent });
+    const { path, headers, apiKey, idleTimeoutMs } = endpoint;
+    const decoder = new StringDecoder();
+    let reading: Reading | undefined;
     let timer: NodeJS.Timeout | undefined;
-    let settled = false;
-    let connected = false;
-    let responded = false;
-    /** Gives the outcome if the response stops short with `error`. */
-    let salvage = (error: ModelError): ModelAnswer => {
-      throw error;
-    };
 
-    function settle(outcome: () => ModelAnswer | Promise<ModelAnswer>): void {
-      if (settled) return;
-      settled = true;
+    function settle(outcome: () => ModelAnswer): void {
       clearTimeout(timer);
       stopListening();
+      drop();
       try {
         resolve(outcome());
       } catch (error) {
@@ -58,23 +58,12 @@ export function exchange(
       settle(() => {
         throw error;
       });
-      request.destroy();
     }
 
     function breakOff(error: ModelError): void {
-      settle(() => salvage(error));
-      request.destroy();
-    }
-
-    function onFreshConnection(): Promise<ModelAnswer> {
-      dropIdleConnections(transport);
-      return exchange(endpoint, transport, body, asked, { signal, onText });
-    }
-
-    function onNetworkError(error: NodeJS.ErrnoException): void {
-      const cause = quotable(messageOf(error) || String(error.code), apiKey);
-      if (request.reusedSocket && !responded) settle(onFreshConnection);
-      else breakOff(connected ? droppedError(cause) : unreachableError(endpoint, transport, cause));
+      const begun = reading;
+      if (begun) settle(() => begun.salvage(error));
+      else fail(error);
     }
 
     function allowSilence(ms: number): void {
@@ -82,79 +71,69 @@ export function exchange(
       timer = setTimeout(() => breakOff(silenceError(idleTimeoutMs)), Math.min(ms, idleTimeoutMs));
     }
 
-    function onConnected(): void {
-      connected = true;
-      if (!settled) allowSilence(idleTimeoutMs);
-    }
-
-    function readFailure(response: IncomingMessage): void {
-      let text = "";
-      const failure = () =>
-        providerError({ status: response.statusCode, headers: response.headers, body: text }, apiKey);
+    function readFailure(status: number, headers: ReadHeaders): Reading {
+      let body = "";
       // The status stands even if the body never arrives whole.
-      salvage = () => {
-        throw failure();
+      const finish = (): never => {
+        throw providerError({ status, headers: headers(), body }, apiKey);
       };
       allowSilence(lingerMs);
-      response.on("data", (received: string) => {
-        text += received;
-        if (text.length > longestErrorBody) fail(failure());
-      });
-      response.on("end", () => settle(() => salvage(failure())));
+      function add(text: string): void {
+        body += text;
+        if (body.length > longestErrorBody) finish();
+      }
+      return { add, finish, salvage: finish };
     }
 
-    function readAnswer(response: IncomingMessage): void {
-      const reader = new AnswerReader(asked, onText, (said) =>
-        providerError({ headers: response.headers, body: said }, apiKey),
-      );
+    function readAnswer(headers: ReadHeaders): Reading {
+      const reader = new AnswerReader(asked, onText, (body) => providerError({ headers: headers(), body }, apiKey));
       let length = 0;
-      salvage = (error) => {
-        if (reader.finished || reader.done) return reader.finish();
-        throw error;
-      };
-      response.on("data", (received: string) => {
-        if (settled) return;
-        try {
-          length += received.length;
+      return {
+        add(text) {
+          length += text.length;
           if (length > limits.modelResponseChars) throw tooLongError();
-          const progressed = reader.feed(received);
-          if (!progressed) return;
+          if (!reader.feed(text) || signal.aborted) return;
           if (reader.done) allowSilence(closingMs);
           else if (reader.finished) allowSilence(lingerMs);
           else timer?.refresh();
-        } catch (error) {
-          fail(error);
-        }
-      });
-      response.on("end", () => settle(() => reader.finish()));
+        },
+        finish: () => reader.finish(),
+        salvage(error) {
+          if (reader.finished || reader.done) return reader.finish();
+          throw error;
+        },
+      };
     }
 
     const stopListening = onAbort(signal, fail);
-    if (request.reusedSocket) onConnected();
-    else {
-      timer = setTimeout(() => onNetworkError(new Error(`no connection in ${connectTimeoutMs} ms`)), connectTimeoutMs);
-      whenConnected(request, endpoint.url, onConnected);
-    }
-    request.on("error", onNetworkError);
-    request.on("response", (response) => {
-      responded = true;
-      response.setEncoding("utf8").on("error", onNetworkError);
-      if ((response.statusCode ?? 0) < 300) readAnswer(response);
-      else readFailure(response);
-    });
-    request.setHeader(
-      "content-length",
-      body.reduce((total, part) => total + part.length, 0),
+    allowSilence(idleTimeoutMs);
+    const drop = transport.post(
+      { path, headers, body },
+      {
+        onResponse(status, received) {
+          reading = status < 300 ? readAnswer(received) : readFailure(status, received);
+        },
+        onData(chunk) {
+          try {
+            reading?.add(decoder.write(chunk));
+          } catch (error) {
+            fail(error);
+          }
+        },
+        onEnd: () => settle(() => (reading as Reading).finish()),
+        onError(error: NodeJS.ErrnoException, wasConnected) {
+          const cause = quotable(messageOf(error) || String(error.code), apiKey);
+          breakOff(wasConnected ? droppedError(cause) : unreachableError(endpoint, transport, cause));
+        },
+      },
     );
-    for (const part of body) request.write(part, "latin1");
-    request.end();
   });
 }
 
-function unreachableError({ url, apiKey }: Endpoint, { proxied }: Transport, cause: string): ModelError {
+function unreachableError({ url, apiKey }: Endpoint, { isProxied }: Transport, cause: string): ModelError {
   // The URL's user, password and query may be credentials.
   const shown = quotable(url.origin + url.pathname, apiKey);
-  const remedy = proxied ? "HTTPS_PROXY, HTTP_PROXY and NO_PROXY" : "that the server is running";
+  const remedy = isProxied ? "HTTPS_PROXY, HTTP_PROXY and NO_PROXY" : "that the server is running";
   return new ModelError(
     "unreachable",
     `Cannot reach the model endpoint ${shown} (${cause}). Check ARCHMAX_API_BASE_URL, and ${remedy}.`,

@@ -34,5 +34,7 @@ export function readUsage(report: JsonObject, earlier: TokenUsage | undefined): 
 }
 
 function largest(...counts: unknown[]): number {
-  return Math.max(0, ...counts.map(Number).filter(Number.isSafeInteger));
+  let most = 0;
+  for (const count of counts) if (Number(count) > most && Number.isSafeInteger(Number(count))) most = Number(count);
+  return most;
 }
