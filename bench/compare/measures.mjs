@@ -9,10 +9,11 @@ const PEERS = [...DURABLE_PEERS, "ai", "openai"];
 const OURS = { archmax: "a readOnly tool", "archmax-writing": "a writing tool" };
 /** Code that runs once a step is compiled late, so every contender is still getting faster after 8,000 steps. */
 const WARM_STEPS = 30_000;
+/** Each sample has a new agent and a new store, whose first steps would weigh too much in a shorter one. */
 const SESSION_SHAPES = [
-  { steps: 10, sessions: 20 },
-  { steps: 100, sessions: 2 },
-  { steps: 400, sessions: 1 },
+  { steps: 10, sessions: 100 },
+  { steps: 100, sessions: 10 },
+  { steps: 400, sessions: 3 },
 ];
 
 const warmUpsFor = ({ conversations }) => Math.ceil(WARM_STEPS / conversations.flatMap(answersOf).length);
@@ -44,8 +45,7 @@ const steps = (bench) =>
       "archmax-writing": against(DURABLE_PEERS, 5, 10),
     };
     for (const shape of SESSION_SHAPES) {
-      const script = steppedScript(shape);
-      const samples = await contenders.run(jobOf(script), shape.sessions > 1 ? 15 : 9);
+      const samples = await contenders.run(jobOf(steppedScript(shape)), 9);
       for (const [own, tool] of Object.entries(OURS)) {
         yield {
           title: `CPU per step with ${tool}, in sessions of ${shape.steps} steps`,
@@ -54,18 +54,18 @@ const steps = (bench) =>
           targets: targets[own],
         };
       }
-      if (shape.sessions > 1) continue;
-      const stored = medians(samples, ({ storedBytes }) => storedBytes / MB, ["archmax-writing", ...DURABLE_PEERS]);
-      yield {
-        title: `Stored after ${shape.steps} steps with a writing tool`,
-        unit: "MB",
-        values: new Map([...stored].map(([name, size]) => [name in OURS ? "archmax" : name, size])).set(
-          "the text",
-          textBytes(script) / MB,
-        ),
-        targets: [atLeast(timesBetter(["deepagents"], 5)), goal(atMost(1.5, "the text"))],
-      };
     }
+
+    const long = steppedScript({ steps: 400, sessions: 1 });
+    const samples = await contenders.run(jobOf(long), 1);
+    const stored = medians(samples, ({ storedBytes }) => storedBytes / MB, ["archmax-writing", ...DURABLE_PEERS]);
+    const values = new Map([...stored].map(([name, size]) => [name in OURS ? "archmax" : name, size]));
+    yield {
+      title: "Stored after 400 steps with a writing tool",
+      unit: "MB",
+      values: values.set("the text", textBytes(long) / MB),
+      targets: [atLeast(timesBetter(["deepagents"], 5)), goal(atMost(1.5, "the text"))],
+    };
   });
 
 async function* recordings(bench) {
@@ -124,12 +124,12 @@ const confirm = (bench) =>
   });
 
 async function* providers(bench) {
-  const shape = { steps: 100, sessions: 2 };
+  const [, shape] = SESSION_SHAPES;
   const withAi = { ...bench, includes: () => true };
   for (const model of ["anthropic/claude-sonnet-5-5", "openai/gpt-5.6"]) {
     yield* contest(withAi, ["archmax", "ai", "ai-streaming"], async function* (contenders) {
       const job = jobOf(steppedScript(shape), { model });
-      const samples = await contenders.runWarm(job, warmUpsFor(job), 15);
+      const samples = await contenders.runWarm(job, warmUpsFor(job), 9);
       yield {
         title: `CPU per step through the provider's package, for ${model}, in sessions of 100 steps`,
         unit: "ms",
