@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { basicAuthorization, transportFor } from "./transport.js";
 
@@ -11,12 +12,12 @@ async function serve(handle?) {
 }
 
 /** Gives all that the listener hears, once it has heard the last. */
-async function post(url: string, headers = {}) {
+async function post(url: string, headers = {}, body = [Buffer.from("{}")]) {
   const transport = await transportFor(new URL(url));
   const heard = [];
   return new Promise((resolve) => {
     transport.post(
-      { path: "/", headers, body: Buffer.from("{}") },
+      { path: "/", headers, body },
       {
         onResponse: (status, read) => heard.push(status, read()["x-said"]),
         onData: (chunk) => heard.push(String(chunk)),
@@ -61,6 +62,19 @@ test("a connection that the server says it will close is not taken for a kept on
   expect([await post(`http://${host}`), requests]).toEqual([[expect.any(String), true], 2]);
 });
 
+test.each([10, 3_000_000])("parts of %i bytes arrive whole, also when a kept connection is closed", async (size) => {
+  const answered = new Set();
+  const parts = ["a", "b", "c"].map((letter) => Buffer.alloc(size, letter));
+  const { host } = await serve(async (request, response) => {
+    if (answered.has(request.socket)) return request.socket.destroy();
+    answered.add(request.socket);
+    response.setHeader("x-said", request.headers["content-length"]).end(`${(await text(request)) === parts.join("")}`);
+  });
+  for (const _connection of ["new", "kept"]) {
+    expect(await post(`http://${host}`, {}, parts)).toEqual([200, `${3 * size}`, "true"]);
+  }
+});
+
 test("a header that cannot be sent fails the request, with nothing sent", async () => {
   const handle = vi.fn();
   const { host } = await serve(handle);
@@ -97,7 +111,7 @@ test("a request that is dropped while its proxy is silent leaves no connection",
     ended = once(socket.resume(), "end");
   });
   const listener = { onResponse: vi.fn(), onData: vi.fn(), onEnd: vi.fn(), onError: vi.fn() };
-  const drop = (await transportFor(new URL(url))).post({ path: "/", headers: {}, body: Buffer.of() }, listener);
+  const drop = (await transportFor(new URL(url))).post({ path: "/", headers: {}, body: [] }, listener);
   await vi.waitFor(() => expect(asked).toHaveLength(1));
   drop();
   await ended;

@@ -6,7 +6,8 @@ export interface Posting {
   /** With the query. */
   path: string;
   headers: Record<string, string>;
-  body: Buffer;
+  /** In parts, which must not change until the request is over. */
+  body: readonly Buffer[];
 }
 
 /** Gives a response's headers, named in lower case. Most responses need none read. */
@@ -28,6 +29,8 @@ interface Connection {
   close(): void;
 }
 
+/** Up to this size, joining a body's parts costs less than writing each by itself. */
+const MOST_COPIED_BYTES = 64_000;
 const CONNECT_TIMEOUT_MS = 10_000;
 /** An idle connection never keeps the process alive. */
 const KEEPING = { keepAliveTimeout: 30_000, keepAliveMaxTimeout: 30_000 };
@@ -63,7 +66,6 @@ export class Transport {
    * Returns the function that drops the request, and its connection with it. The listener hears nothing before that.
    */
   post(posting: Posting, listener: ResponseListener): () => void {
-    const { path, headers, body } = posting;
     const kept = this.#idle.pop();
     const connection = kept ?? this.#open();
     let stage: "connecting" | "sent" | "answering" | "over" = "connecting";
@@ -86,33 +88,30 @@ export class Transport {
       } else listener.onError(error, reached !== "connecting");
     };
 
-    connection.dispatcher.dispatch(
-      { origin: this.#origin, method: "POST", path, headers, body, headersTimeout: 0, bodyTimeout: 0 },
-      {
-        onConnect() {
-          if (stage === "connecting") stage = "sent";
-        },
-        onHeaders(status, raw) {
-          if (stage === "sent" && status >= 200) {
-            stage = "answering";
-            listener.onResponse(status, () => headersIn(raw));
-          }
-          return true;
-        },
-        onData(chunk) {
-          if (stage === "answering") listener.onData(chunk);
-          return true;
-        },
-        onComplete: () => {
-          if (stage === "over") return;
-          stage = "over";
-          this.#idle.push(connection);
-          listener.onEnd();
-        },
-        // A request that cannot be sent fails within `dispatch`.
-        onError: (error) => queueMicrotask(() => onFailure(error)),
+    connection.dispatcher.dispatch(requestOf(this.#origin, posting), {
+      onConnect() {
+        if (stage === "connecting") stage = "sent";
       },
-    );
+      onHeaders(status, raw) {
+        if (stage === "sent" && status >= 200) {
+          stage = "answering";
+          listener.onResponse(status, () => headersIn(raw));
+        }
+        return true;
+      },
+      onData(chunk) {
+        if (stage === "answering") listener.onData(chunk);
+        return true;
+      },
+      onComplete: () => {
+        if (stage === "over") return;
+        stage = "over";
+        this.#idle.push(connection);
+        listener.onEnd();
+      },
+      // A request that cannot be sent fails within `dispatch`.
+      onError: (error) => queueMicrotask(() => onFailure(error)),
+    });
     return drop;
   }
 
@@ -132,6 +131,21 @@ export class Transport {
     });
     return connection;
   }
+}
+
+function requestOf(origin: string, { path, headers, body: parts }: Posting): Dispatcher.DispatchOptions {
+  const length = parts.reduce((total, part) => total + part.length, 0);
+  const isCopied = length <= MOST_COPIED_BYTES;
+  return {
+    origin,
+    method: "POST",
+    path,
+    headers: isCopied ? headers : { ...headers, "content-length": String(length) },
+    // undici documents any iterable as a body, though its types leave that out.
+    body: isCopied ? Buffer.concat(parts) : (parts as never),
+    headersTimeout: 0,
+    bodyTimeout: 0,
+  };
 }
 
 /** `raw` holds each name and then its value. */

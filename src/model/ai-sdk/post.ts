@@ -13,7 +13,7 @@ export const post: typeof fetch = async (input, init = {}) => {
   const posting = {
     path: url.pathname + url.search,
     headers: headers as Record<string, string>,
-    body: wholeBody(init),
+    body: [wholeBody(init)],
   };
 
   return new Promise((resolve, reject) => {

@@ -18,7 +18,7 @@ export function chatModel(baseUrl: string, id: string, settings: ModelSettings):
       for (const part of requestBody(id, request, settings, capabilities)) {
         parts.push(Buffer.isBuffer(part) ? part : Buffer.from(await base64Of(part, request), "latin1"));
       }
-      return exchange(endpoint, transport, Buffer.concat(parts), request, options);
+      return exchange(endpoint, transport, parts, request, options);
     },
     fingerprint: (capabilities, request) =>
       requestBody(id, request, settings, capabilities).filter(Buffer.isBuffer).join(""),

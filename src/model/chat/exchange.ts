@@ -32,7 +32,7 @@ interface Reading {
 export function exchange(
   endpoint: Endpoint,
   transport: Transport,
-  body: Buffer,
+  body: Posting["body"],
   asked: ModelRequest,
   { signal, onText }: AnswerOptions,
 ): Promise<ModelAnswer> {
