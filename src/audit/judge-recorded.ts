@@ -1,5 +1,5 @@
 // One recorded call under the rules, in a live call's order: the schema, limits, checks. Nobody is asked to confirm.
-import { untilAborted, withDeadline } from "../base/abort.js";
+import { byDeadline } from "../base/abort.js";
 import { messageOf } from "../base/errors.js";
 import { blockedText, refuse } from "../policy/areas.js";
 import { judge, pathGate, readCall } from "../policy/judge.js";
@@ -139,7 +139,5 @@ async function read(setting: Setting, { tool, args }: ScriptCall): Promise<strin
     idempotencyKey: crypto.randomUUID(),
     workspace: files,
   };
-  return withDeadline(signal, { ms: hostTool.timeoutMs, reason }, (signal) =>
-    untilAborted(run(hostTool, { ...told, signal }), signal),
-  );
+  return byDeadline(signal, { ms: hostTool.timeoutMs, reason }, (signal) => run(hostTool, { ...told, signal }));
 }

@@ -46,14 +46,28 @@ export function after(ms: number, callback: () => void, clock?: () => number): (
     if (left > 0) timer = wait(Math.max(left, SHORTEST_RECHECK_MS));
     else callback();
   }
-  let timer = wait(ms);
-  return () => clearTimeout(timer);
+  let timer: NodeJS.Timeout | undefined;
+  let isStopped = false;
+  // Most waits are called off within their tick, and then cost no timer.
+  process.nextTick(() => {
+    if (!isStopped) timer = wait(ms);
+  });
+  return () => {
+    isStopped = true;
+    clearTimeout(timer);
+  };
+}
+
+interface Deadline {
+  ms: number | undefined;
+  reason: () => Error;
+  clock?: () => number;
 }
 
 /** Runs `work` with a signal that aborts when `parent` does, or with `reason()` once the time is up. */
 export async function withDeadline<Result>(
   parent: AbortSignal,
-  deadline: { ms: number | undefined; reason: () => Error; clock?: () => number },
+  deadline: Deadline,
   work: (signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   if (deadline.ms === undefined) return work(parent);
@@ -66,4 +80,28 @@ export async function withDeadline<Result>(
     cancel();
     stop();
   }
+}
+
+/** The same, but rejects at that moment, whether or not `work` heeds its signal. */
+export function byDeadline<Result>(
+  parent: AbortSignal,
+  { ms, reason }: Omit<Deadline, "clock">,
+  work: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  if (ms === undefined) return untilAborted(work(parent), parent);
+  const controller = new AbortController();
+  const ends: (() => void)[] = [];
+  return new Promise<Result>((resolve, reject) => {
+    function abort(cause: unknown): void {
+      controller.abort(cause);
+      reject(cause);
+    }
+    ends.push(
+      onAbort(parent, abort),
+      after(ms, () => abort(reason())),
+    );
+    work(controller.signal).then(resolve, reject);
+  }).finally(() => {
+    for (const end of ends) end();
+  });
 }

@@ -182,5 +182,6 @@ function asNote(text: string): string {
 
 /** Escapes whatever would make a person's or a tool's text look like a note. */
 export function defuse(text: string): string {
-  return text.replace(FORGED_TAG, "&lt;").replace(FORGED_LABEL, "\\");
+  const untagged = text.includes("<") ? text.replace(FORGED_TAG, "&lt;") : text;
+  return text.includes("[") ? untagged.replace(FORGED_LABEL, "\\") : untagged;
 }

@@ -64,7 +64,8 @@ const saveAll = (): void => {
 export class Meter {
   readonly #store: FigureStore;
   readonly #now: () => number;
-  #counted = new Map<string, Omit<Figure, "span" | "start">>();
+  /** By workflow, name and label. */
+  #counted = new Map<string, Map<FigureName, Map<string, number>>>();
   #timer: NodeJS.Timeout | undefined;
   #saving = Promise.resolve();
 
@@ -75,7 +76,7 @@ export class Meter {
 
   count(workflow: string, measures: readonly Measure[]): void {
     if (measures.length === 0) return;
-    for (const [name, label, value] of measures) this.#add({ workflow, name, label, value });
+    for (const measure of measures) this.#add(workflow, measure);
     if (this.#timer) return;
     this.#timer = setTimeout(() => this.save(), SAVE_MS).unref();
     if (unsaved.size === 0) process.once("beforeExit", saveAll);
@@ -92,7 +93,9 @@ export class Meter {
   }
 
   async #write(): Promise<void> {
-    const counted = [...this.#counted.values()];
+    const counted = [...this.#counted].flatMap(([workflow, names]) =>
+      [...names].flatMap(([name, labels]) => [...labels].map(([label, value]) => ({ workflow, name, label, value }))),
+    );
     if (counted.length === 0) return;
     this.#counted = new Map();
     try {
@@ -104,16 +107,19 @@ export class Meter {
       ]);
       await this.#store.add(figures, now - HOURS_KEPT_MS - SPAN_MS.day);
     } catch {
-      for (const each of counted) this.#add(each);
+      for (const { workflow, name, label, value } of counted) this.#add(workflow, [name, label, value]);
     }
   }
 
-  #add(figure: Omit<Figure, "span" | "start">): void {
-    const key = `${figure.workflow} ${figure.name} ${figure.label}`;
-    const known = this.#counted.get(key);
-    if (known) known.value += figure.value;
-    else this.#counted.set(key, figure);
+  #add(workflow: string, [name, label, value]: Measure): void {
+    const labels = mapAt(mapAt(this.#counted, workflow), name);
+    labels.set(label, (labels.get(label) ?? 0) + value);
   }
+}
+
+function mapAt<Key, Inner, Value>(maps: Map<Key, Map<Inner, Value>>, key: Key): Map<Inner, Value> {
+  if (!maps.has(key)) maps.set(key, new Map());
+  return maps.get(key) as Map<Inner, Value>;
 }
 
 export function startOf(span: keyof typeof SPAN_MS, time: number): number {

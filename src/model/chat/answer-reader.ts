@@ -141,7 +141,7 @@ export class AnswerReader {
       this.#onText?.(text);
     }
     keepOpaqueFields(this.#reasoning, delta);
-    const calls = delta.tool_calls ? [delta.tool_calls].flat() : [];
+    const calls = Array.isArray(delta.tool_calls) ? delta.tool_calls : delta.tool_calls ? [delta.tool_calls] : [];
     if (calls.length > 0) this.#calls.add(calls, whole);
     this.#wentOn ||= this.#finishReason !== "" && (text !== "" || calls.length > 0);
   }

@@ -1,5 +1,5 @@
 import { StringDecoder } from "node:string_decoder";
-import { onAbort } from "../../base/abort.js";
+import { after, onAbort } from "../../base/abort.js";
 import { messageOf } from "../../base/errors.js";
 import { limits } from "../../base/limits.js";
 import { ModelError } from "../errors.js";
@@ -42,9 +42,12 @@ export function exchange(
     const decoder = new StringDecoder();
     let reading: Reading | undefined;
     let timer: NodeJS.Timeout | undefined;
+    let stopClosing: (() => void) | undefined;
+    const giveUp = (): void => breakOff(silenceError(idleTimeoutMs));
 
     function settle(outcome: () => ModelAnswer): void {
       clearTimeout(timer);
+      stopClosing?.();
       stopListening();
       drop();
       try {
@@ -68,7 +71,7 @@ export function exchange(
 
     function allowSilence(ms: number): void {
       clearTimeout(timer);
-      timer = setTimeout(() => breakOff(silenceError(idleTimeoutMs)), Math.min(ms, idleTimeoutMs));
+      timer = setTimeout(giveUp, Math.min(ms, idleTimeoutMs));
     }
 
     function readFailure(status: number, headers: ReadHeaders): Reading {
@@ -93,7 +96,7 @@ export function exchange(
           length += text.length;
           if (length > limits.modelResponseChars) throw tooLongError();
           if (!reader.feed(text) || signal.aborted) return;
-          if (reader.done) allowSilence(closingMs);
+          if (reader.done) stopClosing ??= after(closingMs, giveUp);
           else if (reader.finished) allowSilence(lingerMs);
           else timer?.refresh();
         },

@@ -37,9 +37,12 @@ function begin(turn: Turn, caller: CallSource, call: Call): Promise<Answer | und
     caller.signal.throwIfAborted();
     const refusal = earlier ? undefined : admit(turn, caller, call);
     const progress = calls.get(call.id) as CallProgress;
+    // Resolving a promise again is slow, since Node is told of it.
+    let isSettled = false;
     const settle = (result: Result): void => {
       const hadBegun = progress.effect?.runningAs === call.id;
       resolve(recordResult(turn, progress, result));
+      isSettled = true;
       if (hadBegun && progress.effect?.outcome === "not-done") giveBack(turn, progress);
       giveBackCount(admitted);
     };
@@ -56,7 +59,7 @@ function begin(turn: Turn, caller: CallSource, call: Call): Promise<Answer | und
       })
       // A tool may throw something that cannot even be looked at.
       .catch((error) => settle({ error: messageOf(error) }))
-      .then(() => resolve(undefined), reject);
+      .then(() => isSettled || resolve(undefined), reject);
   });
   const forget = (): boolean => turn.calls.delete(answered);
   turn.calls.add(answered);

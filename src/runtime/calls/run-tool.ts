@@ -1,6 +1,6 @@
 // Runs an admitted call of a host tool or a built-in one.
 
-import { untilAborted, withDeadline } from "../../base/abort.js";
+import { byDeadline, untilAborted } from "../../base/abort.js";
 import { Outage } from "../../model/outages.js";
 import { judge } from "../../policy/judge.js";
 import type { Refusal } from "../../policy/scope.js";
@@ -62,25 +62,22 @@ async function runHostTool(call: AllowedCall, tool: PreparedHostTool): Promise<v
   const idempotencyKey = idempotencyKeyOf(call);
   const reason = (): Error => new Error(`${tool.name} did not answer within ${tool.timeoutMs} ms, ${OUTCOME_UNKNOWN}`);
   const run = (): Promise<string> =>
-    withDeadline(caller.signal, { ms: tool.timeoutMs, reason }, (signal) =>
-      untilAborted(
-        Promise.resolve(
-          tool.run(input, {
-            sessionId: session.id,
-            workflow: session.workflow,
-            state: caller.scope.state.slug,
-            principal: session.principal,
-            get variables() {
-              return copyOf(plainValues(session.variables));
-            },
-            context: turn.context,
-            signal,
-            idempotencyKey,
-            workspace,
-            ...(caller.origin ? { takesRawFiles: !isDrivenByModel(caller.scope) } : { show }),
-          }),
-        ),
-        signal,
+    byDeadline(caller.signal, { ms: tool.timeoutMs, reason }, (signal) =>
+      Promise.resolve(
+        tool.run(input, {
+          sessionId: session.id,
+          workflow: session.workflow,
+          state: caller.scope.state.slug,
+          principal: session.principal,
+          get variables() {
+            return copyOf(plainValues(session.variables));
+          },
+          context: turn.context,
+          signal,
+          idempotencyKey,
+          workspace,
+          ...(caller.origin ? { takesRawFiles: !isDrivenByModel(caller.scope) } : { show }),
+        }),
       ),
     );
   const text = await (waitsOutOutages(turn) ? throughOutages(call, tool, run) : run());

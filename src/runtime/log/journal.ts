@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { after } from "../../base/abort.js";
 import { eventsOf, type StoredEvent } from "../../session/events.js";
 import { apply } from "../../session/fold.js";
 import { beforeOf, noticesOf } from "../../session/notices.js";
@@ -70,7 +71,7 @@ export class Journal {
   #isUnsynced = false;
   #unwritten = nothingUnwritten();
   #writing = Promise.resolve();
-  #linger: NodeJS.Timeout | undefined;
+  #stopLingering: (() => void) | undefined;
   #dueSync: NodeJS.Timeout | undefined;
   #halt: Halt | undefined;
 
@@ -124,7 +125,7 @@ export class Journal {
       const origin = `${session.uid} ${session.counts.records}`;
       unwritten.notices.push(...notifier.address(noticesOf(before, session, entries), origin));
     }
-    this.#linger ??= setTimeout(() => this.commitInBackground(), LINGER_MS);
+    this.#stopLingering ??= after(LINGER_MS, () => this.commitInBackground());
   }
 
   /** Takes over another session's records as they are, announcing nothing. */
@@ -206,8 +207,8 @@ export class Journal {
   }
 
   async #write({ release, unsynced = false }: Pick<Commit, "release" | "unsynced">): Promise<void> {
-    clearTimeout(this.#linger);
-    this.#linger = undefined;
+    this.#stopLingering?.();
+    this.#stopLingering = undefined;
     const { records, events, measures, blobs, head, dequeue, giveBack, counting, notices, endedContexts } =
       this.#unwritten;
     const isEmpty = records.length === 0 && dequeue === undefined && !counting;

@@ -1,4 +1,4 @@
-import { untilAborted, withDeadline } from "../../base/abort.js";
+import { byDeadline } from "../../base/abort.js";
 import { mergedOptions } from "../../model/ai-sdk/provider-options.js";
 import { costOf } from "../../model/cost.js";
 import { ModelError } from "../../model/errors.js";
@@ -49,8 +49,8 @@ export async function callModel(
     emit({ type: "model-start", state: state.slug, model: models[0]?.id ?? "", purpose });
     const askOnce = (attempts?: number): Answering =>
       withAttempts(turn, models, parent, (attempt) =>
-        withDeadline(parent, { ms, reason }, (signal) => {
-          const answering = answerWithRetries(models, request, {
+        byDeadline(parent, { ms, reason }, (signal) =>
+          answerWithRetries(models, request, {
             signal,
             attempts,
             attempt,
@@ -58,9 +58,8 @@ export async function callModel(
             onWarning: (message) => emit({ type: "warning", message }),
             onRetry: (retry) => emit({ type: "model-retry", state: state.slug, ...retry }),
             onFallback: (fallback) => emit({ type: "model-fallback", state: state.slug, ...fallback }),
-          });
-          return untilAborted(answering, signal);
-        }),
+          }),
+        ),
       );
     const ask = (): Answering => throughOutages(turn, models, askOnce);
     const { answer, model } = await (turn.trace?.modelCall(models, request, ask) ?? ask());

@@ -37,6 +37,13 @@ export class Connection {
     return this.#prepare(sql).get(...parameters) as Row | undefined;
   }
 
+  /** The first column of the first row, which is quicker to get than a row. No other method may be given this `sql`. */
+  value(sql: string, ...parameters: unknown[]): unknown {
+    return this.#prepare(sql)
+      .pluck()
+      .get(...parameters);
+  }
+
   all<Row>(sql: string, ...parameters: unknown[]): Row[] {
     return this.#prepare(sql).all(...parameters) as Row[];
   }

@@ -18,7 +18,7 @@ import {
   insertHead,
   updateHead,
 } from "./sessions.js";
-import { deathsOf, forgetDeaths, frontTicket, removeTicket, touchTicket } from "./tickets.js";
+import { deathsOf, forgetDeaths, isAtFront, removeTicket, touchTicket } from "./tickets.js";
 
 /** What a claim needs from the line that granted it. */
 export interface Grant {
@@ -144,10 +144,7 @@ export class HeldClaim implements Claim {
     const lease = this.#grant.lease();
     const outcome = await database.write(
       durability,
-      (connection) => {
-        const front = frontTicket(connection, sessionId);
-        return front?.owner === owner && front.serial === serial ? work(connection) : "lost";
-      },
+      (connection) => (isAtFront(connection, sessionId, owner, serial) ? work(connection) : "lost"),
       this.#grant.isAlone(),
     );
     if (outcome === "lost") {

@@ -18,6 +18,12 @@ export function frontTicket(connection: Connection, sessionId: string): TicketRo
   return connection.get(sql, encode(sessionId));
 }
 
+/** The fence, which every commit passes. */
+export function isAtFront(connection: Connection, sessionId: string, owner: string, serial: number): boolean {
+  const sql = "SELECT owner = ? AND serial = ? FROM tickets WHERE session = ? ORDER BY place LIMIT 1";
+  return connection.value(sql, owner, serial, encode(sessionId)) === 1;
+}
+
 export function holderOf(connection: Connection, sessionId: string): TicketRow | undefined {
   const sql = "SELECT owner, serial, cancels, canceller FROM tickets WHERE session = ? AND granted";
   return connection.get(sql, encode(sessionId));
